@@ -1,0 +1,145 @@
+//! The pinned Kubernetes programs, gathered in one directory of the cache.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::conda::{self, Package};
+use super::{files, wait};
+use crate::error::{Result, bail};
+use crate::paths;
+use crate::target::sandbox::Progress;
+
+const KUBERNETES: &str = "1.34.3";
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+
+const PACKAGES: [Package; 5] = [
+    Package {
+        name: "etcd",
+        version: "3.4.16",
+        build: "ha8f183a_0.tar.bz2",
+        sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
+        megabytes: 24,
+        programs: &["etcd"],
+    },
+    Package {
+        name: "kubernetes-server",
+        version: KUBERNETES,
+        build: "h6950dcc_0.conda",
+        sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        megabytes: 62,
+        programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
+    },
+    Package {
+        name: "kubernetes-node",
+        version: KUBERNETES,
+        build: "h6950dcc_0.conda",
+        sha256: "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
+        megabytes: 42,
+        programs: &["kubelet", "kube-proxy"],
+    },
+    Package {
+        name: "kubernetes-client",
+        version: KUBERNETES,
+        build: "h6950dcc_0.conda",
+        sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+        megabytes: 26,
+        programs: &["kubectl"],
+    },
+    Package {
+        name: "kustomize",
+        version: "5.8.1",
+        build: "ha8f183a_0.conda",
+        sha256: "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
+        megabytes: 9,
+        programs: &["kustomize"],
+    },
+];
+
+/// Returns the directory. A complete one is only read, so it may belong to another user.
+pub fn install(progress: &dyn Progress) -> Result<PathBuf> {
+    let pins = Sha256::digest(PACKAGES.map(|package| package.sha256).concat());
+    let dir = paths::cache()?.join("tools").join(hex::encode(&pins[..6]));
+    let is_installed = |package: &Package| package.programs.iter().all(|program| dir.join(program).exists());
+    if PACKAGES.iter().all(is_installed) {
+        return Ok(dir);
+    }
+    files::create_dir(&dir)?;
+    let lock = files::create(&dir.with_extension("lock"))?;
+    wait::lock(&lock, "installing the Kubernetes tools", progress)?;
+    for package in PACKAGES.iter().filter(|package| !is_installed(package)) {
+        wait::check_cancelled(progress)?;
+        if copy_from_path(package, &dir)? {
+            progress.step(&format!("taking {} {} from PATH", package.name, package.version));
+        } else if cfg!(target_arch = "x86_64") {
+            package.install(&dir, progress)?;
+        } else {
+            bail!(
+                "labrig has no pinned download of {} for {}: put {} {} on PATH",
+                package.name,
+                std::env::consts::ARCH,
+                package.programs.join(", "),
+                package.version
+            );
+        }
+    }
+    Ok(dir)
+}
+
+/// Copies, because what a link points to may be upgraded or removed.
+fn copy_from_path(package: &Package, dir: &Path) -> Result<bool> {
+    let found: Option<Vec<_>> = package.programs.iter().map(|name| on_path(name, package.version)).collect();
+    let Some(found) = found else { return Ok(false) };
+    for (mut program, name) in found.into_iter().zip(package.programs) {
+        conda::write_program(&mut program, &dir.join(name))?;
+    }
+    Ok(true)
+}
+
+fn on_path(program: &str, version: &str) -> Option<File> {
+    let path = which::which(program).ok()?;
+    let mut file = File::open(&path).ok()?;
+    let mut magic = [0; 4];
+    file.read_exact(&mut magic).and_then(|()| file.rewind()).ok()?;
+    // A version manager's wrapper script would work neither from the cache nor on a node.
+    (&magic == b"\x7fELF" && names_version(&version_output(program, &path)?, version)).then_some(file)
+}
+
+fn version_output(program: &str, path: &Path) -> Option<String> {
+    let arguments: &[&str] = match program {
+        "kubectl" => &["version", "--client"],
+        "kustomize" => &["version"],
+        _ => &["--version"],
+    };
+    let command = duct::cmd(path, arguments).full_env([("KUBECONFIG", "/dev/null")]);
+    let running = command.stdin_null().stdout_capture().stderr_null().start().ok()?;
+    let Some(output) = running.wait_timeout(VERSION_TIMEOUT).ok()? else {
+        let _ = running.kill();
+        return None;
+    };
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Each of the programs ends its first line with its own version.
+fn names_version(output: &str, version: &str) -> bool {
+    let word = output.lines().next().and_then(|line| line.split_whitespace().last());
+    word.is_some_and(|word| word.trim_start_matches('v') == version)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_exact_version_on_the_first_line_matches() {
+        assert!(names_version("etcd Version: 3.4.16\nGo Version: go1.13.15", "3.4.16"));
+        assert!(names_version("v5.8.1\n", "5.8.1"));
+        assert!(!names_version("Kubernetes v1.34.30", "1.34.3"));
+        assert!(!names_version("Client Version: v1.34.3-dispatcher", "1.34.3"));
+        assert!(!names_version("Client Version: v1.30.0\nKustomize Version: v1.34.3", "1.34.3"));
+        assert!(!names_version("", "1.34.3"));
+    }
+}
