@@ -1,0 +1,2 @@
+# Short-lived barbican database credentials, for the caller's namespace only.
+path "database/mariadb/creds/barbican-{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}" { capabilities = ["read"] }

@@ -1,0 +1,3 @@
+# Issues and signs certificates.
+path "pki/issue/*" { capabilities = ["create", "update"] }
+path "pki/sign/*" { capabilities = ["create", "update"] }
