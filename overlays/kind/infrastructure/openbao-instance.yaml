@@ -71,8 +71,13 @@ spec:
         path: sys/policies/acl/barbican-secretstore
         policy:
           policy: |
-            path "barbican/data/*" { capabilities = ["create", "read", "update", "delete", "list"] }
-            path "barbican/metadata/*" { capabilities = ["create", "read", "update", "list"] }
+            path "barbican/data/*" {
+              capabilities = ["create", "read", "update", "delete", "list"]
+            }
+
+            path "barbican/metadata/*" {
+              capabilities = ["create", "read", "update", "list"]
+            }
       - {name: approle_auth, operation: create, path: sys/auth/approle, authMethod: {type: approle}}
       - name: barbican_approle_role
         operation: create
@@ -88,11 +93,25 @@ spec:
         path: sys/policies/acl/provisioner
         policy:
           policy: |
-            path "auth/approle/role/barbican/role-id" { capabilities = ["read"] }
-            path "auth/approle/role/barbican/secret-id" { capabilities = ["create", "update"] }
-            path "barbican/data/*" { capabilities = ["create", "read", "update", "delete", "list"] }
-            path "barbican/metadata/*" { capabilities = ["create", "read", "update", "list"] }
-            path "sys/mounts/barbican" { capabilities = ["read", "update"] }
+            path "auth/approle/role/barbican/role-id" {
+              capabilities = ["read"]
+            }
+
+            path "auth/approle/role/barbican/secret-id" {
+              capabilities = ["create", "update"]
+            }
+
+            path "barbican/data/*" {
+              capabilities = ["create", "read", "update", "delete", "list"]
+            }
+
+            path "barbican/metadata/*" {
+              capabilities = ["create", "read", "update", "list"]
+            }
+
+            path "sys/mounts/barbican" {
+              capabilities = ["read", "update"]
+            }
       - name: provisioner_k8s_role
         operation: create
         path: auth/kubernetes/role/provisioner

@@ -19,8 +19,8 @@ path "kv-v2/metadata/bootstrap/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_A
 
 # Credentials that can be soft-deleted, but not destroyed.
 path "kv-v2/data/openstack/keystone/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/admin/app-credential" { capabilities = ["create", "read", "update", "delete"] }
-path "kv-v2/metadata/kv-v2/data/openstack/keystone/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/admin/app-credential" { capabilities = ["create", "read", "update"] }
+path "kv-v2/metadata/openstack/keystone/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/admin/app-credential" { capabilities = ["create", "read", "update"] }
 path "kv-v2/data/openstack/keystone/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/service-accounts/+" { capabilities = ["create", "read", "update", "delete"] }
-path "kv-v2/metadata/kv-v2/data/openstack/keystone/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/service-accounts/+" { capabilities = ["create", "read", "update"] }
+path "kv-v2/metadata/openstack/keystone/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/service-accounts/+" { capabilities = ["create", "read", "update"] }
 path "kv-v2/data/openstack/rabbitmq/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/credentials" { capabilities = ["create", "read", "update", "delete"] }
-path "kv-v2/metadata/kv-v2/data/openstack/rabbitmq/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/credentials" { capabilities = ["create", "read", "update"] }
+path "kv-v2/metadata/openstack/rabbitmq/{{identity.entity.aliases.KUBERNETES_MANAGEMENT_ACCESSOR.metadata.service_account_namespace}}/+/credentials" { capabilities = ["create", "read", "update"] }
