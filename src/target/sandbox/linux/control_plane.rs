@@ -7,9 +7,11 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use k8s_openapi::api::core::v1;
 use reqwest::blocking::{Client, Response};
 
 use super::files;
+use super::node::Node;
 use super::pki::Credentials;
 use super::state::{Plan, State};
 use crate::error::{Context, Result};
@@ -156,6 +158,20 @@ impl Api {
     /// No pod is admitted before the controllers have made the default service account.
     pub fn admits_pods(&self) -> bool {
         self.get("/api/v1/namespaces/default/serviceaccounts/default").is_some()
+    }
+
+    /// Whether the node is Ready and has lost the taints that it starts with.
+    pub fn takes_pods(&self, node: Node) -> bool {
+        let object = self.get(&format!("/api/v1/nodes/{node}")).and_then(|response| response.json().ok());
+        let Some(v1::Node { spec: Some(spec), status: Some(status), .. }) = object else { return false };
+        let mut conditions = status.conditions.iter().flatten();
+        conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+            && spec.taints.is_none_or(|taints| taints.is_empty())
+    }
+
+    pub fn routes_services(&self, node: Node) -> bool {
+        let kube_proxy = self.client.get(format!("http://{}:10256/healthz", node.address()));
+        kube_proxy.send().and_then(Response::error_for_status).is_ok()
     }
 
     fn get(&self, path: &str) -> Option<Response> {

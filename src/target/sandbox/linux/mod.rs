@@ -1,9 +1,14 @@
 //! The sandbox's life cycle on Linux. `up` prepares a state directory and starts a supervisor, which
 //! outlives it and is the parent of everything else.
 
+mod cgroups;
 mod conda;
 mod control_plane;
 mod files;
+mod image;
+mod namespaces;
+mod network;
+mod node;
 mod pki;
 mod process;
 mod state;
@@ -16,42 +21,27 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Options, Progress};
-use crate::error::{Error, Result, bail};
+use crate::error::{Context, Error, Result, bail};
+use cgroups::Cgroups;
+use node::MAX_NODES;
 use process::Identity;
-use state::{Plan, State};
+use state::{NodePlan, Plan, State};
 
+pub use image::{Image, from_directory as build_image};
+pub use node::run_init as run_node_init;
 pub use supervisor::run as run_supervisor;
 pub use tools::install as tools;
 
 const START_TIMEOUT: Duration = Duration::from_secs(300);
 
-#[derive(Clone, Debug)]
-pub enum Image {}
-
-impl Image {
-    pub fn name(&self) -> &str {
-        match *self {}
-    }
-}
-
 pub fn can_run_nodes() -> Result<()> {
-    bail!("this build cannot run sandbox nodes")
-}
-
-pub fn build_image(_: &Path, _: &dyn Progress) -> Result<Image> {
-    bail!("this build cannot build images")
-}
-
-pub fn load_image(_: &Path, image: &Image, _: &dyn Progress) -> Result<()> {
-    match *image {}
-}
-
-pub fn exec(_: &Path, node: &str, _: &[OsString]) -> Result<u8> {
-    bail!("the sandbox has no node {node}")
-}
-
-pub fn run_node_init(_: &Path, _: u8) -> Result<()> {
-    can_run_nodes()
+    if !nix::unistd::geteuid().is_root() {
+        bail!("sandbox nodes need root");
+    }
+    which::which("apt-get").context("sandbox nodes need apt-get, as on Debian or Ubuntu")?;
+    namespaces::probe().context("sandbox nodes need to make namespaces and mounts")?;
+    let cgroups = Cgroups::choose().and_then(|cgroups| cgroups.check_writable());
+    cgroups.map_err(|error| error.within("sandbox nodes need to make cgroups"))
 }
 
 pub fn up(state_dir: &Path, options: &Options, progress: &dyn Progress) -> Result<()> {
@@ -59,10 +49,7 @@ pub fn up(state_dir: &Path, options: &Options, progress: &dyn Progress) -> Resul
     let state = State::at(state_dir)?;
     // A foreign directory is refused before minutes of downloads, not after.
     state.plan()?;
-    if options.nodes > 0 {
-        can_run_nodes()?;
-    }
-    let plan = Plan::new(options, owner, tools(progress)?);
+    let plan = prepare(options, owner, progress)?;
 
     let _lock = state.create_and_lock(progress)?;
     if let Some(existing) = state.plan()? {
@@ -78,6 +65,32 @@ pub fn up(state_dir: &Path, options: &Options, progress: &dyn Progress) -> Resul
     })
 }
 
+pub fn load_image(state_dir: &Path, image: &Image, progress: &dyn Progress) -> Result<()> {
+    let state = State::at(state_dir)?;
+    let plan = state.existing_plan()?;
+    let store = &plan.node_plan()?.base.store;
+    if image.store != *store {
+        bail!("the nodes see the images in {} only: use the same LABRIG_CACHE", store.display());
+    }
+    progress.step(&format!("loading {}", image.name()));
+    plan.each_node().try_for_each(|node| {
+        wait::check_cancelled(progress)?;
+        node.load(&state, image)
+    })
+}
+
+pub fn exec(state_dir: &Path, name: &str, command: &[OsString]) -> Result<u8> {
+    let state = State::at(state_dir)?;
+    let plan = state.existing_plan()?;
+    plan.node_plan()?;
+    let Some(node) = plan.each_node().find(|node| node.to_string() == name) else {
+        let names: Vec<_> = plan.each_node().map(|node| node.to_string()).collect();
+        bail!("the sandbox has no node {name}, only {}", names.join(", "));
+    };
+    let Some((program, arguments)) = command.split_first() else { bail!("no command was given") };
+    node.exec(&state, program, arguments)
+}
+
 pub fn is_up(state_dir: &Path) -> bool {
     State::at(state_dir).is_ok_and(|state| state.is_up())
 }
@@ -88,6 +101,20 @@ pub fn down(state_dir: &Path) -> Result<()> {
 
 fn find_owner(pid: u32) -> Result<Identity> {
     Identity::of(pid).ok_or_else(|| Error::harness(format!("the owner, process {pid}, is not running")))
+}
+
+/// Fills the cache with what the sandbox will run.
+fn prepare(options: &Options, owner: Option<Identity>, progress: &dyn Progress) -> Result<Plan> {
+    if options.nodes == 0 {
+        return Ok(Plan::new(options, owner, tools(progress)?, None));
+    }
+    if options.nodes > MAX_NODES {
+        bail!("a sandbox has at most {MAX_NODES} nodes");
+    }
+    can_run_nodes()?;
+    let tools = tools(progress)?;
+    let nodes = NodePlan { base: image::base(progress)?, cgroups: Cgroups::choose()? };
+    Ok(Plan::new(options, owner, tools, Some(nodes)))
 }
 
 fn reuse(state: &State, running: &Plan, wanted: &Plan, progress: &dyn Progress) -> Result<()> {

@@ -9,6 +9,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::cgroups::Cgroups;
+use super::image::Image;
+use super::node::Node;
 use super::process::Identity;
 use super::{files, wait};
 use crate::error::{Context, Error, Result, bail};
@@ -31,11 +34,31 @@ pub struct Plan {
     pub audit: bool,
     pub owner: Option<Identity>,
     pub tools: PathBuf,
+    pub for_nodes: Option<NodePlan>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodePlan {
+    pub base: Image,
+    pub cgroups: Cgroups,
 }
 
 impl Plan {
-    pub fn new(options: &Options, owner: Option<Identity>, tools: PathBuf) -> Self {
-        Self { version: PLAN_VERSION, nodes: options.nodes, audit: options.audit, owner, tools }
+    pub fn new(
+        options: &Options,
+        owner: Option<Identity>,
+        tools: PathBuf,
+        for_nodes: Option<NodePlan>,
+    ) -> Self {
+        Self { version: PLAN_VERSION, nodes: options.nodes, audit: options.audit, owner, tools, for_nodes }
+    }
+
+    pub fn each_node(&self) -> impl Iterator<Item = Node> + use<> {
+        (1..=self.nodes).map(Node)
+    }
+
+    pub fn node_plan(&self) -> Result<&NodePlan> {
+        self.for_nodes.as_ref().ok_or_else(|| Error::harness("the sandbox has no nodes"))
     }
 
     pub fn options(&self) -> Options {
@@ -106,6 +129,10 @@ impl State {
         Ok(identity)
     }
 
+    pub fn process(&self, name: &str) -> Result<Identity> {
+        read_json(&self.process_file(name))
+    }
+
     fn process_file(&self, name: &str) -> PathBuf {
         self.dir.join(PROCESSES).join(format!("{name}.json"))
     }
@@ -171,7 +198,7 @@ impl State {
 
     /// Stops the sandbox and empties its directory. Whatever fails, a second call can go on from there.
     pub fn clear(&self) -> Result<()> {
-        self.stop_processes()?;
+        self.stop()?;
         let plan = self.dir.join(PLAN);
         for entry in files::entries(&self.dir)?.iter().filter(|entry| **entry != plan) {
             files::remove(entry)?;
@@ -179,15 +206,18 @@ impl State {
         files::remove(&plan)
     }
 
-    /// Ends every recorded process but the caller.
-    pub fn stop_processes(&self) -> Result<()> {
+    /// Ends every recorded process but the caller, and removes the cgroups.
+    pub fn stop(&self) -> Result<()> {
+        let cgroups = self.plan()?.and_then(|plan| plan.for_nodes).map(|nodes| nodes.cgroups);
         wait::until("the sandbox's processes to end", STOP_TIMEOUT, || {
             // Read anew each time: a supervisor that was still starting may have added one.
             let mut running = self.processes()?;
             running.retain(|process| process.pid != std::process::id() && process.is_running());
             running.iter().try_for_each(Identity::kill)?;
+            cgroups.iter().try_for_each(Cgroups::thaw)?;
             Ok(running.is_empty())
-        })
+        })?;
+        cgroups.iter().try_for_each(Cgroups::remove)
     }
 }
 

@@ -10,10 +10,11 @@ use std::time::Duration;
 use tokio::net::TcpSocket;
 
 use super::control_plane::{API_SERVICE_ADDRESS, Api, ControlPlane, INTERNAL_KUBECONFIG};
+use super::node::Node;
 use super::pki::Credentials;
 use super::process::{self, Identity};
-use super::state::{Plan, State};
-use super::{files, wait};
+use super::state::{NodePlan, Plan, State};
+use super::{files, namespaces, network, wait};
 use crate::error::{Context, Result, bail};
 use crate::target::sandbox::Sandbox;
 
@@ -39,7 +40,7 @@ pub fn run(state_dir: &Path) -> Result<()> {
     let mut supervisor = Supervisor { state: &state, plan: &plan, children: Vec::new() };
     let Err(failure) = supervisor.serve();
     // The logs stay for whoever asks why, until `down` or the owner's end.
-    let stopped = state.mark_failed(&failure).and(state.stop_processes());
+    let stopped = state.mark_failed(&failure).and(state.stop());
     for (_, child) in &mut supervisor.children {
         let _ = child.try_wait();
     }
@@ -59,20 +60,31 @@ struct Supervisor<'a> {
 impl Supervisor<'_> {
     /// Returns only with the reason why the sandbox cannot go on.
     fn serve(&mut self) -> Result<Infallible> {
-        let (_reservation, address) = reserve_port().context("reserving a port")?;
+        let plan = self.plan;
+        let (entrance, address, _reservation) = match &plan.for_nodes {
+            Some(nodes) => (network::seal(&nodes.base.rootfs())?, network::API_ADDRESS, None),
+            None => {
+                let (reservation, address) = reserve_port().context("reserving a port")?;
+                (address, address, Some(reservation))
+            }
+        };
         let dir = self.state.dir();
-        let credentials = Credentials::generate(dir, &[Ipv4Addr::LOCALHOST, API_SERVICE_ADDRESS])?;
-        credentials.write_kubeconfig(&Sandbox::at(dir.to_owned()).kubeconfig(), address)?;
+        let credentials =
+            Credentials::generate(dir, &[Ipv4Addr::LOCALHOST, network::GATEWAY, API_SERVICE_ADDRESS])?;
+        credentials.write_kubeconfig(&Sandbox::at(dir.to_owned()).kubeconfig(), entrance)?;
         credentials.write_kubeconfig(&dir.join(INTERNAL_KUBECONFIG), address)?;
 
         let api = Api::new(address, &credentials)?;
-        let control_plane = ControlPlane { state: self.state, plan: self.plan, api_address: address };
+        let control_plane = ControlPlane { state: self.state, plan, api_address: address };
         self.start("etcd", control_plane.etcd())?;
         self.wait_for("etcd", || control_plane.is_etcd_listening())?;
         self.start("kube-apiserver", control_plane.api_server()?)?;
         self.wait_for("kube-apiserver", || api.is_ready())?;
         self.start("kube-controller-manager", control_plane.controller_manager())?;
         self.start("kube-scheduler", control_plane.scheduler())?;
+        if let Some(nodes) = &plan.for_nodes {
+            self.start_nodes(nodes, &api)?;
+        }
         self.wait_for("kube-controller-manager", || api.admits_pods())?;
 
         self.state.mark_ready()?;
@@ -80,6 +92,32 @@ impl Supervisor<'_> {
             self.check()?;
             std::thread::sleep(WATCH_INTERVAL);
         }
+    }
+
+    fn start_nodes(&mut self, nodes: &NodePlan, api: &Api) -> Result<()> {
+        nodes.cgroups.create()?;
+        for node in self.plan.each_node() {
+            self.start_node(node, nodes)?;
+        }
+        for node in self.plan.each_node() {
+            self.wait_for(&node.to_string(), || api.takes_pods(node) && api.routes_services(node))?;
+            node.load(self.state, &nodes.base)?;
+        }
+        Ok(())
+    }
+
+    fn start_node(&mut self, node: Node, nodes: &NodePlan) -> Result<()> {
+        let name = node.to_string();
+        let mut command = process::labrig_sandbox("node-init");
+        command.arg(self.state.dir()).arg(node.0.to_string());
+        process::log_to(&mut command, &self.state.log(&name))?;
+        let mut init = namespaces::spawn_as_init(namespaces::sealed(&mut command))?;
+        self.state.record_process(&name, init.id())?;
+        nodes.cgroups.add_node(&name, init.id())?;
+        network::attach(&nodes.base.rootfs(), node, init.id())?;
+        process::release(&mut init)?;
+        self.children.push((name, init));
+        Ok(())
     }
 
     fn start(&mut self, name: &str, mut command: Command) -> Result<()> {
@@ -91,15 +129,11 @@ impl Supervisor<'_> {
     }
 
     fn wait_for(&mut self, process: &str, is_ready: impl Fn() -> bool) -> Result<()> {
-        let deadline = std::time::Instant::now() + STEP_TIMEOUT;
-        wait::until(process, STEP_TIMEOUT * 2, || {
-            self.check()?;
-            if std::time::Instant::now() > deadline {
-                let (waited, log) = (STEP_TIMEOUT.as_secs(), files::tail(&self.state.log(process)));
-                bail!("{process} was not ready after {waited} s\n{log}");
-            }
-            Ok(is_ready())
-        })
+        if !wait::within(STEP_TIMEOUT, || self.check().map(|()| is_ready()))? {
+            let log = files::tail(&self.state.log(process));
+            bail!("{process} was not ready after {} s\n{log}", STEP_TIMEOUT.as_secs());
+        }
+        Ok(())
     }
 
     fn check(&mut self) -> Result<()> {

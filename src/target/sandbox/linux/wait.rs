@@ -10,15 +10,23 @@ const INTERVAL: Duration = Duration::from_millis(50);
 /// Long enough for whoever holds the lock to build an image over a slow link.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3600);
 
-pub fn until(what: &str, timeout: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<()> {
+pub fn until(what: &str, timeout: Duration, is_done: impl FnMut() -> Result<bool>) -> Result<()> {
+    if !within(timeout, is_done)? {
+        bail!("waited {} for {what}", humantime::format_duration(timeout));
+    }
+    Ok(())
+}
+
+/// Returns whether it was done in time.
+pub fn within(timeout: Duration, mut is_done: impl FnMut() -> Result<bool>) -> Result<bool> {
     let deadline = Instant::now() + timeout;
     while !is_done()? {
         if Instant::now() > deadline {
-            bail!("waited {} for {what}", humantime::format_duration(timeout));
+            return Ok(false);
         }
         std::thread::sleep(INTERVAL);
     }
-    Ok(())
+    Ok(true)
 }
 
 pub fn check_cancelled(progress: &dyn Progress) -> Result<()> {
