@@ -1,0 +1,1 @@
+"""Strict stand-ins for the controllers and the kubelet of a CobaltCore lab."""
