@@ -1,0 +1,1 @@
+"""The host tools that the recording stand-in plays."""
