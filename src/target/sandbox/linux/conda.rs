@@ -77,7 +77,7 @@ impl Package {
 }
 
 pub fn write_program(content: &mut impl Read, path: &Path) -> Result<()> {
-    let partial = path.with_added_extension("partial");
+    let partial = files::partial(path);
     let opened = File::options().write(true).create(true).truncate(true).mode(0o755).open(&partial);
     opened.and_then(|mut file| std::io::copy(content, &mut file)).context(partial.display())?;
     files::rename(&partial, path)

@@ -28,9 +28,13 @@ pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// A reader, or a run after a kill, sees all of the content or no file.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let partial = path.with_added_extension("partial");
-    write(&partial, content)?;
-    rename(&partial, path)
+    write(partial(path), content)?;
+    rename(&partial(path), path)
+}
+
+/// Where something is put together before it gets its name.
+pub fn partial(path: &Path) -> PathBuf {
+    path.with_added_extension("partial")
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {

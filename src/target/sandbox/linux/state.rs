@@ -92,10 +92,11 @@ impl State {
 
     /// `None` if the directory is missing or empty, and an error if it is somebody else's.
     pub fn plan(&self) -> Result<Option<Plan>> {
-        let dir = self.dir.display();
-        let Ok(metadata) = self.dir.join(PLAN).metadata() else {
-            let is_foreign = |entry: &PathBuf| entry.file_prefix() != Path::new(PLAN).file_prefix();
-            if files::entries(&self.dir)?.iter().any(is_foreign) && !self.dir.join(PLAN).exists() {
+        let (dir, path) = (self.dir.display(), self.dir.join(PLAN));
+        let Ok(metadata) = path.metadata() else {
+            // Another `up` may be writing the plan right now, or may have been killed at it.
+            let is_foreign = |entry: &PathBuf| *entry != files::partial(&path);
+            if files::entries(&self.dir)?.iter().any(is_foreign) && !path.exists() {
                 bail!("{dir} holds files and is not a sandbox's state directory, so it is left alone");
             }
             return Ok(None);
@@ -103,7 +104,7 @@ impl State {
         if metadata.uid() != nix::unistd::geteuid().as_raw() {
             bail!("the sandbox in {dir} belongs to another user (uid {})", metadata.uid());
         }
-        let plan: Plan = read_json(&self.dir.join(PLAN))?;
+        let plan: Plan = read_json(&path)?;
         if plan.version != PLAN_VERSION {
             bail!("the sandbox in {dir} was made by another version of labrig: remove it with that one");
         }

@@ -114,7 +114,8 @@ fn version_output(program: &str, path: &Path) -> Option<String> {
         "kustomize" => &["version"],
         _ => &["--version"],
     };
-    let command = duct::cmd(path, arguments).full_env([("KUBECONFIG", "/dev/null")]);
+    // kustomize fails in a directory that it may not read.
+    let command = duct::cmd(path, arguments).dir("/").full_env([("KUBECONFIG", "/dev/null")]);
     let running = command.stdin_null().stdout_capture().stderr_null().start().ok()?;
     let Some(output) = running.wait_timeout(VERSION_TIMEOUT).ok()? else {
         let _ = running.kill();

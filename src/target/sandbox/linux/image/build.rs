@@ -111,7 +111,7 @@ impl Builder<'_> {
             files::write(path, content)?;
         }
         let mut command = Command::new("/bin/sh");
-        command.args(["-ec", &format!("cd /{RECIPE_DIR}; exec sh ./{SETUP}")]);
+        command.args(["-ec", &format!("umask 022; cd /{RECIPE_DIR}; exec sh ./{SETUP}")]);
         command.env_clear().env("PATH", super::PATH).env("HOME", "/root");
         command.envs(std::env::vars_os().filter(|(name, _)| is_network_variable(&name.to_string_lossy())));
 

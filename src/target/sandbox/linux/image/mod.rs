@@ -68,7 +68,7 @@ fn from_recipe(recipe: &Recipe, progress: &dyn Progress) -> Result<Image> {
     wait::lock(&lock, &format!("building {}", image.name), progress)?;
     if !dir.exists() {
         super::can_run_nodes()?;
-        let staging = dir.with_extension("partial");
+        let staging = files::partial(&dir);
         files::remove(&staging)?;
         let built = build::rootfs(recipe, &staging, progress)
             .and_then(|()| placeholder(&image.key).context("making the placeholder"))
