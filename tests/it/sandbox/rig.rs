@@ -1,0 +1,193 @@
+//! A state directory for one test, and the means to see what its sandbox leaves on the machine.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use duct::{Expression, Handle, cmd};
+use nix::unistd::{Pid, geteuid};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const LABRIG: &str = env!("CARGO_BIN_EXE_labrig");
+/// A command may have to fill the cache first.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(1200);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| succeed(cmd!(LABRIG, "sandbox", "tools")).into());
+
+pub struct Rig {
+    pub root: TempDir,
+    pub state: PathBuf,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        // Too long for a socket's path, and with what a mount option or a shell would trip over.
+        let state = root.path().join(format!("it's a state, {}", "x".repeat(110)));
+        Self { root, state }
+    }
+
+    pub fn sandbox(&self, arguments: &str) -> Expression {
+        cmd(LABRIG, format!("sandbox {arguments}").split(' ')).env("LABRIG_SANDBOX", &self.state)
+    }
+
+    pub fn up(&self, nodes: u8) -> Expression {
+        self.sandbox(&format!("up --nodes {nodes} --owner {}", std::process::id()))
+    }
+
+    pub fn shell(&self, node: &str, script: &str) -> Expression {
+        cmd!(LABRIG, "sandbox", "exec", node, "--", "sh", "-c", script).env("LABRIG_SANDBOX", &self.state)
+    }
+
+    pub fn kubectl(&self, words: &str) -> Expression {
+        self.kubectl_arguments(words.split_whitespace().map(OsStr::new))
+    }
+
+    /// The last argument may hold spaces.
+    pub fn kubectl_with(&self, words: &str, last: impl AsRef<OsStr>) -> Expression {
+        self.kubectl_arguments(words.split_whitespace().map(OsStr::new).chain([last.as_ref()]))
+    }
+
+    fn kubectl_arguments<'a>(&self, arguments: impl Iterator<Item = &'a OsStr>) -> Expression {
+        let kubeconfig = self.state.join("kubeconfig");
+        assert!(kubeconfig.exists(), "the sandbox is not up");
+        let environment = [("KUBECONFIG", kubeconfig), ("HOME", self.root.path().join("kubectl"))];
+        cmd(TOOLS.join("kubectl"), arguments).full_env(environment)
+    }
+
+    pub fn json(&self, file: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.state.join(file)).unwrap()).unwrap()
+    }
+
+    pub fn pid(&self, process: &str) -> Pid {
+        Pid::from_raw(
+            serde_json::from_value(self.json(&format!("processes/{process}.json"))["pid"].take()).unwrap(),
+        )
+    }
+
+    /// Asks the kernel, not the sandbox's records.
+    pub fn traces(&self) -> Traces {
+        let mut processes = vec![self.pid("supervisor")];
+        let all: Vec<_> = (fs::read_dir("/proc").unwrap().flatten())
+            .filter_map(|entry| Some(Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)))
+            .filter_map(|pid| Some((pid, Pid::from_raw(status(pid, "PPid:")?.parse().ok()?))))
+            .collect();
+        let mut next = 0;
+        while let Some(&parent) = processes.get(next) {
+            processes.extend(all.iter().filter(|(_, of)| *of == parent).map(|(pid, _)| pid));
+            next += 1;
+        }
+        assert!(processes.len() > 4, "the servers are not the supervisor's children");
+
+        let memberships =
+            processes.iter().filter_map(|pid| fs::read_to_string(format!("/proc/{pid}/cgroup")).ok());
+        let memberships: String = memberships.collect();
+        let name = memberships.split(['/', '\n']).find(|name| name.starts_with("labrig-"));
+        let cgroups = walkdir::WalkDir::new("/sys/fs/cgroup").into_iter().flatten();
+        let cgroups = cgroups.filter(|entry| name.is_some_and(|name| entry.file_name() == name));
+        let paths = cgroups.map(walkdir::DirEntry::into_path).chain([self.state.clone()]).collect();
+        Traces { processes, paths }
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        run(self.sandbox("down"));
+    }
+}
+
+pub struct Traces {
+    processes: Vec<Pid>,
+    pub paths: Vec<PathBuf>,
+}
+
+impl Traces {
+    pub fn remaining(&self) -> Vec<String> {
+        let processes = self.processes.iter().filter(|pid| is_running(**pid)).map(Pid::to_string);
+        let paths = self.paths.iter().filter(|path| path.exists()).map(|path| path.display().to_string());
+        processes.chain(paths).collect()
+    }
+}
+
+pub fn is_running(pid: Pid) -> bool {
+    let is_zombie = status(pid, "State:").is_none_or(|state| state.starts_with(['Z', 'X']));
+    !is_zombie || status(pid, "Threads:").is_some_and(|threads| threads != "1" && threads != "0")
+}
+
+fn status(pid: Pid, field: &str) -> Option<String> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.lines().find_map(|line| Some(line.strip_prefix(field)?.trim().to_owned()))
+}
+
+/// One column of a table in `/proc`, sorted.
+pub fn column(table: impl AsRef<Path>, header_lines: usize, index: usize) -> Vec<String> {
+    let table = fs::read_to_string(table).unwrap();
+    let cells = table.lines().skip(header_lines).filter_map(|line| line.split_whitespace().nth(index));
+    let mut cells: Vec<_> = cells.map(str::to_owned).collect();
+    cells.sort();
+    cells
+}
+
+pub fn idle_process() -> Handle {
+    cmd!("sleep", COMMAND_TIMEOUT.as_secs().to_string())
+        .stdout_null()
+        .stderr_null()
+        .unchecked()
+        .start()
+        .unwrap()
+}
+
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Ends only when the command has closed both streams, so a child that keeps one fails the test.
+pub fn run(command: Expression) -> Output {
+    let running = command.stdin_null().stdout_capture().stderr_capture().unchecked().start().unwrap();
+    let Some(output) = running.wait_timeout(COMMAND_TIMEOUT).unwrap() else {
+        running.kill().unwrap();
+        panic!("{command:?} timed out");
+    };
+    let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    Output { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+/// Returns stdout.
+#[track_caller]
+pub fn succeed(command: Expression) -> String {
+    let output = run(command);
+    assert_eq!(output.code, Some(0), "{}", output.stderr);
+    output.stdout
+}
+
+/// Returns stderr.
+#[track_caller]
+pub fn refusal(command: Expression) -> String {
+    let output = run(command);
+    assert_eq!(output.code, Some(2), "{}", output.stderr);
+    output.stderr
+}
+
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + WAIT_TIMEOUT;
+    while !holds() {
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(200));
+    }
+}
+
+pub fn has_root(for_what: &str) -> bool {
+    if !geteuid().is_root() {
+        // Past the test harness, which hides what a passing test prints.
+        std::io::stderr().write_all(format!("SKIPPED: {for_what} needs root\n").as_bytes()).unwrap();
+    }
+    geteuid().is_root()
+}
