@@ -38,6 +38,7 @@ def reconcile_mariadb(world: World, obj: Obj) -> None:
 
 
 def reconcile_memcached(world: World, obj: Obj) -> None:
+    """A Memcached has no Ready condition."""
     seen, up = generation(obj), world.elapsed(obj, "start")
     conditions = [
         condition("Available", up, "Available" if up else "Unavailable", "", seen),
@@ -49,9 +50,6 @@ def reconcile_memcached(world: World, obj: Obj) -> None:
             seen,
         ),
         condition("Degraded", not up, "NotDegraded" if up else "Degraded", "", seen),
-        condition(
-            "Ready", up, "MemcachedReady" if up else "MemcachedNotReady", "", seen
-        ),
     ]
     replicas = dig(obj, "spec.replicas", 1) if up else 0
     world.status(

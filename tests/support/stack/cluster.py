@@ -91,7 +91,7 @@ class Cluster:
             raise
 
     def create(self, obj: Obj) -> None:
-        """Leaves an object that exists as it is."""
+        """Leaves an object that exists as it is. Takes two seconds if its CRD is new."""
         try:
             self._write(
                 "POST", obj, self.resource(obj).path(namespace(obj)), obj, CONTENT

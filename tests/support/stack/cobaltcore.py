@@ -48,7 +48,7 @@ def ensure_database(world: World, plane: Obj, space: str) -> bool:
         world.ensure(
             secret(f"{space}/{root['name']}", {"password": secrets.token_hex()}, meta)
         )
-        world.create(
+        world.apply(
             new(
                 "k8s.mariadb.com/v1alpha1",
                 "MariaDB",

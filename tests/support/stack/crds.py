@@ -52,7 +52,11 @@ def schemaless(api_version: str, kind: str) -> Obj:
     }
     names = {"kind": kind, "plural": plural(kind)}
     spec = {"group": group, "scope": scope, "names": names, "versions": [served]}
-    return new("apiextensions.k8s.io/v1", CRD, f"{plural(kind)}.{group}", spec=spec)
+    # The API server demands this annotation in the groups under k8s.io.
+    meta = {"annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}}
+    return new(
+        "apiextensions.k8s.io/v1", CRD, f"{plural(kind)}.{group}", meta, spec=spec
+    )
 
 
 def without_descriptions(pairs: list[tuple[str, Any]]) -> Obj:

@@ -75,7 +75,7 @@ def onboard_nodes(world: World) -> None:
         if name(node) in onboarded:
             world.violation(f"{describe(blocker)} was deleted while its operator runs")
         else:
-            world.create(
+            world.apply(
                 new("kvm.cloud.sap/v1", "Hypervisor", name(node), owned_by(node))
             )
         budget = {"minAvailable": 1, "selector": blocker["spec"]["selector"]}
