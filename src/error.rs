@@ -15,6 +15,8 @@ pub enum Class {
     Inconclusive,
     /// A signal, or a failure elsewhere in the run, stopped the work.
     Cancelled,
+    /// A plan cannot tell what happens next, because that depends on a step it did not take.
+    Unknown,
 }
 
 /// The first line of the message stands alone; further lines explain it.
@@ -22,6 +24,8 @@ pub enum Class {
 pub struct Error {
     pub class: Class,
     pub message: String,
+    /// The script lines that led here, ready to print.
+    pub trace: Option<String>,
 }
 
 impl Error {
@@ -42,18 +46,19 @@ impl Error {
     }
 
     pub fn new(class: Class, message: impl Display) -> Self {
-        Self { class, message: message.to_string() }
+        Self { class, message: message.to_string(), trace: None }
     }
 
     /// Puts what was being done, or to what, in front of the message.
     pub fn within(self, context: impl Display) -> Self {
-        Self::new(self.class, format!("{context}: {}", self.message))
+        Self { message: format!("{context}: {}", self.message), ..self }
     }
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.message)?;
+        self.trace.iter().try_for_each(|trace| write!(f, "\n{trace}"))
     }
 }
 

@@ -1,0 +1,188 @@
+//! What can happen in a run. These types are the stored format of `events.jsonl`.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+
+/// The version of `events.jsonl` and `verdict.json`.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Kind {
+    RunStarted(RunInfo),
+    /// The cluster's address, where it was not known at the start.
+    Connected {
+        cluster: String,
+    },
+    TaskStarted,
+    TaskFinished {
+        outcome: Outcome,
+        detail: String,
+    },
+    Waiting {
+        wait: u64,
+        text: String,
+    },
+    WaitEnded {
+        wait: u64,
+    },
+    /// One object was written, or under a plan would be.
+    Changed(Change),
+    /// A step that a plan names and does not take.
+    Listed {
+        step: String,
+    },
+    Note {
+        text: String,
+    },
+    Warning {
+        text: String,
+    },
+    /// A result that the scenario printed.
+    Output {
+        text: String,
+    },
+    Checked(Check),
+    FaultStarted {
+        name: String,
+        node: String,
+    },
+    FaultInjected {
+        name: String,
+        what: String,
+    },
+    Sampled {
+        observer: String,
+        #[serde(flatten)]
+        sample: Sample,
+    },
+    FaultJudged(FaultResult),
+    Interrupted {
+        signal: u8,
+    },
+    RunFinished,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub version: u32,
+    pub labrig: String,
+    pub scenario: String,
+    pub is_plan: bool,
+    pub cluster: String,
+    pub overlays: String,
+    pub settings: BTreeMap<String, String>,
+    /// Each selected task, and the tasks that it starts after.
+    pub tasks: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    /// Switched off by a setting.
+    Skipped,
+    /// The lab failed.
+    Failed,
+    /// The script or labrig failed, or a guard refused.
+    Error,
+    Inconclusive,
+    Cancelled,
+    /// A plan could not follow the task to its end.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub object: String,
+    pub action: Action,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub diff: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Created,
+    Configured,
+    Replaced,
+    Deleted,
+    Unchanged,
+}
+
+/// Ordered so that the worst of several is their maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Inconclusive,
+    Fail,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub verdict: Verdict,
+    pub detail: String,
+}
+
+/// One request of an observer, timed where it was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub sequence: u64,
+    /// On the observer's own clock.
+    pub started_ms: u64,
+    pub latency_ms: u64,
+    pub ok: bool,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultResult {
+    pub name: String,
+    pub node: String,
+    pub verdict: Verdict,
+    pub outage_ms: Option<u64>,
+    pub recovery_ms: Option<u64>,
+    pub detail: String,
+    pub observers: Vec<ObserverResult>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObserverResult {
+    pub name: String,
+    pub node: String,
+    pub requests: usize,
+    pub failed: usize,
+    pub outage_ms: Option<u64>,
+}
+
+/// These print as they are stored.
+macro_rules! display_as_stored {
+    ($($name:ty),*) => {$(
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&format!("{self:?}").to_lowercase())
+            }
+        }
+    )*};
+}
+display_as_stored!(Outcome, Action, Verdict);
+
+impl FaultResult {
+    /// What stands for a fault until it has been judged.
+    pub fn unjudged(name: String, node: String) -> Self {
+        let detail = "the run ended before it was judged".into();
+        Self {
+            name,
+            node,
+            verdict: Verdict::Inconclusive,
+            outage_ms: None,
+            recovery_ms: None,
+            detail,
+            observers: vec![],
+        }
+    }
+}

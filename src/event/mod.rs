@@ -1,0 +1,128 @@
+//! The event stream. Everything a user sees of a run is a view of it.
+
+mod kind;
+pub mod log;
+pub mod secrets;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+pub use kind::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: jiff::Timestamp,
+    /// Since the start of the run, on a clock that never jumps.
+    pub elapsed_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    #[serde(flatten)]
+    pub kind: Kind,
+}
+
+/// A view of the stream. It gets every event, in order, with secrets already removed.
+pub trait Sink: Send {
+    fn accept(&mut self, event: &Event);
+
+    /// Runs `prompt` while this sink keeps off the terminal.
+    fn suspend(&self, prompt: &mut dyn FnMut()) {
+        prompt();
+    }
+}
+
+impl<S: Sink> Sink for Arc<Mutex<S>> {
+    fn accept(&mut self, event: &Event) {
+        lock(self).accept(event);
+    }
+}
+
+/// Locks through poison: after one task has panicked, the others must still report and clean up.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Stream {
+    started: Instant,
+    sinks: Mutex<Vec<Box<dyn Sink>>>,
+    next_wait: AtomicU64,
+}
+
+/// The sending end, labelled with the task that holds it.
+#[derive(Clone)]
+pub struct Events {
+    stream: Arc<Stream>,
+    task: Option<String>,
+}
+
+impl Events {
+    /// The first sink is the one that may draw on the terminal.
+    pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
+        let stream = Stream { started: Instant::now(), sinks: Mutex::new(sinks), next_wait: 1.into() };
+        Self { stream: Arc::new(stream), task: None }
+    }
+
+    pub fn for_task(&self, task: &str) -> Self {
+        Self { stream: self.stream.clone(), task: Some(task.into()) }
+    }
+
+    pub fn elapsed_ms(&self) -> u64 {
+        self.stream.started.elapsed().as_millis() as u64
+    }
+
+    pub fn emit(&self, kind: Kind) {
+        let kind = secrets::redact_event(kind);
+        let mut sinks = lock(&self.stream.sinks);
+        let (at, elapsed_ms) = (jiff::Timestamp::now(), self.elapsed_ms());
+        let event = Event { at, elapsed_ms, task: self.task.clone(), kind };
+        sinks.iter_mut().for_each(|sink| sink.accept(&event));
+    }
+
+    pub fn note(&self, text: impl Into<String>) {
+        self.emit(Kind::Note { text: text.into() });
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.emit(Kind::Warning { text: text.into() });
+    }
+
+    /// Nothing is shown until the first [`Waiting::show`].
+    pub fn waiting(&self) -> Waiting {
+        let id = self.stream.next_wait.fetch_add(1, Ordering::Relaxed);
+        Waiting { events: self.clone(), id, shown: Mutex::default() }
+    }
+
+    /// Holds back every event while `prompt` talks to the user.
+    pub fn suspend(&self, mut prompt: impl FnMut()) {
+        match lock(&self.stream.sinks).first() {
+            Some(terminal) => terminal.suspend(&mut prompt),
+            None => prompt(),
+        }
+    }
+}
+
+/// What a task is waiting for. The wait ends when this is dropped.
+pub struct Waiting {
+    events: Events,
+    id: u64,
+    shown: Mutex<Option<String>>,
+}
+
+impl Waiting {
+    pub fn show(&self, text: impl Into<String>) {
+        let text = text.into();
+        if lock(&self.shown).replace(text.clone()).as_ref() != Some(&text) {
+            self.events.emit(Kind::Waiting { wait: self.id, text });
+        }
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        if lock(&self.shown).is_some() {
+            self.events.emit(Kind::WaitEnded { wait: self.id });
+        }
+    }
+}
