@@ -1,0 +1,249 @@
+//! The one manifest reader. It builds JSON from the parser's events by kubectl's rules, which no
+//! serde reader follows: `0644` is 420, `yes` is true, and a merge key overrides what stands before it.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::{Map, Value};
+
+use super::scalar;
+use crate::error::{Context, Error, Result, bail};
+
+const MAX_DEPTH: usize = 120;
+
+/// How much aliases may add to one input, in bytes of memory, roughly.
+const MAX_ALIASED_SIZE: usize = 64 << 20;
+
+#[derive(Debug)]
+pub struct Document {
+    pub value: Value,
+    pub line: usize,
+}
+
+/// The documents of a YAML or JSON stream that are not empty.
+pub fn documents(text: &str) -> Result<Vec<Document>> {
+    if let Some(documents) = json_stream(text) {
+        return Ok(documents);
+    }
+    // Files that were joined with `cat` carry a byte order mark at the start of each part.
+    let text = text.replace("\n\u{feff}", "\n");
+    let mut options = Options::default();
+    options.emit_comments = false;
+    options.block_scalar_eof_without_line_feed = true;
+    let parser = Parser::new_from_str_with_options(&text, options);
+    let mut reader = Reader { parser, anchors: HashMap::new(), aliased_size: 0, line: 1 };
+    reader.documents().map_err(|error| error.within(format!("line {}", reader.line)))
+}
+
+/// kubectl takes JSON objects that follow one another with no separator.
+fn json_stream(text: &str) -> Option<Vec<Document>> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Map<String, Value>>();
+    let (mut documents, mut line, mut read) = (Vec::new(), 1, 0);
+    while let Some(value) = values.next() {
+        documents.push(Document { value: value.ok()?.into(), line });
+        line += text[read..values.byte_offset()].matches('\n').count();
+        read = values.byte_offset();
+    }
+    Some(documents)
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Value>,
+    aliased_size: usize,
+    line: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn documents(&mut self) -> Result<Vec<Document>> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                Event::StreamEnd { .. } => return Ok(documents),
+                event if event.is_node() => {
+                    let line = self.line;
+                    match self.node(event, 0)? {
+                        Value::Null => {}
+                        value => documents.push(Document { value, line }),
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Event<'a>> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => {
+                self.line = span.start.line();
+                Ok(event)
+            }
+            Some(Err(error)) => {
+                self.line = error.marker().line();
+                Err(Error::harness(error.info()))
+            }
+            None => bail!("the input ends too early"),
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Value> {
+        let anchor = event.anchor_id();
+        let value = match event {
+            _ if depth > MAX_DEPTH => return Err(too_deep()),
+            Event::Alias { anchor_id, .. } => return self.alias(anchor_id, depth),
+            Event::Scalar { value, style, tag, .. } => typed_scalar(&value, style, tag.as_deref())?,
+            Event::SequenceStart { .. } => self.sequence(depth + 1)?,
+            Event::MappingStart { .. } => self.mapping(depth + 1)?,
+            other => bail!("unexpected {other:?}"),
+        };
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, value.clone());
+        }
+        Ok(value)
+    }
+
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Value> {
+        let Some(value) = self.anchors.get(&anchor) else { bail!("an anchor contains itself") };
+        self.aliased_size += size(value, depth)?;
+        if self.aliased_size > MAX_ALIASED_SIZE {
+            bail!("aliases expand past the limit of {} MiB", MAX_ALIASED_SIZE >> 20);
+        }
+        Ok(value.clone())
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<Value> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event::SequenceEnd { .. } => return Ok(items.into()),
+                event => items.push(self.node(event, depth)?),
+            }
+        }
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<Value> {
+        let mut fields = Map::new();
+        loop {
+            let key = match self.next()? {
+                Event::MappingEnd { .. } => return Ok(fields.into()),
+                key => key,
+            };
+            let is_merge = matches!(key.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
+            let key = match self.node(key, depth)? {
+                Value::String(key) => key,
+                key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
+                _ => bail!("a key must be a string; is this a template that was not filled in?"),
+            };
+            let value = self.next().and_then(|event| self.node(event, depth))?;
+            if is_merge {
+                merge(&mut fields, value)?;
+            } else {
+                fields.insert(key, value);
+            }
+        }
+    }
+}
+
+fn merge(fields: &mut Map<String, Value>, merged: Value) -> Result<()> {
+    let sources = match merged {
+        Value::Array(sources) => sources,
+        source => vec![source],
+    };
+    // Of several mappings the first wins.
+    for source in sources.into_iter().rev() {
+        let Value::Object(source) = source else { bail!("<< takes a mapping or a sequence of mappings") };
+        fields.extend(source);
+    }
+    Ok(())
+}
+
+fn typed_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value> {
+    match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
+        None if matches!(style, ScalarStyle::Plain { .. }) => scalar::resolve(text),
+        Some(tag @ ("int" | "float" | "bool" | "null")) => match (tag, scalar::resolve(text)?) {
+            ("int" | "float", value @ Value::Number(_))
+            | ("bool", value @ Value::Bool(_))
+            | ("null", value @ Value::Null) => Ok(value),
+            _ => bail!("the value is not a !!{tag}"),
+        },
+        Some("binary") => {
+            let encoded: String = text.split_whitespace().collect();
+            Ok(String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).context("!!binary")?).into())
+        }
+        _ => Ok(text.into()),
+    }
+}
+
+fn size(value: &Value, depth: usize) -> Result<usize> {
+    let inner = match value {
+        _ if depth > MAX_DEPTH => return Err(too_deep()),
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(|item| size(item, depth + 1)).sum::<Result<_>>()?,
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| Ok(key.len() + size(field, depth + 1)?)).sum::<Result<_>>()?
+        }
+        _ => 0,
+    };
+    Ok(size_of::<Value>() + inner)
+}
+
+fn too_deep() -> Error {
+    Error::harness(format!("nested deeper than the limit of {MAX_DEPTH} levels"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn values(text: &str) -> Vec<Value> {
+        documents(text).unwrap().into_iter().map(|document| document.value).collect()
+    }
+
+    #[test]
+    fn trap_15_scalars_mean_what_they_mean_to_kubectl() {
+        let read = values("defaultMode: 0644\nmode: \"0644\"\nhostNetwork: yes\nnote: \"on\"\nid: 123e4567");
+        let expected =
+            json!({"defaultMode": 420, "mode": "0644", "hostNetwork": true, "note": "on", "id": "123e4567"});
+        assert_eq!(read, [expected]);
+    }
+
+    #[test]
+    fn trap_16_a_bare_equals_sign_is_a_string() {
+        assert_eq!(values("enum:\n- =\n- =~\n"), [json!({"enum": ["=", "=~"]})]);
+    }
+
+    #[test]
+    fn files_as_people_save_them_read_like_clean_ones() {
+        let clean = values("a: |\n  x\n  y\n---\nb: 2\n");
+        for saved in [
+            "a: |\r\n  x\r\n  y\r\n---\r\nb: 2\r\n",
+            "---\n# nothing\n---\na: |\n  x\n  y\n--- # next\n---\nb: 2\n---\n",
+            "a: |\n  x\n  y\n---\n\u{feff}b: 2",
+            "{\"a\": \"x\\ny\\n\"}\n{\"b\": 2}",
+        ] {
+            assert_eq!(values(saved), clean, "{saved:?}");
+        }
+    }
+
+    #[test]
+    fn an_alias_bomb_and_endless_nesting_are_refused() {
+        let levels = (1..30).map(|n| format!("l{n}: &l{n} [{}]\n", format!("*l{},", n - 1).repeat(9)));
+        let bomb = format!("l0: &l0 x\n{}", levels.collect::<String>());
+        assert!(documents(&bomb).unwrap_err().message.contains("aliases expand"));
+        assert!(
+            documents(&["[", "]"].map(|bracket| bracket.repeat(200)).concat())
+                .unwrap_err()
+                .message
+                .contains("nested")
+        );
+        assert!(documents("&a [*a]").unwrap_err().message.contains("contains itself"));
+    }
+
+    #[test]
+    fn a_syntax_error_names_its_line() {
+        assert!(documents("a: 1\nb: c: d\n").unwrap_err().message.starts_with("line 2: "));
+    }
+}

@@ -1,0 +1,81 @@
+//! Kubernetes' own kinds, other than workloads.
+
+use super::condition::{self, Condition};
+use super::{Rule, Status};
+use crate::manifest::Object;
+
+const GROUPS: [&str; 21] = [
+    "",
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "apiregistration.k8s.io",
+    "apps",
+    "authentication.k8s.io",
+    "authorization.k8s.io",
+    "autoscaling",
+    "batch",
+    "certificates.k8s.io",
+    "coordination.k8s.io",
+    "discovery.k8s.io",
+    "events.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+    "networking.k8s.io",
+    "node.k8s.io",
+    "policy",
+    "rbac.authorization.k8s.io",
+    "resource.k8s.io",
+    "scheduling.k8s.io",
+    "storage.k8s.io",
+];
+
+pub fn is_builtin(group: &str) -> bool {
+    GROUPS.contains(&group)
+}
+
+pub(super) fn rule(object: &Object) -> Rule {
+    match object.kind() {
+        "Node" => condition::is_true(object, "Ready"),
+        "APIService" => condition::is_true(object, "Available"),
+        "HorizontalPodAutoscaler" => condition::is_true(object, "AbleToScale"),
+        "CertificateSigningRequest" => {
+            condition::fails_on(object, "Denied")?;
+            condition::fails_on(object, "Failed")?;
+            condition::is_true(object, "Approved")
+        }
+        "CustomResourceDefinition" => match Condition::find(object, "NamesAccepted") {
+            Some(names) if names.is_false() => Err(Status::failed(names.to_string())),
+            _ => condition::is_true(object, "Established"),
+        },
+        "PersistentVolumeClaim" => phase(object, &["Bound"], &["Lost"]),
+        "PersistentVolume" => phase(object, &["Available", "Bound"], &["Failed"]),
+        "Service" if object.text("/spec/type") == "LoadBalancer" => load_balancer(object),
+        "Ingress" => load_balancer(object),
+        _ => exists(),
+    }
+}
+
+pub(super) fn exists() -> Rule {
+    Ok(Status::ready("it exists"))
+}
+
+pub(super) fn phase(object: &Object, ready: &[&str], failed: &[&str]) -> Rule {
+    let phase = object.text("/status/phase");
+    let reason = match object.text("/status/message") {
+        "" => format!("phase {phase}"),
+        message => format!("phase {phase}: {message}"),
+    };
+    condition::caught_up(object)?;
+    match phase {
+        "" => Err(Status::pending(condition::NO_REPORT)),
+        _ if ready.contains(&phase) => Ok(Status::ready(reason)),
+        _ if failed.contains(&phase) => Err(Status::failed(reason)),
+        _ => Err(Status::pending(reason)),
+    }
+}
+
+fn load_balancer(object: &Object) -> Rule {
+    match object.items("/status/loadBalancer/ingress") {
+        [] => Err(Status::pending("no load balancer address yet")),
+        _ => Ok(Status::ready("it has a load balancer address")),
+    }
+}

@@ -1,0 +1,125 @@
+//! Whether an object is ready: a pure function of the object, with one rule per kind.
+
+mod builtin;
+pub mod condition;
+pub mod flux;
+mod gateway;
+mod operators;
+pub mod pod;
+mod workload;
+
+#[cfg(test)]
+mod tests;
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::manifest::Object;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Ready,
+    /// Not ready, but it may get there by itself.
+    Pending,
+    /// Its controller has been told to leave it alone.
+    Suspended,
+    /// It will not get there without a change.
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Status {
+    pub state: State,
+    pub reason: String,
+}
+
+impl Status {
+    pub fn new(state: State, reason: impl Into<String>) -> Self {
+        // Controllers write messages of several lines; a status is shown on one.
+        Self { state, reason: reason.into().split_whitespace().collect::<Vec<_>>().join(" ") }
+    }
+
+    pub fn ready(reason: impl Into<String>) -> Self {
+        Self::new(State::Ready, reason)
+    }
+
+    pub fn pending(reason: impl Into<String>) -> Self {
+        Self::new(State::Pending, reason)
+    }
+
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::new(State::Failed, reason)
+    }
+
+    /// `ready Pod default/web: running and ready`.
+    pub fn line(&self, object: &Object) -> String {
+        format!("{} {}: {}", self.state, object.id(), self.reason)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.state == State::Ready
+    }
+}
+
+impl Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A rule returns early, with `?`, at the first thing that is not ready.
+type Rule = Result<Status, Status>;
+
+pub fn judge(object: &Object) -> Status {
+    if let Some(status) = deleting(object).or_else(|| suspended(object)) {
+        return status;
+    }
+    let rule = match (object.group(), object.kind()) {
+        ("", "Pod") => pod::rule,
+        ("apps", "Deployment") => workload::deployment,
+        ("apps", "StatefulSet") => workload::stateful_set,
+        ("apps", "DaemonSet") => workload::daemon_set,
+        ("apps", "ReplicaSet") | ("", "ReplicationController") => workload::replica_set,
+        ("batch", "Job") => workload::job,
+        (group, _) if builtin::is_builtin(group) => builtin::rule,
+        (group, _) if flux::is_flux(group) => flux::rule,
+        ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => gateway::rule,
+        _ => operators::rule,
+    };
+    rule(object).unwrap_or_else(|not_ready| not_ready)
+}
+
+pub use builtin::is_builtin;
+pub use workload::rollout;
+
+pub fn deleting(object: &Object) -> Option<Status> {
+    object.is_deleting().then(|| match object.finalizers().as_slice() {
+        [] => Status::pending("being deleted"),
+        finalizers => Status::pending(format!("being deleted, held by {}", finalizers.join(", "))),
+    })
+}
+
+/// Read from the spec: the status of a suspended object is whatever was left in it.
+pub fn suspended(object: &Object) -> Option<Status> {
+    let reason = if object.flag("/spec/suspend") {
+        "spec.suspend is true"
+    } else if object.flag("/spec/paused") {
+        "spec.paused is true"
+    } else if object.text("/metadata/annotations/fluxcd.controlplane.io~1reconcile") == "disabled" {
+        "the annotation fluxcd.controlplane.io/reconcile is disabled"
+    } else {
+        return None;
+    };
+    Some(Status::new(State::Suspended, reason))
+}
+
+/// How a Job or a Pod ended, if it has. Unlike readiness this holds while it is being deleted.
+pub fn outcome(object: &Object) -> Option<Status> {
+    match (object.group(), object.kind()) {
+        ("", "Pod") => pod::outcome(object),
+        ("batch", "Job") => workload::job_outcome(object),
+        _ => None,
+    }
+}

@@ -1,0 +1,119 @@
+//! Deployments, StatefulSets, DaemonSets, ReplicaSets and Jobs.
+
+use super::condition::{self, Condition};
+use super::{Rule, Status};
+use crate::manifest::Object;
+use crate::text::count;
+
+pub(super) fn deployment(object: &Object) -> Rule {
+    observed(object)?;
+    let progress = Condition::find(object, "Progressing");
+    let stuck = progress.filter(|progress| progress.reason() == "ProgressDeadlineExceeded");
+    let wanted = wanted_replicas(object);
+    let counted = all(object, "updatedReplicas", wanted, "updated")
+        .and_then(|_| none_beyond(object, wanted))
+        .and_then(|()| all(object, "availableReplicas", wanted, "available"));
+    counted.map_err(|pending| match stuck {
+        Some(stuck) => Status::failed(format!("{}; {stuck}", pending.reason)),
+        None => with_replica_failure(object, pending),
+    })
+}
+
+pub(super) fn replica_set(object: &Object) -> Rule {
+    observed(object)?;
+    let wanted = wanted_replicas(object);
+    none_beyond(object, wanted)?;
+    all(object, "availableReplicas", wanted, "available")
+        .map_err(|pending| with_replica_failure(object, pending))
+}
+
+pub(super) fn stateful_set(object: &Object) -> Rule {
+    observed(object)?;
+    let wanted = wanted_replicas(object);
+    let ready = all(object, "readyReplicas", wanted, "ready")?;
+    none_beyond(object, wanted)?;
+    let held_back = object.int("/spec/updateStrategy/rollingUpdate/partition").unwrap_or(0);
+    updated(object, "updatedReplicas", wanted - held_back, ready)
+}
+
+pub(super) fn daemon_set(object: &Object) -> Rule {
+    observed(object)?;
+    let wanted = counter(object, "desiredNumberScheduled");
+    if wanted == 0 {
+        return Err(Status::pending("it selects no node, so it runs no pod"));
+    }
+    let available = all(object, "numberAvailable", wanted, "available")?;
+    updated(object, "updatedNumberScheduled", wanted, available)
+}
+
+pub(super) fn job(object: &Object) -> Rule {
+    job_outcome(object).ok_or_else(|| {
+        let [active, succeeded, failed] = ["active", "succeeded", "failed"].map(|name| counter(object, name));
+        Status::pending(format!("not finished: {active} active, {succeeded} succeeded, {failed} failed"))
+    })
+}
+
+pub(super) fn job_outcome(object: &Object) -> Option<Status> {
+    let holds = |name| Condition::find(object, name).filter(Condition::is_true);
+    let failed = holds("Failed").map(|failed| Status::failed(failed.to_string()));
+    failed.or_else(|| holds("Complete").map(|_| Status::ready("complete")))
+}
+
+/// Readiness, and on top of it no pod left on an old template, whatever the update strategy.
+pub fn rollout(object: &Object) -> Status {
+    let (field, wanted) = match object.kind() {
+        "DaemonSet" => ("updatedNumberScheduled", counter(object, "desiredNumberScheduled")),
+        "Deployment" | "StatefulSet" => ("updatedReplicas", wanted_replicas(object)),
+        kind => return Status::failed(format!("a {kind} has no rollout")),
+    };
+    match super::judge(object) {
+        status if status.is_ready() => {
+            all(object, field, wanted, "updated").unwrap_or_else(|pending| pending)
+        }
+        status => status,
+    }
+}
+
+/// With `OnDelete` nothing rolls by itself, so old pods are worth a note and no wait.
+fn updated(object: &Object, field: &str, wanted: i64, ready: Status) -> Rule {
+    let old = wanted - counter(object, field);
+    if old > 0 && object.text("/spec/updateStrategy/type") == "OnDelete" {
+        let note = format!("{} still on the old template (OnDelete)", count(old as usize, "pod"));
+        return Ok(Status::ready(format!("{}; {note}", ready.reason)));
+    }
+    all(object, field, wanted, "updated").map(|_| ready)
+}
+
+fn observed(object: &Object) -> Result<(), Status> {
+    object.int("/status/observedGeneration").ok_or_else(|| Status::pending(condition::NO_REPORT))?;
+    condition::caught_up(object)
+}
+
+fn all(object: &Object, field: &str, wanted: i64, adjective: &str) -> Rule {
+    let have = counter(object, field);
+    let reason = format!("{have} of {wanted} pods {adjective}");
+    if have >= wanted { Ok(Status::ready(reason)) } else { Err(Status::pending(reason)) }
+}
+
+fn none_beyond(object: &Object, wanted: i64) -> Result<(), Status> {
+    match counter(object, "replicas") - wanted {
+        ..=0 => Ok(()),
+        extra => Err(Status::pending(format!("{} still to stop", count(extra as usize, "old pod")))),
+    }
+}
+
+fn with_replica_failure(object: &Object, pending: Status) -> Status {
+    match Condition::find(object, "ReplicaFailure").filter(Condition::is_true) {
+        Some(failure) => Status::pending(format!("{}; {failure}", pending.reason)),
+        None => pending,
+    }
+}
+
+fn wanted_replicas(object: &Object) -> i64 {
+    object.int("/spec/replicas").unwrap_or(1)
+}
+
+/// Controllers leave out a counter that is zero.
+fn counter(object: &Object, field: &str) -> i64 {
+    object["status"][field].as_i64().unwrap_or(0)
+}
