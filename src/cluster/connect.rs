@@ -1,0 +1,115 @@
+//! From a kubeconfig to a client.
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use secrecy::ExposeSecret;
+
+use super::request::Request;
+use super::{Cluster, Shared};
+use crate::error::{Context, Error, Result, bail};
+use crate::event::{Events, secrets};
+use crate::text;
+
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
+
+/// Which kubeconfig, and which context of it.
+#[derive(Clone, Debug, Default)]
+pub struct KubeconfigChoice {
+    pub path: Option<PathBuf>,
+    pub context: Option<String>,
+}
+
+/// A cluster's address and credentials. Making one sends nothing.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub context: String,
+    config: kube::Config,
+}
+
+impl Endpoint {
+    /// As kubectl: the given file, else `KUBECONFIG`, else `~/.kube/config`, else the pod's own account.
+    pub async fn load(choice: &KubeconfigChoice) -> Result<Self> {
+        let kubeconfig = match &choice.path {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        };
+        let is_unconfigured = kubeconfig.is_err() && choice.path.is_none() && choice.context.is_none();
+        if is_unconfigured && let Ok(config) = kube::Config::incluster() {
+            return Ok(Self { context: "in-cluster".into(), config });
+        }
+        Self::select(kubeconfig.map_err(unreadable)?, choice.context.clone()).await
+    }
+
+    pub async fn parse(kubeconfig: &str) -> Result<Self> {
+        Self::select(Kubeconfig::from_yaml(kubeconfig).map_err(unreadable)?, None).await
+    }
+
+    async fn select(kubeconfig: Kubeconfig, context: Option<String>) -> Result<Self> {
+        let Some(context) = context.or(kubeconfig.current_context.clone()).filter(|name| !name.is_empty())
+        else {
+            bail!("the kubeconfig has no current context: name one with --context")
+        };
+        let names = || kubeconfig.contexts.iter().map(|named| named.name.as_str());
+        if !names().any(|name| name == context) {
+            bail!("the kubeconfig has no context {context:?}{}", text::suggestion(&context, names()));
+        }
+        let options = KubeConfigOptions { context: Some(context.clone()), ..Default::default() };
+        let config =
+            kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.context("kubeconfig")?;
+        let credentials = [&config.auth_info.token, &config.auth_info.password];
+        credentials.into_iter().flatten().for_each(|secret| secrets::register(secret.expose_secret()));
+        Ok(Self { context, config })
+    }
+
+    pub fn server(&self) -> String {
+        self.config.cluster_url.to_string().trim_end_matches('/').into()
+    }
+
+    pub fn default_namespace(&self) -> &str {
+        &self.config.default_namespace
+    }
+
+    /// Fails unless the server answers and accepts the credentials.
+    pub async fn connect(self, events: Events) -> Result<Cluster> {
+        let cluster = self.into_cluster(events, true)?;
+        let greeting = Request::get("/version".into()).patience(Duration::from_secs(2));
+        match tokio::time::timeout(FIRST_ANSWER, cluster.silent().send(&greeting)).await {
+            Ok(answer) => answer.map(|_| cluster).map_err(Error::from),
+            Err(_) => bail!("{} did not answer within {}", cluster.endpoint(), text::duration(FIRST_ANSWER)),
+        }
+    }
+
+    fn into_cluster(self, events: Events, exists: bool) -> Result<Cluster> {
+        let mut config = self.config.clone();
+        // Retries are labrig's own, so that they end with the caller's deadline.
+        config.default_retry = false;
+        config.connect_timeout = Some(FIRST_ANSWER);
+        let client = kube::Client::try_from(config).context(&self)?;
+        let (catalog, feeds) = Default::default();
+        let shared = Shared { client, endpoint: self, exists, catalog, feeds };
+        Ok(Cluster { shared: Arc::new(shared), events, is_dry_run: !exists })
+    }
+}
+
+impl Cluster {
+    /// An empty cluster, for a plan whose first step would create the real one.
+    pub fn not_yet_created(context: String, events: Events) -> Result<Self> {
+        let config = kube::Config::new(http::Uri::from_static("http://not-yet-created.invalid"));
+        Endpoint { context, config }.into_cluster(events, false)
+    }
+}
+
+impl Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (context {})", self.server(), self.context)
+    }
+}
+
+/// Only the first line: the parser goes on to quote the file, credentials and all.
+fn unreadable(error: kube::config::KubeconfigError) -> Error {
+    Error::harness(text::first_line(&crate::error::with_sources(&error)))
+}

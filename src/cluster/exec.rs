@@ -1,0 +1,155 @@
+//! Commands in pods, and their logs.
+
+use std::time::Duration;
+
+use futures::Stream;
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
+use kube::api::AttachParams;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::discovery::segment;
+use super::request::Request;
+use super::{Cluster, LabelSelector, Selection, Subject};
+use crate::error::{Context, Error, Result, bail};
+use crate::manifest::Object;
+use crate::process::{self, Output};
+use crate::readiness::pod::is_serving;
+use crate::text;
+
+pub struct ExecOptions {
+    pub container: Option<String>,
+    pub stdin: Option<String>,
+    pub timeout: Duration,
+}
+
+#[derive(Default)]
+pub struct LogOptions {
+    pub container: Option<String>,
+    pub tail: Option<u32>,
+    pub since: Option<Duration>,
+    pub previous: bool,
+}
+
+impl LogOptions {
+    /// The end of a container's log, given its status. Between two restarts that is the previous one's.
+    pub fn latest_of(status: &serde_json::Value, lines: u32) -> Self {
+        let previous =
+            status["state"]["waiting"].is_object() && status["lastState"]["terminated"].is_object();
+        Self {
+            container: status["name"].as_str().map(String::from),
+            tail: Some(lines),
+            since: None,
+            previous,
+        }
+    }
+}
+
+impl Cluster {
+    /// The pods that a selection stands for: its own, or those of its workloads and Services.
+    /// Pods that serve come first, and those that are being deleted last.
+    pub async fn pods_of(&self, selection: &Selection) -> Result<Vec<Object>> {
+        let mut pods = Vec::new();
+        for object in self.list_existing(selection).await? {
+            if object.is("", "Pod") {
+                pods.push(object);
+            } else {
+                let owned = Subject::pods(object.namespace(), LabelSelector::of(&object)?);
+                pods.extend(self.list_existing(&owned.into()).await?);
+            }
+        }
+        pods.sort_by_key(|pod| (pod.is_deleting(), !is_serving(pod), pod.text("/status/phase") != "Running"));
+        Ok(pods)
+    }
+
+    pub async fn exec(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {
+        let program = process::program(command)?;
+        let output = tokio::time::timeout(options.timeout, self.attach(pod, command, options)).await;
+        output
+            .unwrap_or_else(|_| {
+                Err(Error::lab(format!("not finished after {}", text::duration(options.timeout))))
+            })
+            .map_err(|error| error.within(format!("{program} in {}", pod.id())))
+    }
+
+    pub async fn logs(&self, pod: &Object, options: &LogOptions) -> Result<String> {
+        let response = self.send(&log_request(pod, options)?).await;
+        let response =
+            response.map_err(|error| Error::from(error).within(format!("the log of {}", pod.id())))?;
+        Ok(String::from_utf8_lossy(&response.body).into())
+    }
+
+    /// The log's lines as they are written, until the container ends.
+    pub async fn follow_log(
+        &self,
+        pod: &Object,
+        options: &LogOptions,
+    ) -> Result<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
+        Ok(self.lines(&log_request(pod, options)?.query("follow", true)).await?)
+    }
+
+    pub(super) fn pod_api(&self, pod: &Object) -> kube::Api<Pod> {
+        kube::Api::namespaced(self.shared.client.clone(), pod.namespace())
+    }
+
+    async fn attach(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {
+        let parameters = AttachParams::default()
+            .container(container(pod, &options.container))
+            .stdin(options.stdin.is_some());
+        let api = self.pod_api(pod);
+        let opened =
+            async { api.exec(pod.name(), command, &parameters).await.map_err(|error| self.explain(error)) };
+        let mut process = self.within_deadline(opened).await?;
+        let (stdin, status) = (process.stdin(), process.take_status().expect("not taken before"));
+        let feed = async {
+            if let Some((mut pipe, input)) = stdin.zip(options.stdin.as_ref()) {
+                // A command may end without reading its input; its exit code tells.
+                pipe.write_all(input.as_bytes()).await.ok();
+                pipe.shutdown().await.ok();
+            }
+            std::future::pending().await
+        };
+        // One loop fills all pipes, so reading them one after another would block it.
+        let drain = async { futures::join!(read_all(process.stdout()), read_all(process.stderr()), status) };
+        let (stdout, stderr, status) = tokio::select! { drained = drain => drained, never = feed => never };
+        Ok(Output { code: exit_code(status)?, stdout: stdout?, stderr: stderr? })
+    }
+}
+
+/// The named container, else the one that kubectl would take.
+fn container<'a>(pod: &'a Object, named: &'a Option<String>) -> &'a str {
+    let annotated = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].as_str();
+    named.as_deref().or(annotated).unwrap_or(pod.text("/spec/containers/0/name"))
+}
+
+fn log_request(pod: &Object, options: &LogOptions) -> Result<Request> {
+    let path = format!("/api/v1/namespaces/{}/pods/{}/log", segment(pod.namespace())?, segment(pod.name())?);
+    Ok(Request::get(path)
+        .query("container", container(pod, &options.container))
+        .query("previous", options.previous)
+        .query("tailLines", options.tail.map(|lines| lines.to_string()).unwrap_or_default())
+        .query(
+            "sinceSeconds",
+            options.since.map(|since| since.as_secs().max(1).to_string()).unwrap_or_default(),
+        )
+        .patience(Duration::from_secs(2)))
+}
+
+async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes).await.context("reading the output")?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+fn exit_code(status: Option<Status>) -> Result<i32> {
+    let Some(status) = status else { bail!("the connection closed before an exit code came") };
+    if status.status.as_deref() == Some("Success") {
+        return Ok(0);
+    }
+    let causes = status.details.and_then(|details| details.causes).unwrap_or_default();
+    let code = causes.into_iter().find(|cause| cause.reason.as_deref() == Some("ExitCode"));
+    code.and_then(|cause| cause.message?.parse().ok())
+        .ok_or_else(|| Error::harness(status.message.unwrap_or_default()))
+}

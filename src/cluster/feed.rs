@@ -1,0 +1,186 @@
+//! One watch per kind and scope, shared by all who wait. Whoever joins gets a list of their own first,
+//! so that no wait can see a state from before it began, such as the one before its own apply.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use futures::StreamExt;
+use serde_json::Value;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::AbortHandle;
+use tokio::time::{sleep, timeout};
+
+use super::discovery::Resource;
+use super::objects::received;
+use super::request::{ApiError, ApiResult, Request, found};
+use super::{Cluster, KindName, LabelSelector};
+use crate::event::lock;
+use crate::manifest::Object;
+
+/// The server ends a watch after this long. One that outlives it has silently died.
+const WATCH_SECONDS: u64 = 60;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FeedKey {
+    pub kind: KindName,
+    /// `None` for all namespaces.
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Update {
+    /// All objects there are. What is missing from it has been deleted.
+    Listed(Vec<Arc<Object>>),
+    Unserved,
+    Changed(Arc<Object>),
+    Deleted(Arc<Object>),
+    /// The feed is blind until its next list.
+    Trouble(ApiError),
+}
+
+#[derive(Default)]
+pub struct Feeds(Mutex<HashMap<FeedKey, Weak<Feed>>>);
+
+/// Runs for as long as someone holds it.
+pub struct Feed {
+    joins: UnboundedSender<Subscriber>,
+    task: AbortHandle,
+}
+
+struct Subscriber {
+    updates: UnboundedSender<(FeedKey, Update)>,
+    /// Changes up to this resource version are already in the subscriber's list.
+    listed_at: u64,
+}
+
+struct Follower {
+    cluster: Cluster,
+    key: FeedKey,
+    joins: UnboundedReceiver<Subscriber>,
+    subscribers: Vec<Subscriber>,
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl Cluster {
+    pub(super) fn subscribe(&self, key: &FeedKey, updates: UnboundedSender<(FeedKey, Update)>) -> Arc<Feed> {
+        let subscriber = Subscriber { updates, listed_at: 0 };
+        let mut feeds = lock(&self.shared.feeds.0);
+        if let Some(feed) = feeds.get(key).and_then(Weak::upgrade) {
+            // The receiver lives as long as the feed does.
+            feed.joins.send(subscriber).ok();
+            return feed;
+        }
+        let (sender, joins) = unbounded_channel();
+        let follower =
+            Follower { cluster: self.silent(), key: key.clone(), joins, subscribers: vec![subscriber] };
+        let feed = Arc::new(Feed { joins: sender, task: tokio::spawn(follower.run()).abort_handle() });
+        feeds.insert(key.clone(), Arc::downgrade(&feed));
+        feed
+    }
+}
+
+impl Follower {
+    async fn run(mut self) {
+        loop {
+            match self.follow().await {
+                Ok(()) => {}
+                // Expired, or its kind was removed: the next list tells which.
+                Err(error) if matches!(error.code, 404 | 410) => self.cluster.forget_kinds().await,
+                Err(error) => self.broadcast(&Update::Trouble(error), u64::MAX),
+            }
+            sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    /// Lists, then watches until a new list is needed.
+    async fn follow(&mut self) -> ApiResult<()> {
+        self.admit();
+        let Some(resource) = self.cluster.resolve(&self.key.kind).await? else {
+            self.broadcast(&Update::Unserved, u64::MAX);
+            return Ok(());
+        };
+        let mut version = self.list_for(0, &resource).await?;
+        loop {
+            self.watch(&resource, &mut version).await?;
+            sleep(RETRY_PAUSE / 5).await;
+        }
+    }
+
+    async fn watch(&mut self, resource: &Resource, version: &mut String) -> ApiResult<()> {
+        let request = Request::get(resource.collection(self.key.namespace.as_deref())?)
+            .query("watch", true)
+            .query("resourceVersion", &version)
+            .query("allowWatchBookmarks", true)
+            .query("timeoutSeconds", WATCH_SECONDS);
+        let mut lines = self.cluster.lines(&request).await?;
+        loop {
+            tokio::select! {
+                Some(subscriber) = self.joins.recv() => {
+                    let first_new = self.subscribers.len();
+                    self.subscribers.push(subscriber);
+                    self.admit();
+                    self.list_for(first_new, resource).await?;
+                }
+                line = timeout(Duration::from_secs(WATCH_SECONDS + 10), lines.next()) => match line {
+                    Ok(None) => return Ok(()),
+                    Ok(Some(Ok(line))) => *version = self.forward(&line)?,
+                    Ok(Some(Err(error))) => return Err(ApiError::unanswered(format!("the watch broke: {error}"))),
+                    Err(_) => return Err(ApiError::unanswered("the watch went silent")),
+                },
+            }
+        }
+    }
+
+    /// Passes a watch event on, and returns its resource version.
+    fn forward(&mut self, line: &str) -> ApiResult<String> {
+        let event: Result<Value, _> = serde_json::from_str(line);
+        let mut event = event.map_err(|error| ApiError::unanswered(format!("the watch broke: {error}")))?;
+        let object = Arc::new(received(event.get_mut("object").map(Value::take).unwrap_or_default()));
+        let version = object.resource_version().to_string();
+        let update = match event["type"].as_str() {
+            Some("ADDED" | "MODIFIED") => Update::Changed(object),
+            Some("DELETED") => Update::Deleted(object),
+            Some("BOOKMARK") => return Ok(version),
+            // A 410 arrives like this, inside a response that began with 200.
+            _ => return Err(ApiError::from_status(object.int("/code").unwrap_or(0) as u16, &object)),
+        };
+        self.broadcast(&update, version.parse().unwrap_or(u64::MAX));
+        Ok(version)
+    }
+
+    /// Sends a list to the subscribers from index `first` on, and returns its resource version.
+    async fn list_for(&mut self, first: usize, resource: &Resource) -> ApiResult<String> {
+        let everything = LabelSelector::default();
+        let listed =
+            self.cluster.list_page_by_page(resource, self.key.namespace.as_deref(), &everything).await;
+        let Some((objects, version)) = found(listed)? else {
+            self.broadcast(&Update::Unserved, u64::MAX);
+            return Err(ApiError::new(404, "the kind is no longer served"));
+        };
+        let update = Update::Listed(objects.into_iter().map(Arc::new).collect());
+        for subscriber in &mut self.subscribers[first..] {
+            subscriber.listed_at = version.parse().unwrap_or(0);
+            subscriber.updates.send((self.key.clone(), update.clone())).ok();
+        }
+        Ok(version)
+    }
+
+    fn admit(&mut self) {
+        self.subscribers.extend(std::iter::from_fn(|| self.joins.try_recv().ok()));
+    }
+
+    fn broadcast(&mut self, update: &Update, version: u64) {
+        self.subscribers.retain(|subscriber| {
+            version <= subscriber.listed_at
+                || subscriber.updates.send((self.key.clone(), update.clone())).is_ok()
+        });
+    }
+}

@@ -1,0 +1,92 @@
+//! Everything that talks to the API server. Writes pass one gate: on a dry-run handle none is real.
+
+mod adopt;
+mod apply;
+mod connect;
+mod delete;
+mod diagnose;
+mod discovery;
+mod exec;
+mod feed;
+mod goal;
+mod holders;
+mod labels;
+mod objects;
+mod request;
+mod selection;
+mod survey;
+mod tunnel;
+mod view;
+mod wait;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use apply::ApplyOptions;
+pub use connect::{Endpoint, KubeconfigChoice};
+pub use delete::DeleteOptions;
+pub use discovery::KindName;
+pub use exec::{ExecOptions, LogOptions};
+pub use goal::Goal;
+pub use labels::LabelSelector;
+pub use objects::{PatchOptions, PatchType};
+pub use selection::{Scope, Selection, Subject};
+pub use tunnel::{Tunnel, TunnelOptions};
+
+use crate::event::{Action, Change, Events, Kind};
+use crate::manifest::ObjectId;
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// How many requests one apply or delete has under way.
+const CONCURRENCY: usize = 16;
+
+/// A task's handle on the cluster. Handles share the connection, discovery and watches.
+#[derive(Clone)]
+pub struct Cluster {
+    shared: Arc<Shared>,
+    events: Events,
+    is_dry_run: bool,
+}
+
+struct Shared {
+    client: kube::Client,
+    endpoint: Endpoint,
+    /// False for a cluster that a plan would create. It serves no kind, so no request is ever sent.
+    exists: bool,
+    catalog: discovery::Cache,
+    feeds: feed::Feeds,
+}
+
+impl Cluster {
+    pub fn reporting_to(&self, events: Events) -> Self {
+        Self { events, ..self.clone() }
+    }
+
+    /// A handle whose writes are dry runs and whose waits are skipped.
+    pub fn dry_run(self) -> Self {
+        Self { is_dry_run: true, ..self }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.is_dry_run
+    }
+
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.shared.endpoint
+    }
+
+    /// For work whose retries are of no interest to the user.
+    fn silent(&self) -> Self {
+        self.reporting_to(Events::new(Vec::new()))
+    }
+
+    fn report(&self, object: &ObjectId, action: Action, diff: impl FnOnce() -> String) {
+        let diff = if self.is_dry_run && action != Action::Unchanged { diff() } else { String::new() };
+        self.events.emit(Kind::Changed(Change { object: object.to_string(), action, diff }));
+    }
+}

@@ -1,0 +1,249 @@
+//! One request to the API server: its deadline, and which failures are worth another try.
+
+use std::time::Duration;
+
+use futures::io::{AsyncBufRead, AsyncBufReadExt};
+use futures::stream::Stream;
+use http::Method;
+use http_body_util::BodyExt;
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::Cluster;
+use crate::error::{Error, with_sources};
+use crate::text;
+
+/// Longer than the 30 s that the API server may spend on one webhook.
+pub const ATTEMPT_DEADLINE: Duration = Duration::from_secs(40);
+
+pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Request {
+    method: Method,
+    path: String,
+    query: Vec<(&'static str, String)>,
+    accept: &'static str,
+    content_type: &'static str,
+    body: Vec<u8>,
+    patience: Duration,
+}
+
+pub struct Response {
+    pub code: u16,
+    pub body: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ApiError {
+    /// Zero where no answer came.
+    pub code: u16,
+    pub message: String,
+    /// One message for each field that was refused.
+    pub causes: Vec<String>,
+}
+
+pub type ApiResult<T> = Result<T, ApiError>;
+
+impl Request {
+    pub fn get(path: String) -> Self {
+        Self::new(Method::GET, path)
+    }
+
+    pub fn new(method: Method, path: String) -> Self {
+        let (accept, content_type) = ("application/json, */*", "application/json");
+        Self {
+            method,
+            path,
+            query: Vec::new(),
+            accept,
+            content_type,
+            body: Vec::new(),
+            patience: DEFAULT_PATIENCE,
+        }
+    }
+
+    /// An empty value leaves the parameter out.
+    pub fn query(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.extend(Some((name, value.to_string())).filter(|(_, value)| !value.is_empty()));
+        self
+    }
+
+    pub fn accept(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub fn body(self, content_type: &'static str, body: &Value) -> Self {
+        Self { content_type, body: body.to_string().into_bytes(), ..self }
+    }
+
+    /// For how long failures that pass by themselves are retried.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+}
+
+impl Response {
+    pub fn json(&self) -> ApiResult<Value> {
+        serde_json::from_slice(&self.body)
+            .map_err(|error| ApiError::unanswered(format!("unreadable reply: {error}")))
+    }
+}
+
+impl ApiError {
+    pub fn new(code: u16, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), causes: Vec::new() }
+    }
+
+    pub fn unanswered(message: impl Into<String>) -> Self {
+        Self::new(0, message)
+    }
+
+    pub fn from_status(code: u16, status: &Value) -> Self {
+        let causes = status["details"]["causes"].as_array().into_iter().flatten();
+        let causes = causes.filter_map(|cause| Some(cause["message"].as_str()?.into())).collect();
+        let message = status["message"].as_str().map_or_else(|| format!("HTTP {code}"), String::from);
+        Self { code, message, causes }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code == 404
+    }
+
+    /// The server or a webhook has read the object and said no. Another try would get the same answer.
+    pub fn is_rejection(&self) -> bool {
+        // A field that the schema lacks comes back as a 500.
+        let final_words = ["denied the request", "failed to create typed patch object"];
+        matches!(self.code, 400 | 422) || final_words.iter().any(|words| self.message.contains(words))
+    }
+
+    pub fn is_webhook_down(&self) -> bool {
+        self.message.contains("failed calling webhook")
+    }
+
+    pub fn is_transient(&self) -> bool {
+        // A new namespace gets its default account a moment later.
+        let lacks_account = self.code == 403 && self.message.contains("error looking up service account");
+        !self.is_rejection() && (matches!(self.code, 0 | 408 | 429 | 500 | 502..=504) || lacks_account)
+    }
+}
+
+impl From<ApiError> for Error {
+    fn from(error: ApiError) -> Self {
+        if error.is_webhook_down() || matches!(error.code, 404 | 409) {
+            Self::lab(error.message)
+        } else {
+            Self::harness(error.message)
+        }
+    }
+}
+
+/// Turns "not found" into `None`, and nothing else.
+pub fn found<T>(result: ApiResult<T>) -> ApiResult<Option<T>> {
+    result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+}
+
+/// Pauses between tries: short at first, and never past the deadline.
+pub struct Backoff {
+    pause: Duration,
+    deadline: Instant,
+}
+
+impl Backoff {
+    pub fn within(patience: Duration) -> Self {
+        Self { pause: Duration::from_millis(50), deadline: Instant::now() + patience }
+    }
+
+    pub fn is_over(&self) -> bool {
+        Instant::now() >= self.deadline
+    }
+
+    pub async fn pause(&mut self) {
+        sleep_until(self.deadline.min(Instant::now() + self.pause)).await;
+        self.pause = (self.pause * 2).min(Duration::from_secs(1));
+    }
+}
+
+impl Cluster {
+    pub(super) async fn send(&self, request: &Request) -> ApiResult<Response> {
+        let (mut backoff, waiting) = (Backoff::within(request.patience), self.events.waiting());
+        loop {
+            match self.within_deadline(self.attempt(request)).await {
+                Err(error) if error.is_transient() && !backoff.is_over() => {
+                    waiting.show(format!("an answer other than: {}", error.message));
+                    backoff.pause().await;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// Marks a write as labrig's, and as a dry run on a handle that makes none for real.
+    pub(super) fn gated(&self, write: Request, field_manager: &str) -> Request {
+        write.query("fieldManager", field_manager).query("dryRun", if self.is_dry_run { "All" } else { "" })
+    }
+
+    /// The lines of a response that goes on, such as a watch. Only its opening has a deadline.
+    pub(super) async fn lines(
+        &self,
+        request: &Request,
+    ) -> ApiResult<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
+        let opened = async {
+            self.shared.client.request_stream(self.build(request)?).await.map_err(|e| self.explain(e))
+        };
+        let body: std::pin::Pin<Box<dyn AsyncBufRead + Send>> = Box::pin(self.within_deadline(opened).await?);
+        Ok(body.lines())
+    }
+
+    pub(super) async fn within_deadline<T>(&self, call: impl Future<Output = ApiResult<T>>) -> ApiResult<T> {
+        timeout(ATTEMPT_DEADLINE, call).await.unwrap_or_else(|_| {
+            let deadline = text::duration(ATTEMPT_DEADLINE);
+            Err(ApiError::unanswered(format!("{} did not answer within {deadline}", self.endpoint())))
+        })
+    }
+
+    pub(super) fn explain(&self, error: kube::Error) -> ApiError {
+        match error {
+            kube::Error::Api(status) => ApiError::new(status.code, status.message),
+            kube::Error::Auth(error) => self.unauthorized(&with_sources(&error)),
+            error => {
+                let chain =
+                    std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+                let cause = chain.last().map(ToString::to_string).unwrap_or_default();
+                ApiError::unanswered(format!("cannot reach {}: {cause}", self.endpoint()))
+            }
+        }
+    }
+
+    async fn attempt(&self, request: &Request) -> ApiResult<Response> {
+        let response = self.shared.client.send(self.build(request)?.map(Into::into)).await;
+        let (head, body) = response.map_err(|error| self.explain(error))?.into_parts();
+        let body = body.collect().await.map_err(|error| self.explain(error))?.to_bytes().to_vec();
+        let response = Response { code: head.status.as_u16(), body };
+        match response.code {
+            200..300 => Ok(response),
+            401 => Err(self.unauthorized("they may have expired")),
+            code => Err(ApiError::from_status(code, &response.json().unwrap_or_default())),
+        }
+    }
+
+    fn build(&self, request: &Request) -> ApiResult<http::Request<Vec<u8>>> {
+        let query =
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
+        http::Request::builder()
+            .method(&request.method)
+            .uri(format!("{}?{query}", request.path))
+            .header(http::header::ACCEPT, request.accept)
+            .header(http::header::CONTENT_TYPE, request.content_type)
+            .header(http::header::USER_AGENT, concat!("labrig/", env!("CARGO_PKG_VERSION")))
+            .body(request.body.clone())
+            .map_err(|error| ApiError::new(400, error.to_string()))
+    }
+
+    fn unauthorized(&self, why: &str) -> ApiError {
+        ApiError::new(
+            401,
+            format!("unauthorized: {} does not accept the credentials: {why}", self.endpoint()),
+        )
+    }
+}
