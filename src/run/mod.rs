@@ -1,0 +1,141 @@
+//! A run: its tasks in order, cancellation, and the clean-up that follows whatever happened.
+
+mod graph;
+mod schedule;
+mod signals;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+pub use graph::{Graph, Step, TaskSpec};
+
+use crate::error::{Class, Error, Result};
+use crate::event::{Events, Kind, Outcome, lock};
+use crate::text;
+
+/// Rhai's call depth limit needs this much in an unoptimised build.
+pub const STACK_BYTES: usize = 64 << 20;
+
+type CleanUpStep = Box<dyn FnOnce(Scope) -> Result<()> + Send>;
+
+pub struct Run {
+    runtime: Handle,
+    events: Events,
+    /// Stops the tasks. A failure or the first signal fires it.
+    stop: CancellationToken,
+    /// Stops the clean-up too. Only a second signal fires it.
+    abort: CancellationToken,
+    deferred: Mutex<Vec<(String, Duration, CleanUpStep)>>,
+}
+
+/// What one task, or one thread of it, works within.
+#[derive(Clone)]
+pub struct Scope {
+    pub events: Events,
+    cancel: CancellationToken,
+    run: Arc<Run>,
+}
+
+impl Run {
+    /// From here on a signal cancels the run instead of ending the process.
+    pub fn start(runtime: Handle, events: Events) -> Result<Arc<Self>> {
+        let abort = CancellationToken::new();
+        let run = Self { runtime, events, stop: abort.child_token(), abort, deferred: Mutex::default() };
+        signals::listen(&run)?;
+        Ok(Arc::new(run))
+    }
+
+    /// Runs `work` as the task `name`, and reports how it ended.
+    pub fn task(self: &Arc<Self>, name: &str, work: impl FnOnce(Scope) -> Result<()>) -> Outcome {
+        self.reported(name, self.stop.child_token(), work)
+    }
+
+    /// Runs `work` though the tasks were cancelled, under a deadline of its own.
+    pub fn afterwards(self: &Arc<Self>, name: &str, limit: Duration, work: impl FnOnce(Scope) -> Result<()>) {
+        let cancel = self.abort.child_token();
+        let expiry = cancel.clone();
+        let timer = self.runtime.spawn(async move {
+            tokio::time::sleep(limit).await;
+            expiry.cancel();
+        });
+        self.reported(name, cancel, |scope| match work(scope) {
+            Err(error) if error.class == Class::Cancelled && !self.abort.is_cancelled() => {
+                Err(Error::harness(format!("not finished after {}", text::duration(limit))))
+            }
+            result => result,
+        });
+        timer.abort();
+    }
+
+    /// Runs what was deferred, the latest first. One step's failure does not stop the others.
+    pub fn clean_up(self: &Arc<Self>) {
+        while let Some((name, limit, step)) = { lock(&self.deferred).pop() } {
+            self.afterwards(&name, limit, step);
+        }
+    }
+
+    fn reported(
+        self: &Arc<Self>,
+        name: &str,
+        cancel: CancellationToken,
+        work: impl FnOnce(Scope) -> Result<()>,
+    ) -> Outcome {
+        let events = self.events.for_task(name);
+        events.emit(Kind::TaskStarted);
+        let scope = Scope { events: events.clone(), cancel, run: self.clone() };
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(scope)));
+        let (outcome, detail) =
+            match result.unwrap_or_else(|_| Err(Error::harness("labrig panicked: this is a bug"))) {
+                Ok(()) => (Outcome::Passed, String::new()),
+                Err(error) => match error.class {
+                    Class::Cancelled => (Outcome::Cancelled, String::new()),
+                    Class::Lab => (Outcome::Failed, error.to_string()),
+                    Class::Harness => (Outcome::Error, error.to_string()),
+                    Class::Inconclusive => (Outcome::Inconclusive, error.to_string()),
+                    Class::Unknown => (Outcome::Unknown, error.to_string()),
+                },
+            };
+        events.emit(Kind::TaskFinished { outcome, detail });
+        outcome
+    }
+}
+
+impl Scope {
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
+    pub fn cancel(&self) {
+        self.cancel.cancel();
+    }
+
+    /// A scope that can be cancelled without this one.
+    pub fn child(&self) -> Self {
+        Self { cancel: self.cancel.child_token(), ..self.clone() }
+    }
+
+    /// Blocks this thread on `work`, which is dropped if the scope is cancelled.
+    pub fn block_on<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.block_to_the_end(async {
+            self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::cancelled()))
+        })
+    }
+
+    /// Blocks on work that must not be cut off, whatever signals come.
+    pub fn block_to_the_end<T>(&self, work: impl Future<Output = T>) -> T {
+        // A script's predicate runs inside a wait, and may itself block.
+        tokio::task::block_in_place(|| self.run.runtime.block_on(work))
+    }
+
+    pub fn defer(
+        &self,
+        name: String,
+        limit: Duration,
+        step: impl FnOnce(Scope) -> Result<()> + Send + 'static,
+    ) {
+        lock(&self.run.deferred).push((name, limit, Box::new(step)));
+    }
+}

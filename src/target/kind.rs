@@ -1,0 +1,68 @@
+//! A kind cluster, through the `kind` binary. It picks Docker or Podman by its own rules.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::manifest;
+use crate::process::Command;
+
+/// Creating may have to pull the node image first.
+const CREATE_TIMEOUT: Duration = Duration::from_secs(20 * 60);
+const TIMEOUT: Duration = Duration::from_secs(5 * 60);
+
+#[derive(Clone, Debug)]
+pub struct Kind {
+    pub name: String,
+}
+
+impl Kind {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into() }
+    }
+
+    /// For a command that has no scenario to name the cluster: the one that `labrig up` would make.
+    pub fn from_environment() -> Self {
+        let name = std::env::var("CLUSTER_NAME").ok().filter(|name| !name.trim().is_empty());
+        Self::named(name.as_deref().map_or("cobaltcore", str::trim))
+    }
+
+    pub fn context(&self) -> String {
+        format!("kind-{}", self.name)
+    }
+
+    pub async fn exists(&self) -> Result<bool> {
+        let clusters = run(Command::new(["kind", "get", "clusters"]), TIMEOUT).await?;
+        Ok(clusters.lines().any(|cluster| cluster.trim() == self.name))
+    }
+
+    pub async fn create(&self, config: &Value) -> Result<()> {
+        let command = self.command(["create", "cluster", "--config", "-", "--wait", "60s"]);
+        run(Command { stdin: Some(manifest::to_yaml(config)), ..command }, CREATE_TIMEOUT).await.map(drop)
+    }
+
+    /// Deleting a cluster that does not exist succeeds.
+    pub async fn delete(&self) -> Result<()> {
+        run(self.command(["delete", "cluster"]), TIMEOUT).await.map(drop)
+    }
+
+    /// The names of the nodes' containers.
+    pub async fn nodes(&self) -> Result<Vec<String>> {
+        Ok(run(self.command(["get", "nodes"]), TIMEOUT).await?.split_whitespace().map(String::from).collect())
+    }
+
+    pub async fn kubeconfig(&self) -> Result<String> {
+        run(self.command(["get", "kubeconfig"]), TIMEOUT).await
+    }
+
+    fn command<const N: usize>(&self, arguments: [&str; N]) -> Command {
+        Command::new(["kind"].into_iter().chain(arguments).chain(["--name", &self.name]))
+    }
+}
+
+async fn run(command: Command, timeout: Duration) -> Result<String> {
+    let called = command.arguments[..3].join(" ");
+    let output = command.run(timeout).await?.successful();
+    Ok(output.map_err(|failure| Error::harness(failure).within(called))?.stdout)
+}
