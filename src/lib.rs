@@ -1,9 +1,22 @@
 //! labrig runs Rhai scenarios against a Kubernetes lab. The supported interface is the command
 //! line; `docs/architecture.md` describes the modules.
 
+mod bundle;
 mod cli;
+mod cluster;
 mod error;
+mod event;
+mod fault;
+mod http_client;
+mod manifest;
+mod openbao;
 mod paths;
+mod process;
+mod readiness;
+mod report;
+mod run;
+mod script;
 mod target;
+mod text;
 
 pub use cli::main;

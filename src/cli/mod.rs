@@ -1,8 +1,103 @@
 //! Arguments and exit codes.
 
+mod arguments;
+mod doctor;
+mod inspect;
+mod objects;
+mod sandbox;
+mod scenarios;
+mod session;
+
+use std::io::Write;
 use std::process::ExitCode;
 
-/// Runs the command line of this process.
+use clap::{CommandFactory, Parser};
+use console::style;
+use serde_json::{Value, json};
+
+use arguments::{Arguments, Command, Common, Format};
+
+use crate::error::{Class, Context, Error, Result};
+use crate::event::secrets;
+use crate::run::STACK_BYTES;
+use crate::text;
+
+/// Runs the command line of this process, and returns its exit code.
 pub fn main() -> ExitCode {
-    ExitCode::SUCCESS
+    let Arguments { common, command } = Arguments::parse();
+    let format = common.format;
+    let result = match command {
+        // These change namespaces, which a process may do only while it has one thread.
+        Command::Sandbox(command) => sandbox::run(command),
+        command => {
+            let thread =
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || dispatch(command, &common));
+            thread.context("cannot start a thread").and_then(|thread| thread.join().unwrap_or(Ok(2)))
+        }
+    };
+    result.unwrap_or_else(|error| report(&error, format)).into()
+}
+
+fn dispatch(command: Command, common: &Common) -> Result<u8> {
+    match command {
+        Command::Run { scenario, tasks } => scenarios::run(common, &scenario, &tasks, false),
+        Command::Up { tasks } => scenarios::run(common, "deploy", &tasks, false),
+        Command::Down { tasks } => scenarios::run(common, "teardown", &tasks, false),
+        Command::Plan { scenario, tasks } => scenarios::run(common, &scenario, &tasks, true),
+        Command::Check { paths } => scenarios::check(common, &paths),
+        Command::List { scenario } => scenarios::list(common, scenario.as_deref()),
+        Command::Init { directory } => scenarios::init(common, &directory),
+        Command::Apply(arguments) => objects::apply(common, arguments),
+        Command::Wait(arguments) => objects::wait(common, arguments),
+        Command::Explain { files } => inspect::explain(common, &files),
+        Command::Status => inspect::status(common),
+        Command::Doctor => doctor::run(common),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "labrig", &mut script);
+            write_stdout(String::from_utf8_lossy(&script).trim_end()).map(|()| 0)
+        }
+        Command::Sandbox(command) => sandbox::run(command),
+    }
+}
+
+fn report(error: &Error, format: Format) -> u8 {
+    let message = secrets::redact(&error.to_string());
+    writeln!(
+        std::io::stderr(),
+        "{} {}",
+        style("error:").for_stderr().red().bold(),
+        text::printable(&message)
+    )
+    .ok();
+    if format == Format::Json {
+        write_stdout(&json!({"error": message}).to_string()).ok();
+    }
+    match error.class {
+        Class::Lab => 1,
+        Class::Inconclusive => 3,
+        Class::Harness | Class::Cancelled | Class::Unknown => 2,
+    }
+}
+
+impl Common {
+    /// Writes a command's result in the format that was asked for.
+    fn print(&self, mut document: Value, text: &str) -> Result<()> {
+        match self.format {
+            Format::Human if text.is_empty() => Ok(()),
+            Format::Human => write_stdout(&text::printable(&secrets::redact(text))),
+            Format::Json => {
+                secrets::redact_value(&mut document, &[]);
+                write_stdout(&format!("{document:#}"))
+            }
+        }
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn write_stdout(text: &str) -> Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
 }

@@ -1,0 +1,7 @@
+//! Cargo does not see the files that `include_dir!` embeds.
+
+fn main() {
+    for directory in ["scenarios", "overlays", "lab"] {
+        println!("cargo::rerun-if-changed={directory}");
+    }
+}

@@ -1,0 +1,22 @@
+// What deploy and teardown share: which cluster, and which overlays.
+
+setting("EXTERNAL_CLUSTER", false, "Use the kubeconfig's context instead of kind");
+setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The overlay root on an external cluster, relative to the checkout");
+setting("CLUSTER_NAME", "cobaltcore", "The kind cluster", #{ pattern: "[a-z0-9.-]+" });
+setting("OPENBAO_NAMESPACE", "shared-services", "The namespace of OpenBao");
+
+// `kind`, `external` or `sandbox`.
+export const TARGET = target("kind", #{ cluster: setting("CLUSTER_NAME"), external_setting: "EXTERNAL_CLUSTER" });
+
+// The directory that holds `base`, `infrastructure` and the opt-ins.
+export const ROOT = checkout_path(if TARGET == "external" { setting("EXTERNAL_OVERLAY") } else { "deploy/kind" });
+
+// Whether the overlay root has this overlay.
+fn has_overlay(name) {
+    file_exists(`${global::ROOT}/${name}/kustomization.yaml`)
+}
+
+// Where OpenBao's init output is kept.
+fn openbao_keys() {
+    #{ namespace: setting("OPENBAO_NAMESPACE"), name: "openbao-init-keys", key: "init-output" }
+}

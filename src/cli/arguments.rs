@@ -1,0 +1,172 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::cluster::KubeconfigChoice;
+use crate::target::{Flags, TargetName};
+
+const EXAMPLES: &str = "\
+Examples:
+  labrig run demo                          deploy a sandbox lab, break it, judge it, remove it
+  labrig up --set WITH_PROMETHEUS=true     deploy CobaltCore on kind
+  labrig plan --target external            show what a deploy would change
+  labrig wait hr/openbao -n shared-services
+
+Exit codes: 0 passed, 1 the lab failed, 2 usage or harness error, 3 inconclusive, 128+n signal n.";
+
+/// Deploys, probes, breaks and tears down Kubernetes labs from Rhai scenarios
+#[derive(Parser)]
+#[command(name = "labrig", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context; the current one is never switched
+    #[arg(long, global = true, value_name = "NAME")]
+    pub context: Option<String>,
+    /// Where the lab runs
+    #[arg(long, global = true)]
+    pub target: Option<TargetName>,
+    /// Give a setting a value; beats the environment
+    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// A CobaltCore checkout, or what `labrig init` wrote, in place of the bundled overlays
+    #[arg(long, global = true, value_name = "DIR")]
+    pub overlays: Option<PathBuf>,
+    /// The run directory
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// How results are written to stdout
+    #[arg(long, global = true, default_value = "human")]
+    pub format: Format,
+    /// Answer yes to every question
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+    /// Run at most this many tasks at once [default: all that can]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Human,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a scenario, or some of its tasks with what they need
+    Run {
+        /// A bundled name or a .rhai file
+        scenario: String,
+        tasks: Vec<String>,
+    },
+    /// Deploy the lab: run deploy
+    Up { tasks: Vec<String> },
+    /// Tear the lab down: run teardown
+    Down { tasks: Vec<String> },
+    /// Show what a run would change, and change nothing
+    Plan {
+        #[arg(default_value = "deploy")]
+        scenario: String,
+        tasks: Vec<String>,
+    },
+    /// Check scenarios without a cluster; with no argument, all that are bundled
+    Check {
+        #[arg(value_name = "FILE|DIR")]
+        paths: Vec<PathBuf>,
+    },
+    /// List the scenarios, or the tasks and settings of one
+    List { scenario: Option<String> },
+    /// Show what is deployed, and what is not ready and why
+    Status,
+    /// Apply manifests server-side
+    Apply(ApplyArguments),
+    /// Wait until objects are ready, have a condition, or are gone
+    Wait(WaitArguments),
+    /// Judge saved objects without a cluster
+    Explain {
+        /// A file, a directory, or - for standard input
+        #[arg(short, long = "filename", value_name = "FILE", required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Run a local Kubernetes with no container engine and no registry
+    #[command(subcommand)]
+    Sandbox(super::sandbox::Command),
+    /// Write the bundled scenarios and overlays to a directory, to edit
+    Init { directory: PathBuf },
+    /// Show which targets this machine can use, and what each lacks
+    Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("input").args(["kustomize", "files"]).required(true).multiple(true))]
+pub struct ApplyArguments {
+    /// A kustomization's directory
+    #[arg(short, long, value_name = "DIR")]
+    pub kustomize: Vec<PathBuf>,
+    /// A file, a directory to read recursively, or - for standard input
+    #[arg(short, long = "filename", value_name = "FILE|DIR|-")]
+    pub files: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Then wait until every object is ready; suspended ones are skipped
+    #[arg(long)]
+    pub wait: bool,
+    /// For the wait [default: 5m], and for an unserved kind or an unreachable webhook [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct WaitArguments {
+    /// KIND/NAME..., or one KIND with --selector
+    #[arg(required = true, value_name = "KIND/NAME")]
+    pub objects: Vec<String>,
+    /// A label selector; at least one object must match
+    #[arg(short = 'l', long)]
+    pub selector: Option<String>,
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    pub all_namespaces: bool,
+    /// ready, condition=TYPE[=STATUS] or delete
+    #[arg(long = "for", value_name = "GOAL", default_value = "ready")]
+    pub goal: String,
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
+    pub timeout: Duration,
+}
+
+impl Common {
+    pub fn flags(&self) -> Flags {
+        let kubeconfig = KubeconfigChoice { path: self.kubeconfig.clone(), context: self.context.clone() };
+        Flags { target: self.target, kubeconfig }
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    crate::text::parse_duration(text).map_err(|error| error.message)
+}

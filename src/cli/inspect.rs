@@ -1,0 +1,72 @@
+//! `explain` and `status`: judging objects, saved or live, and changing nothing.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::arguments::Common;
+use super::session;
+use crate::error::Result;
+use crate::event::Events;
+use crate::manifest::{self, Object};
+use crate::readiness::{self, State, Status};
+use crate::target::{Lab, Target, Wanted};
+use crate::text;
+
+pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
+    let (mut entries, mut lines) = (Vec::new(), Vec::new());
+    for file in files {
+        for object in manifest::read(file)? {
+            let status = readiness::judge(&object);
+            entries.push(entry(&object, &status));
+            lines.push(status.line(&object));
+        }
+    }
+    common.print(json!({"objects": entries}), &lines.join("\n")).map(|()| 0)
+}
+
+pub fn status(common: &Common) -> Result<u8> {
+    let target = Target::choose(&common.flags(), &Wanted::Context)?;
+    let (endpoint, survey) = session::runtime()?.block_on(async {
+        let cluster = Lab::new(target, false).await.cluster(&Events::new(Vec::new())).await?;
+        Ok::<_, crate::error::Error>((cluster.endpoint().to_string(), cluster.survey().await?))
+    })?;
+    let mut by_kind = BTreeMap::<&str, Vec<State>>::new();
+    survey
+        .findings
+        .iter()
+        .for_each(|finding| by_kind.entry(finding.object.kind()).or_default().push(finding.status.state));
+    let rows = by_kind.iter().map(|(kind, states)| {
+        let count =
+            |state| Some(states.iter().filter(|own| **own == state).count()).filter(|count| *count > 0);
+        let counts = [State::Ready, State::Pending, State::Suspended, State::Failed]
+            .map(|state| Some(format!("{} {state}", count(state)?)));
+        [kind.to_string(), counts.into_iter().flatten().collect::<Vec<_>>().join(", ")]
+    });
+    let deployed = Some(text::table(&rows.collect::<Vec<_>>())).filter(|table| !table.is_empty());
+    let mut unready: Vec<_> = survey.findings.iter().filter(|finding| !finding.status.is_ready()).collect();
+    unready.sort_by_key(|finding| finding.status.state == State::Suspended);
+    let problems = unready
+        .iter()
+        .map(ToString::to_string)
+        .chain(survey.unreadable.iter().map(|group| format!("unreadable: {group}")));
+    let sections = [
+        format!("cluster: {endpoint}"),
+        deployed.unwrap_or("nothing is deployed".into()),
+        problems.collect::<Vec<_>>().join("\n"),
+    ];
+
+    let entries = survey.findings.iter().map(|finding| {
+        let mut entry = entry(&finding.object, &finding.status);
+        entry["causes"] = json!(finding.causes);
+        entry
+    });
+    let document =
+        json!({"cluster": endpoint, "objects": entries.collect::<Vec<_>>(), "unreadable": survey.unreadable});
+    common.print(document, sections.join("\n\n").trim_end()).map(|()| 0)
+}
+
+fn entry(object: &Object, status: &Status) -> Value {
+    json!({"state": status.state, "kind": object.kind(), "namespace": object.namespace(), "name": object.name(), "reason": status.reason})
+}

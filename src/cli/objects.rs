@@ -1,0 +1,133 @@
+//! `apply` and `wait`: runs of one task that needs no script.
+
+use super::arguments::{ApplyArguments, Common, WaitArguments};
+use super::session::Session;
+use crate::cluster::{
+    ApplyOptions, Cluster, DEFAULT_TIMEOUT, Goal, KindName, LabelSelector, Scope, Selection, Subject,
+};
+use crate::error::{Result, bail};
+use crate::event::{Kind, RunInfo};
+use crate::manifest::{self, Kustomize, Object};
+use crate::readiness::{self, Status};
+use crate::report::terminal::Detail;
+use crate::target::{Target, Wanted};
+
+pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
+    // Read before the run takes over the signals, so that Ctrl-C ends a wait for standard input.
+    let mut objects = Vec::new();
+    for path in &arguments.files {
+        objects.extend(manifest::read(path)?);
+    }
+    single_task(common, "apply", arguments.dry_run, async |connect| {
+        let builds =
+            arguments.kustomize.iter().map(async |directory| Kustomize::find(None)?.build(directory).await);
+        let (rendered, cluster) = futures::join!(futures::future::try_join_all(builds), connect);
+        objects.extend(rendered?.into_iter().flatten());
+        if objects.is_empty() {
+            bail!("the input holds no object");
+        }
+        for object in objects.iter_mut().filter(|object| object.namespace().is_empty()) {
+            arguments
+                .namespace
+                .iter()
+                .for_each(|namespace| object["metadata"]["namespace"] = namespace.as_str().into());
+        }
+        let (cluster, default) = (cluster?, ApplyOptions::default());
+        let applied = cluster
+            .apply(
+                objects,
+                &ApplyOptions { patience: arguments.timeout.unwrap_or(default.patience), ..default },
+            )
+            .await?;
+        if arguments.wait {
+            let rule = |object: &Object| {
+                Ok(readiness::suspended(object)
+                    .map_or_else(|| readiness::judge(object), |suspended| Status::ready(suspended.reason)))
+            };
+            let ready = cluster
+                .wait(&applied, &Goal::ReadyBy(&rule), arguments.timeout.unwrap_or(DEFAULT_TIMEOUT))
+                .await?;
+            print_states(&cluster, &ready);
+        }
+        Ok(())
+    })
+}
+
+pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
+    let selection = selection(&arguments)?;
+    let (word, condition) = arguments.goal.split_once('=').unwrap_or((&arguments.goal, ""));
+    let goal = match (word.trim().to_lowercase().as_str(), condition.trim()) {
+        ("ready", "") => Goal::Ready,
+        ("delete", "") => Goal::Gone,
+        ("condition", condition) if !condition.is_empty() => Goal::condition(condition),
+        _ => bail!("--for {}: expected ready, condition=TYPE or delete", arguments.goal),
+    };
+    single_task(common, "wait", false, async |connect| {
+        let cluster = connect.await?;
+        let objects = cluster.wait(&selection, &goal, arguments.timeout).await?;
+        let say = |text| cluster.events().emit(Kind::Output { text });
+        match &goal {
+            Goal::Ready => print_states(&cluster, &objects),
+            Goal::Gone => selection.0.iter().for_each(|subject| say(format!("gone {subject}"))),
+            _ => objects.iter().for_each(|object| say(format!("met {}: {}", object.id(), arguments.goal))),
+        }
+        Ok(())
+    })
+}
+
+fn selection(arguments: &WaitArguments) -> Result<Selection> {
+    let scope = if arguments.all_namespaces {
+        Scope::All
+    } else {
+        Scope::of(arguments.namespace.as_deref().unwrap_or_default())
+    };
+    let named = |kind: &str, name: &str| match (kind, name) {
+        ("", _) | (_, "") => bail!("expected KIND/NAME, not \"{kind}/{name}\""),
+        _ => Ok(Subject::named(KindName::parse(kind), scope.clone(), name)),
+    };
+    let subjects = match (&arguments.selector, arguments.objects.as_slice()) {
+        (Some(selector), [kind]) if !kind.contains('/') => Ok(vec![Subject {
+            labels: LabelSelector::parse(selector)?,
+            ..Subject::every(KindName::parse(kind), scope.clone())
+        }]),
+        (Some(_), _) => bail!("--selector goes with one KIND, not with names"),
+        (None, [kind]) if !kind.contains('/') => {
+            bail!("name the objects as {kind}/NAME, or select them with -l")
+        }
+        (None, [kind, names @ ..]) if !kind.contains('/') => {
+            names.iter().map(|name| named(kind, name)).collect()
+        }
+        (None, objects) => objects
+            .iter()
+            .map(|object| object.split_once('/').unwrap_or((object, "")))
+            .map(|(kind, name)| named(kind, name))
+            .collect(),
+    };
+    subjects.map(Selection)
+}
+
+fn print_states(cluster: &Cluster, objects: &[Object]) {
+    for object in objects {
+        cluster.events().emit(Kind::Output { text: readiness::judge(object).line(object) });
+    }
+}
+
+type Connecting<'a> = futures::future::LocalBoxFuture<'a, Result<Cluster>>;
+
+fn single_task(
+    common: &Common,
+    name: &str,
+    is_plan: bool,
+    work: impl AsyncFnOnce(Connecting) -> Result<()>,
+) -> Result<u8> {
+    let target = Target::choose(&common.flags(), &Wanted::Context)?;
+    let info = RunInfo {
+        scenario: name.into(),
+        is_plan,
+        tasks: [(name.into(), Vec::new())].into(),
+        ..RunInfo::default()
+    };
+    let session = Session::start(common, target, info, Detail::Objects, common.out.clone())?;
+    session.run.task(name, |scope| scope.block_on(work(Box::pin(session.lab.cluster(&scope.events)))));
+    session.finish(common)
+}

@@ -1,0 +1,158 @@
+//! `run`, `plan`, `check`, `list` and `init`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::arguments::Common;
+use super::session::Session;
+use crate::error::{Context, Error, Result, bail};
+use crate::event::RunInfo;
+use crate::manifest::Overlays;
+use crate::report::terminal::Detail;
+use crate::run::TaskSpec;
+use crate::script::{Given, Inputs, Origin, Scenario, Surroundings};
+use crate::{bundle, paths, text};
+
+pub fn run(common: &Common, name: &str, tasks: &[String], is_plan: bool) -> Result<u8> {
+    let origin = Origin::find(name)?;
+    let inputs = inputs(common)?;
+    let overlays = inputs.overlays.to_string();
+    let scenario = Scenario::load(&origin, inputs)?;
+    let steps = scenario.graph.select(tasks)?;
+    let specs = &scenario.graph.tasks;
+    if steps.iter().all(|step| specs[step.task].is_guard) {
+        bail!("{origin} has no task to run");
+    }
+    let name_of = |task: &usize| specs[*task].name.clone();
+    let tasks =
+        steps.iter().map(|step| (name_of(&step.task), step.follows.iter().map(name_of).collect())).collect();
+    let info = RunInfo {
+        scenario: origin.name(),
+        is_plan,
+        overlays,
+        settings: scenario.given_settings(),
+        tasks,
+        ..RunInfo::default()
+    };
+    let directory = match &common.out {
+        None if !is_plan => Some(new_run_directory(&info.scenario)?),
+        given => given.clone(),
+    };
+    let session = Session::start(common, scenario.target()?, info, Detail::Tasks, directory)?;
+    // One task at a time keeps a plan's lines in the order of the run.
+    let jobs = common.jobs.map_or(if is_plan { 1 } else { usize::MAX }, usize::from);
+    let surroundings = Surroundings {
+        lab: session.lab.clone(),
+        run_directory: session.directory.clone(),
+        assumes_yes: common.yes,
+        jobs,
+    };
+    scenario.run(&session.run, &steps, surroundings);
+    session.finish(common)
+}
+
+pub fn check(common: &Common, paths: &[PathBuf]) -> Result<u8> {
+    let mut origins = Vec::new();
+    for path in paths {
+        origins.extend(scripts_in(path)?);
+    }
+    if paths.is_empty() {
+        origins = bundle::scenario_names().into_iter().map(Origin::find).collect::<Result<_>>()?;
+    }
+    // A module may rest on the tasks and settings of its scenario, so it is checked as part of that.
+    let modules: Vec<Origin> =
+        origins.iter().flat_map(|origin| Scenario::imports(origin).unwrap_or_default()).collect();
+    origins.retain(|origin| !modules.iter().any(|module| module.is_same_file(origin)));
+    let mut problems = Vec::new();
+    for origin in &origins {
+        let inputs = inputs(common)?;
+        let given = Given { reads_environment: false, ..inputs.given };
+        problems.extend(
+            Scenario::load(origin, Inputs { given, ..inputs }).err().map(|problem| problem.to_string()),
+        );
+    }
+    if !problems.is_empty() {
+        return Err(Error::harness(problems.join("\n\nerror: ")));
+    }
+    let checked: Vec<String> = origins.iter().map(Origin::to_string).collect();
+    common
+        .print(
+            json!({"checked": checked}),
+            &format!("{} checked, no problems", text::count(checked.len(), "scenario")),
+        )
+        .map(|()| 0)
+}
+
+pub fn list(common: &Common, name: Option<&str>) -> Result<u8> {
+    let Some(name) = name else {
+        let about = |name: &str| Ok([name.to_string(), Origin::find(name)?.about()?]);
+        let rows = bundle::scenario_names().into_iter().map(about).collect::<Result<Vec<_>>>()?;
+        let document: Vec<_> =
+            rows.iter().map(|[name, about]| json!({"name": name, "about": about})).collect();
+        return common.print(json!({"scenarios": document}), &text::table(&rows)).map(|()| 0);
+    };
+    let origin = Origin::find(name)?;
+    let scenario = Scenario::load(&origin, inputs(common)?)?;
+    let tasks: Vec<_> = scenario.graph.tasks.iter().map(|task| [task.name.clone(), describe(task)]).collect();
+    let settings = scenario
+        .settings()
+        .iter()
+        .map(|setting| [format!("{}={}", setting.name, setting.shown), setting.help.clone()]);
+    let mut sections = vec![origin.about()?, format!("Tasks\n{}", text::indent(&text::table(&tasks)))];
+    if !scenario.settings().is_empty() {
+        sections.push(format!("Settings\n{}", text::indent(&text::table(&settings.collect::<Vec<_>>()))));
+    }
+    let document = json!({"name": origin.name(), "about": sections[0], "tasks": scenario.graph.tasks, "settings": scenario.settings()});
+    common.print(document, sections.join("\n\n").trim_start()).map(|()| 0)
+}
+
+pub fn init(common: &Common, directory: &Path) -> Result<u8> {
+    let files = bundle::write_to(directory)?;
+    let place = directory.display();
+    let text = format!(
+        "wrote {files} files to {place}\nrun them with: labrig run {place}/scenarios/deploy.rhai --overlays {place}"
+    );
+    common.print(json!({"directory": directory, "files": files}), &text).map(|()| 0)
+}
+
+fn inputs(common: &Common) -> Result<Inputs> {
+    let given = Given { assignments: common.set.iter().cloned().collect(), reads_environment: true };
+    Ok(Inputs { given, flags: common.flags(), overlays: Overlays::at(common.overlays.as_deref())? })
+}
+
+/// Not below the current directory, which may be a checkout that must stay clean.
+fn new_run_directory(scenario: &str) -> Result<PathBuf> {
+    let started = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+    Ok(paths::state()?.join("runs").join(format!("{started}-{scenario}-{}", std::process::id())))
+}
+
+fn scripts_in(path: &Path) -> Result<Vec<Origin>> {
+    let mut scripts = Vec::new();
+    for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        let entry = entry.context(format!("cannot read {}", path.display()))?;
+        let is_script =
+            entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"));
+        if !entry.file_type().is_dir() && (is_script || entry.depth() == 0) {
+            scripts.push(Origin::File(entry.into_path()));
+        }
+    }
+    if scripts.is_empty() {
+        bail!("{} holds no .rhai file", path.display());
+    }
+    Ok(scripts)
+}
+
+fn describe(task: &TaskSpec) -> String {
+    let needs = format!("needs {}", task.needs.join(", "));
+    let notes = [
+        (task.is_guard, "guard"),
+        (task.is_switched_off, "off"),
+        (task.is_on_request, "on request"),
+        (!task.needs.is_empty(), &needs),
+    ];
+    match notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| *note).collect::<Vec<_>>().as_slice() {
+        [] => task.about.clone(),
+        notes => format!("{} ({})", task.about, notes.join("; ")).trim_start().into(),
+    }
+}

@@ -1,0 +1,117 @@
+//! What surrounds every command that acts on a lab: the event stream and its views, the run
+//! directory, signals, diagnostics, clean-up and the closing report.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::runtime::Handle;
+
+use super::arguments::{Common, Format};
+use crate::error::{Context, Result};
+use crate::event::log::Log;
+use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock};
+use crate::report::results;
+use crate::report::summary::{self, Summary};
+use crate::report::terminal::{Detail, Terminal};
+use crate::run::Run;
+use crate::target::{Lab, Target};
+
+const DIAGNOSTICS_LIMIT: Duration = Duration::from_secs(60);
+
+pub struct Session {
+    pub run: Arc<Run>,
+    pub lab: Arc<Lab>,
+    pub directory: Option<PathBuf>,
+    detail: Detail,
+    events: Events,
+    summary: Arc<Mutex<Summary>>,
+    log: Option<Arc<Mutex<Log>>>,
+}
+
+/// The runtime is never shut down: that would wait for a prompt or a child that was abandoned.
+pub fn runtime() -> Result<Handle> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    Ok(Box::leak(Box::new(runtime.context("cannot start the runtime")?)).handle().clone())
+}
+
+impl Session {
+    pub fn start(
+        common: &Common,
+        target: Target,
+        info: RunInfo,
+        detail: Detail,
+        directory: Option<PathBuf>,
+    ) -> Result<Self> {
+        let runtime = runtime()?;
+        let lab = Arc::new(runtime.block_on(Lab::new(target, info.is_plan)));
+        let directory =
+            directory.map(|directory| std::path::absolute(directory).context("--out")).transpose()?;
+        let log = directory.as_deref().map(Log::create).transpose()?.map(|log| Arc::new(Mutex::new(log)));
+        let summary = Arc::new(Mutex::new(Summary::new(
+            directory.as_ref().map(|directory| directory.join(summary::FILE_NAME)),
+        )));
+        let mut sinks: Vec<Box<dyn Sink>> =
+            vec![Box::new(Terminal::new(detail, common.format == Format::Json)), Box::new(summary.clone())];
+        sinks.extend(log.clone().map(|log| Box::new(log) as _));
+        let events = Events::new(sinks);
+        let run = Run::start(runtime, events.clone())?;
+        let labrig = env!("CARGO_PKG_VERSION").into();
+        events.emit(Kind::RunStarted(RunInfo {
+            version: FORMAT_VERSION,
+            labrig,
+            cluster: lab.describe(),
+            ..info
+        }));
+        Ok(Self { run, lab, directory, detail, events, summary, log })
+    }
+
+    /// Returns the exit code.
+    pub fn finish(self, common: &Common) -> Result<u8> {
+        // Before the clean-up, which may take the evidence with it.
+        self.collect_diagnostics();
+        self.run.clean_up();
+        self.events.emit(Kind::RunFinished);
+
+        let summary = lock(&self.summary);
+        if common.format == Format::Json {
+            let mut document = summary.document();
+            let extras = json!({"changes": summary.changes, "listed": summary.listed, "output": summary.output, "run_directory": self.directory});
+            json_patch::merge(&mut document, &extras);
+            super::write_stdout(&format!("{document:#}"))?;
+        } else if self.detail == Detail::Tasks || summary.info.is_plan {
+            let place =
+                self.directory.as_ref().map(|directory| format!("\nrun directory: {}", directory.display()));
+            super::write_stdout(&format!("\n{}{}", results::render(&summary), place.unwrap_or_default()))?;
+        }
+        summary.write_verdict()?;
+        self.log.iter().try_for_each(|log| lock(log).status())?;
+        Ok(summary.exit_code())
+    }
+
+    fn collect_diagnostics(&self) {
+        let has_failed = {
+            let summary = lock(&self.summary);
+            summary.verdict() == Verdict::Fail && summary.signal.is_none() && !summary.info.is_plan
+        };
+        let (Some(directory), Some(cluster)) =
+            (self.directory.as_ref().filter(|_| has_failed), self.lab.connected())
+        else {
+            return;
+        };
+        self.run.afterwards("diagnostics", DIAGNOSTICS_LIMIT * 2, |scope| {
+            let directory = directory.join("diagnostics");
+            let written = scope.block_on(async {
+                tokio::time::timeout(DIAGNOSTICS_LIMIT, cluster.write_diagnostics(&directory))
+                    .await
+                    .context("collecting")?
+            });
+            match written {
+                Ok(()) => scope.events.note(format!("written to {}", directory.display())),
+                Err(error) => scope.events.warn(format!("incomplete: {error}")),
+            }
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,61 @@
+//! Checks and the ways to end a task. The host records them, so no `catch` undoes one.
+
+use rhai::{Dynamic, Position};
+
+use crate::error::{Class, Error, Result};
+use crate::event::{Check, Kind, Verdict};
+use crate::script::api::Api;
+use crate::script::task::Task;
+
+pub fn register(api: &mut Api) {
+    api.section("Checks");
+    api.add(
+        "expect(name, holds, detail?)",
+        "Records a check in the verdict and returns `holds`. The task goes on; a failed check makes the run exit 1.",
+        expect,
+    );
+    api.add(
+        "fail(message)",
+        "Ends the run: the lab has failed (exit 1).",
+        |task: Task, position: Position, message: Dynamic| {
+            // A plan has not made the changes that the script is judging.
+            let class = if task.is_plan() { Class::Unknown } else { Class::Lab };
+            Err::<(), _>(task.halt(Error::new(class, message), position))
+        },
+    );
+    api.add(
+        "refuse(message)",
+        "Ends the run: it was asked for something that it must not do (exit 2).",
+        |message: String| {
+            let refusal = Error::harness(message);
+            Err::<(), _>(Task::current().map_or(refusal.clone(), |task| task.halt(refusal, Position::NONE)))
+        },
+    );
+    api.add(
+        "inconclusive(message)",
+        "Ends the run: nothing can be said about the lab (exit 3).",
+        |task: Task, message: String| {
+            let class = if task.is_plan() { Class::Unknown } else { Class::Inconclusive };
+            Err::<(), _>(task.halt(Error::new(class, message), Position::NONE))
+        },
+    );
+}
+
+fn expect(
+    task: Task,
+    position: Position,
+    name: String,
+    holds: bool,
+    detail: Option<Dynamic>,
+) -> Result<bool> {
+    let place =
+        task.host.interpreter.sources.place(position).filter(|_| !holds).map(|place| format!("(at {place})"));
+    let detail =
+        detail.map(|detail| detail.to_string()).into_iter().chain(place).collect::<Vec<_>>().join(" ");
+    let verdict = if holds { Verdict::Pass } else { Verdict::Fail };
+    task.events().emit(match task.is_plan() {
+        true => Kind::Listed { step: format!("check that {name}") },
+        false => Kind::Checked(Check { name, verdict, detail }),
+    });
+    Ok(holds)
+}

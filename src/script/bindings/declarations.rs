@@ -1,0 +1,132 @@
+//! Settings, tasks and guards.
+
+use rhai::{Dynamic, Position};
+use serde::Deserialize;
+
+use crate::error::{Error, Result, bail};
+use crate::event::lock;
+use crate::run::TaskSpec;
+use crate::script::api::Api;
+use crate::script::callback::{Callback, deep_copy};
+use crate::script::convert::{Data, FromScript, expected};
+use crate::script::declare::{Declarations, DeclaredTask, Declaring};
+use crate::script::settings::Limits;
+use crate::script::task::{Task, Unknown};
+
+pub fn register(api: &mut Api) {
+    api.section("Declarations");
+    api.add(
+        "setting(name, default, help, limits?)",
+        "Declares a setting and returns its value. The default's type is the setting's: flag, whole number, duration or \
+         text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`.",
+        |declaring: Declaring, name: String, default: Dynamic, help: String, Data(limits): Data<Limits>| {
+            declaring.0.borrow_mut().settings.declare(name, default, help, &limits)
+        },
+    );
+    api.add("setting(name)", "The value of a declared setting, from anywhere.", |name: String| {
+        with_declarations(|declared| Ok(declared.settings.find(&name)?.value.clone()))
+    });
+    api.add(
+        "is_set(name)",
+        "Whether `--set` or the environment gave the setting a value.",
+        |name: String| with_declarations(|declared| Ok(declared.settings.find(&name)?.is_given)),
+    );
+    api.add(
+        "task(name, options?, body?)",
+        "Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, \
+         `on_request` and `about`. Without a body it groups its needs.",
+        |declaring, position, name, second, third| declare(declaring, position, name, [second, third], false),
+    );
+    api.add(
+        "guard(name, options?, body?)",
+        "Declares a check that runs before any task, whichever were named. Guards run in the order written. \
+         Options: `when`, `about`.",
+        |declaring, position, name, second, third| declare(declaring, position, name, [second, third], true),
+    );
+    api.add("result(task)", "What an earlier task returned, or `()` if it was not run.", result);
+}
+
+/// For what may be read both while declaring and inside a task.
+pub fn with_declarations<T>(read: impl FnOnce(&Declarations) -> Result<T>) -> Result<T> {
+    match (Task::current(), Declaring::current()) {
+        (Some(task), _) => read(&task.host.declared),
+        (None, Some(declaring)) => read(&declaring.0.borrow()),
+        (None, None) => bail!("no scenario is loaded on this thread"),
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TaskOptions {
+    needs: Vec<String>,
+    after: Vec<String>,
+    when: Option<bool>,
+    on_request: bool,
+    about: String,
+}
+
+enum TaskPart {
+    Options(TaskOptions),
+    Body(Callback),
+}
+
+impl FromScript for TaskPart {
+    fn from_script(value: Dynamic, context: &rhai::NativeCallContext) -> Result<Self> {
+        if value.is_fnptr() {
+            Ok(Self::Body(Callback::from_script(value, context)?))
+        } else if value.is_array() {
+            Ok(Self::Options(TaskOptions {
+                needs: Vec::from_script(value, context)?,
+                ..TaskOptions::default()
+            }))
+        } else if value.is_map() {
+            Ok(Self::Options(Data::from_script(value, context)?.0))
+        } else {
+            Err(expected("an array of needs, a map of options or a closure", &value, context))
+        }
+    }
+}
+
+fn declare(
+    declaring: Declaring,
+    position: Position,
+    name: String,
+    parts: [Option<TaskPart>; 2],
+    is_guard: bool,
+) -> Result<()> {
+    let (options, body) = match parts {
+        [Some(TaskPart::Body(body)), None] => (TaskOptions::default(), Some(body.detached()?)),
+        [Some(TaskPart::Options(options)), Some(TaskPart::Body(body))] => (options, Some(body.detached()?)),
+        [Some(TaskPart::Options(options)), None] => (options, None),
+        _ => bail!("{name:?} takes its needs or options, then its body"),
+    };
+    let TaskOptions { needs, after, when, on_request, about } = options;
+    if is_guard && !(needs.is_empty() && after.is_empty()) {
+        bail!("a guard runs before every task, so it can follow none");
+    }
+    let spec = TaskSpec {
+        name,
+        about,
+        needs,
+        after,
+        is_switched_off: when == Some(false),
+        is_on_request: on_request,
+        is_guard,
+    };
+    declaring.0.borrow_mut().tasks.push(DeclaredTask { spec, body, position });
+    Ok(())
+}
+
+fn result(task: Task, name: String) -> Result<Dynamic> {
+    let wanted = task.host.graph.find(&name)?;
+    if task.index.is_some_and(|own| !task.host.graph.is_before(wanted, own)) {
+        return Err(Error::harness(format!(
+            "the task {name:?} may not have ended: put it in this task's needs or after"
+        )));
+    }
+    match lock(&task.host.results).get(&wanted) {
+        Some(Ok(value)) => deep_copy(value, 0),
+        Some(Err(_)) if task.is_plan() => Ok(Dynamic::from(Unknown)),
+        _ => Ok(Dynamic::UNIT),
+    }
+}

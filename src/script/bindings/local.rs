@@ -1,0 +1,125 @@
+//! The machine that labrig runs on: commands, files and downloads.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use rhai::Dynamic;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::cluster::DEFAULT_TIMEOUT;
+use crate::error::{Context, Result, bail};
+use crate::event::secrets;
+use crate::manifest::remote;
+use crate::process::{self, Command};
+use crate::script::api::Api;
+use crate::script::convert::{Data, Span};
+use crate::script::task::Task;
+use crate::{paths, text};
+
+pub fn register(api: &mut Api) {
+    api.section("The local machine");
+    api.add(
+        "command(arguments, options?)",
+        "Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`.",
+        command,
+    );
+    api.add("has_program(name)", "Whether a program is on the `PATH`.", |name: String| {
+        Ok(which::which(name).is_ok())
+    });
+    api.add("machine()", "The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.", || {
+        let kernel = nix::sys::utsname::uname().context("uname")?.release().to_string_lossy().into_owned();
+        let (is_root, dir) = (nix::unistd::geteuid().is_root(), std::env::current_dir().context("the current directory")?);
+        Ok(Data(json!({"os": std::env::consts::OS, "kernel": kernel, "is_root": is_root, "dir": dir.display().to_string()})))
+    });
+    api.add(
+        "file_exists(path)",
+        "Whether a file or directory exists. Paths are relative to the scenario.",
+        |task: Task, path: String| resolve(&task, &path)?.try_exists().context(path),
+    );
+    api.add("read_file(path)", "The text of a file.", |task: Task, path: String| {
+        text::read_file(&resolve(&task, &path)?)
+    });
+    api.add("list_files(directory)", "The sorted names in a directory.", |task: Task, path: String| {
+        let entries = std::fs::read_dir(resolve(&task, &path)?).context(&path)?;
+        let names = entries.map(|entry| Ok(entry.context(&path)?.file_name().to_string_lossy().into_owned()));
+        names.collect::<Result<std::collections::BTreeSet<_>>>().map(Data)
+    });
+    api.add(
+        "write_file(name, text, options?)",
+        "Writes a file into the run directory and returns its path. Secrets in it are masked, unless the option \
+         `credential` is set, which gives the file mode 0600.",
+        write_file,
+    );
+    api.add(
+        "download(url)",
+        "The path of a cached download. Its checksum is recorded the first time, and other content is refused from then on.",
+        |task: Task, url: String| Ok(task.scope.block_on(remote::download(&url, task.events()))?.display().to_string()),
+    );
+    api.add(
+        "read_archive(path, name)",
+        "The text of a file below the top directory of a `.tar.gz`.",
+        |task: Task, path: String, name: String| {
+            remote::read_from_archive(&resolve(&task, &path)?, name.as_ref())
+        },
+    );
+}
+
+pub fn resolve(task: &Task, path: &str) -> Result<PathBuf> {
+    Ok(task.host.interpreter.sources.directory()?.join(path))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct CommandOptions {
+    stdin: Option<String>,
+    env: BTreeMap<String, String>,
+    dir: Option<String>,
+    timeout: Option<Span>,
+    check: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WriteOptions {
+    credential: bool,
+}
+
+fn command(task: Task, arguments: Vec<String>, Data(options): Data<CommandOptions>) -> Result<Dynamic> {
+    let program = process::program(&arguments)?.to_string();
+    task.unless_planning(format!("run {arguments:?}"), || {
+        let mut environment = options.env;
+        if let Some(kubeconfig) = task.lab().target.kubeconfig_file() {
+            environment.entry("KUBECONFIG".into()).or_insert(kubeconfig.display().to_string());
+        }
+        let directory = options.dir.map(|directory| resolve(&task, &directory)).transpose()?;
+        let command = Command { arguments, environment, directory, stdin: options.stdin };
+        let output = task.scope.block_on(command.run(Span::or(options.timeout, DEFAULT_TIMEOUT)))?;
+        super::pods::checked(output, options.check, &program)
+    })
+}
+
+fn write_file(
+    task: Task,
+    name: String,
+    content: String,
+    Data(options): Data<WriteOptions>,
+) -> Result<Dynamic> {
+    let is_inside = Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)));
+    if !is_inside
+        || [crate::event::log::FILE_NAME, crate::report::summary::FILE_NAME].contains(&name.as_str())
+    {
+        bail!("write_file: {name:?} is outside the run directory, or one of labrig's own files");
+    }
+    task.unless_planning(format!("write {name}"), || {
+        let Some(directory) = &task.host.surroundings.run_directory else {
+            bail!("this run has no directory")
+        };
+        let path = directory.join(&name);
+        match options.credential {
+            true => paths::write_credential(&path, content.as_bytes())?,
+            false => paths::write(&path, secrets::redact(&content).as_bytes())?,
+        }
+        Ok(path.display().to_string().into())
+    })
+}

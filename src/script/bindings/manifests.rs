@@ -1,0 +1,186 @@
+//! Rendering, editing and applying manifests. In a script they are plain arrays of maps.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rhai::Dynamic;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::declarations::with_declarations;
+use super::waits::WaitOptions;
+use crate::cluster::{ApplyOptions, KindName};
+use crate::error::{Result, bail};
+use crate::manifest::{self, Kustomize, Object, remote};
+use crate::script::api::Api;
+use crate::script::convert::{Data, FromScript, Handle, Span};
+use crate::script::task::Task;
+
+/// Within a deploy, an operator that was just installed may take this long to answer.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+const KUSTOMIZATION_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub fn register(api: &mut Api) {
+    api.section("Manifests");
+    api.add(
+        "overlay(name, options?)",
+        "The objects of an overlay or a file, such as `kind/base`, from the bundle or from `--overlays`. \
+         Option: `stage`, a map of overlay paths to contents, which are added to a temporary copy first.",
+        overlay,
+    );
+    api.add("overlay_path(name)", "Where an overlay lies on disk.", |name: String| {
+        with_declarations(|declared| Ok(declared.overlays.path(name.as_ref())?.display().to_string()))
+    });
+    api.add(
+        "checkout_path(path)",
+        "Where a path that is relative to a checkout's root lies on disk.",
+        |path: String| {
+            with_declarations(|declared| {
+                Ok(declared.overlays.checkout_path(path.as_ref())?.display().to_string())
+            })
+        },
+    );
+    api.add(
+        "manifests(path_or_url)",
+        "The objects of a kustomization, a file, a directory or a URL. A path is relative to the scenario; a URL is \
+         fetched as by `download`.",
+        |task: Task, source: String| match source.starts_with("https://") || source.starts_with("http://") {
+            true => {
+                let file = task.scope.block_on(remote::download(&source, task.events()))?;
+                manifest::parse(&crate::text::read_file(&file)?, &source).map(Data)
+            }
+            false => load(&task, &super::local::resolve(&task, &source)?).map(Data),
+        },
+    );
+    api.add("parse_manifests(text)", "The objects in YAML or JSON text.", |text: String| {
+        manifest::parse(&text, "the text").map(Data)
+    });
+    api.add(
+        "only(objects, kind, name?)",
+        "The objects of a kind, or with a name too. A name is `name` or `namespace/name`.",
+        |Manifests(objects), kind: String, name: Option<String>| {
+            Ok(Data(objects.into_iter().filter(is_named(&kind, &name)).collect::<Vec<_>>()))
+        },
+    );
+    api.add(
+        "without(objects, kind, name?)",
+        "All the other objects.",
+        |Manifests(mut objects), kind: String, name: Option<String>| {
+            objects.retain(|object| !is_named(&kind, &name)(object));
+            Ok(Data(objects))
+        },
+    );
+    api.add(
+        "edit(objects, kind, name, patch)",
+        "The objects, with a merge patch laid over the named one. It is an error if none has that name.",
+        edit,
+    );
+    api.add(
+        "apply(objects, options?)",
+        "Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that \
+         others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) \
+         bounds the retries for an unserved kind or an unreachable webhook; `field_manager`.",
+        apply,
+    );
+    api.add(
+        "dry_run(objects, options?)",
+        "Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. \
+         Option: `timeout` (2 minutes).",
+        |task: Task, Manifests(objects), Data(options): Data<WaitOptions>| {
+            task.unless_planning(format!("dry-run {}", crate::cluster::Selection::of(&objects)), || {
+                let patience = Span::or(options.timeout, PATIENCE);
+                task.with_cluster(async |cluster| {
+                    cluster.rejections(objects, patience).await.map(Dynamic::from)
+                })
+            })
+        },
+    );
+}
+
+/// One object, or an array of them.
+struct Manifests(Vec<Object>);
+
+impl FromScript for Manifests {
+    fn from_script(value: Dynamic, context: &rhai::NativeCallContext) -> Result<Self> {
+        let value = if value.is_map() { vec![value].into() } else { value };
+        Vec::from_script(value, context).map(Self)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct OverlayOptions {
+    stage: BTreeMap<PathBuf, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptApplyOptions {
+    force: Option<bool>,
+    replace: Option<bool>,
+    timeout: Option<Span>,
+    field_manager: Option<String>,
+}
+
+fn overlay(task: Task, name: String, Data(options): Data<OverlayOptions>) -> Result<Data<Vec<Object>>> {
+    let overlays = &task.host.declared.overlays;
+    if options.stage.is_empty() {
+        return load(&task, &overlays.path(name.as_ref())?).map(Data);
+    }
+    let (_copy, staged) = overlays.stage(name.as_ref(), &options.stage)?;
+    load(&task, &staged).map(Data)
+}
+
+fn load(task: &Task, path: &Path) -> Result<Vec<Object>> {
+    if KUSTOMIZATION_FILES.iter().any(|file| path.join(file).is_file()) {
+        let kustomize = Kustomize::find(super::targets::sandbox_tools(task)?.as_deref())?;
+        task.scope.block_on(kustomize.build(path))
+    } else {
+        manifest::read(path)
+    }
+}
+
+fn is_named(kind: &str, name: &Option<String>) -> impl Fn(&Object) -> bool {
+    let kind = KindName::parse(kind);
+    move |object| {
+        let has_name = |name: &String| {
+            *name == object.name() || name.split_once('/') == Some((object.namespace(), object.name()))
+        };
+        kind.is(object.group(), object.kind()) && name.as_ref().is_none_or(has_name)
+    }
+}
+
+fn edit(
+    Manifests(mut objects): Manifests,
+    kind: String,
+    name: String,
+    patch: Value,
+) -> Result<Data<Vec<Object>>> {
+    let wanted = Some(name.clone());
+    let is_wanted = is_named(&kind, &wanted);
+    if !objects.iter().any(&is_wanted) {
+        bail!("edit: there is no {kind} {name} among the objects");
+    }
+    objects
+        .iter_mut()
+        .filter(|object| is_wanted(object))
+        .for_each(|object| json_patch::merge(object, &patch));
+    Ok(Data(objects))
+}
+
+fn apply(
+    task: Task,
+    Manifests(objects): Manifests,
+    Data(given): Data<ScriptApplyOptions>,
+) -> Result<Handle<crate::cluster::Selection>> {
+    let default = ApplyOptions::default();
+    let options = ApplyOptions {
+        force: given.force.unwrap_or(default.force),
+        replace: given.replace.unwrap_or(default.replace),
+        patience: Span::or(given.timeout, PATIENCE),
+        field_manager: given.field_manager.unwrap_or(default.field_manager),
+    };
+    task.with_cluster(async |cluster| cluster.apply(objects, &options).await).map(Handle)
+}

@@ -1,0 +1,177 @@
+//! Selecting, reading, patching and deleting live objects.
+
+use std::collections::BTreeMap;
+
+use rhai::Engine;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::cluster::{
+    DEFAULT_TIMEOUT, DeleteOptions, KindName, LabelSelector, PatchOptions, Scope, Selection, Subject,
+};
+use crate::error::{Result, bail};
+use crate::script::api::Api;
+use crate::script::convert::{Data, Handle, Span};
+use crate::script::task::Task;
+
+pub fn register(api: &mut Api, engine: &mut Engine) {
+    engine.register_type_with_name::<Selection>("Selection");
+    engine.register_fn("to_string", |selection: &mut Selection| selection.to_string());
+
+    api.section("Selections and objects");
+    api.add(
+        "object(kind, name)",
+        "Selects one object, which need not exist yet. `kind` is as in kubectl; `name` is `name` or `namespace/name`.",
+        |kind: String, name: String| {
+            let (namespace, name) = name.split_once('/').unwrap_or(("", &name));
+            Ok(Handle(Selection::from(Subject::named(KindName::parse(&kind), Scope::of(namespace), name))))
+        },
+    );
+    api.add(
+        "objects(kind, filter?)",
+        "Selects objects of a kind. Filter: `namespace` (`\"*\"` for all), `labels` (a selector or a map), `node`, \
+         `fields` (a map of paths to values), and `at_least`, the number that a wait needs (1).",
+        |kind: String, Data(filter): Data<Filter>| filter.select(&kind).map(Handle),
+    );
+    api.add(
+        "list(selection)",
+        "The objects that match now. An unserved kind has none.",
+        |task: Task, selection: Selection| {
+            task.with_cluster(async |cluster| cluster.list(&selection).await).map(Data)
+        },
+    );
+    api.add(
+        "get(selection)",
+        "The one object that matches. None, or several, is an error.",
+        |task: Task, selection: Selection| {
+            task.with_cluster(async |cluster| cluster.get(&selection).await).map(Data)
+        },
+    );
+    api.add(
+        "exists(selection)",
+        "Whether any object matches. A read that fails is an error, not `false`.",
+        |task: Task, selection: Selection| {
+            task.with_cluster(async |cluster| Ok(!cluster.list(&selection).await?.is_empty()))
+        },
+    );
+    api.add(
+        "secret_value(secret, key)",
+        "The decoded value of one key of a Secret.",
+        |task: Task, secret: Selection, key: String| {
+            task.with_cluster(async |cluster| cluster.get(&secret).await?.secret_value(&key))
+        },
+    );
+    api.add("serves(kind)", "Whether the cluster serves a kind.", |task: Task, kind: String| {
+        task.with_cluster(async |cluster| cluster.serves(&KindName::parse(&kind)).await)
+    });
+    api.add(
+        "sweep(groups, namespace)",
+        "Every object of these API groups and their subgroups, in a namespace or in `\"*\"`. Returns `objects`, and \
+         `unreadable`, the groups and kinds that did not answer.",
+        sweep,
+    );
+    api.add(
+        "patch(selection, patch, options?)",
+        "Patches each object. Options: `type` (`merge`, `strategic` or `json`), `subresource`.",
+        |task: Task, selection: Selection, change: Value, Data(options): Data<PatchOptions>| {
+            patch(&task, &selection, change, &options)
+        },
+    );
+    api.add(
+        "label(selection, labels)",
+        "Sets labels; `()` removes one.",
+        |task: Task, selection: Selection, labels: Value| {
+            patch(&task, &selection, json!({"metadata": {"labels": labels}}), &PatchOptions::default())
+        },
+    );
+    api.add(
+        "annotate(selection, annotations)",
+        "Sets annotations; `()` removes one.",
+        |task: Task, selection: Selection, annotations: Value| {
+            patch(
+                &task,
+                &selection,
+                json!({"metadata": {"annotations": annotations}}),
+                &PatchOptions::default(),
+            )
+        },
+    );
+    api.add(
+        "scale(selection, replicas)",
+        "Sets the number of replicas.",
+        |task: Task, selection: Selection, replicas: i64| {
+            let options = PatchOptions { subresource: Some("scale".into()), ..PatchOptions::default() };
+            patch(&task, &selection, json!({"spec": {"replicas": replicas}}), &options)
+        },
+    );
+    api.add(
+        "delete(selection, options?)",
+        "Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, \
+         then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), \
+         `grace_seconds`.",
+        |task: Task, selection: Selection, Data(given): Data<ScriptDeleteOptions>| {
+            let timeout = Span::or(given.timeout, DEFAULT_TIMEOUT);
+            let options = DeleteOptions { wait: given.wait.unwrap_or(true), timeout, grace_seconds: given.grace_seconds };
+            task.with_cluster(async |cluster| cluster.delete(&selection, &options).await).map(Data)
+        },
+    );
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Filter {
+    namespace: Option<String>,
+    labels: Option<Labels>,
+    node: Option<String>,
+    fields: BTreeMap<String, Value>,
+    at_least: Option<std::num::NonZeroUsize>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "labels as a selector or as a map of texts")]
+enum Labels {
+    Selector(String),
+    Pairs(BTreeMap<String, String>),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptDeleteOptions {
+    timeout: Option<Span>,
+    wait: Option<bool>,
+    grace_seconds: Option<u32>,
+}
+
+impl Filter {
+    fn select(mut self, kind: &str) -> Result<Selection> {
+        self.fields.extend(self.node.map(|node| ("spec.nodeName".into(), node.into())));
+        let labels = match self.labels {
+            None => LabelSelector::default(),
+            Some(Labels::Selector(selector)) => LabelSelector::parse(&selector)?,
+            Some(Labels::Pairs(pairs)) => LabelSelector::of_pairs(pairs)?,
+        };
+        let scope = self.namespace.as_deref().map_or(Ok(Scope::Default), scope)?;
+        let every = Subject::every(KindName::parse(kind), scope);
+        Ok(Subject { labels, fields: self.fields, at_least: self.at_least.map_or(1, usize::from), ..every }
+            .into())
+    }
+}
+
+fn scope(namespace: &str) -> Result<Scope> {
+    match namespace {
+        "" => bail!("the namespace is empty; \"*\" stands for all"),
+        "*" => Ok(Scope::All),
+        namespace => Ok(Scope::of(namespace)),
+    }
+}
+
+fn patch(task: &Task, selection: &Selection, patch: Value, options: &PatchOptions) -> Result<()> {
+    task.with_cluster(async |cluster| cluster.patch(selection, &patch, options).await)
+}
+
+fn sweep(task: Task, groups: Vec<String>, namespace: String) -> Result<Data<Value>> {
+    let is_wanted =
+        |group: &str| groups.iter().any(|wanted| group == wanted || group.ends_with(&format!(".{wanted}")));
+    let sweep = task.with_cluster(async |cluster| cluster.sweep(&scope(&namespace)?, is_wanted).await)?;
+    Ok(Data(json!({"objects": sweep.objects, "unreadable": sweep.unreadable})))
+}

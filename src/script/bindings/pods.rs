@@ -1,0 +1,173 @@
+//! Exec, logs, tunnels and HTTP.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rhai::{Dynamic, Engine};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::cluster::{DEFAULT_TIMEOUT, ExecOptions, LogOptions, Selection, Tunnel, TunnelOptions};
+use crate::error::{Context, Error, Result, with_sources};
+use crate::event::{lock, secrets};
+use crate::http_client;
+use crate::process::{self, Output};
+use crate::script::api::Api;
+use crate::script::convert::{Data, Handle, Span, from_data};
+use crate::script::task::Task;
+
+const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Tunnels stay open until the run ends, so that a URL that was made from one keeps working.
+#[derive(Default)]
+pub struct Tunnels(Mutex<Vec<Arc<Tunnel>>>);
+
+pub fn register(api: &mut Api, engine: &mut Engine) {
+    engine.register_type_with_name::<Arc<Tunnel>>("Tunnel");
+    engine.register_get("port", |tunnel: &mut Arc<Tunnel>| i64::from(tunnel.address.port()));
+    engine.register_get("address", |tunnel: &mut Arc<Tunnel>| tunnel.address.to_string());
+
+    api.section("Pods and HTTP");
+    api.add(
+        "exec(selection, command, options?)",
+        "Runs an argument list in a pod, or in one pod of a workload or Service. Returns `code`, `stdout` and `stderr`. \
+         A code other than 0 is an error unless `check` is false. Options: `container`, `stdin`, `timeout`, `check`.",
+        exec,
+    );
+    api.add(
+        "logs(selection, options?)",
+        "The log of a pod. Options: `container`, `tail`, `since`, `previous`.",
+        logs,
+    );
+    api.add(
+        "tunnel(selection, port, options?)",
+        "Opens a local port to a Service or to pods until the run ends, and returns its `port` and `address`. Each \
+         connection picks a ready pod anew. Options: `local_port`, `unready`.",
+        |task: Task, target: Selection, Data(port): Data<u16>, Data(options): Data<TunnelOptions>| {
+            let tunnel = Arc::new(task.with_cluster(async |cluster| cluster.tunnel(&target, port, &options).await)?);
+            lock(&task.host.tunnels.0).push(tunnel.clone());
+            Ok(Handle(tunnel))
+        },
+    );
+    api.add(
+        "http(url, options?)",
+        "Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's error, not the \
+         lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM).",
+        http,
+    );
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptExecOptions {
+    container: Option<String>,
+    stdin: Option<String>,
+    timeout: Option<Span>,
+    check: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptLogOptions {
+    container: Option<String>,
+    tail: Option<u32>,
+    since: Option<Span>,
+    #[serde(default)]
+    previous: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct HttpOptions {
+    method: Option<String>,
+    headers: BTreeMap<String, String>,
+    body: Option<String>,
+    json: Option<Value>,
+    timeout: Option<Span>,
+    ca: Option<String>,
+}
+
+/// What `exec` and `command` return.
+pub fn checked(output: Output, check: Option<bool>, what: &str) -> Result<Dynamic> {
+    let output = if check == Some(false) { Ok(output) } else { output.successful() };
+    output.map(from_data).map_err(|failure| Error::lab(failure).within(what))
+}
+
+fn exec(
+    task: Task,
+    target: Selection,
+    command: Vec<String>,
+    Data(given): Data<ScriptExecOptions>,
+) -> Result<Dynamic> {
+    let what = format!("{} in {target}", process::program(&command)?);
+    task.unless_planning(format!("exec {command:?} in {target}"), || {
+        let options = ExecOptions {
+            container: given.container,
+            stdin: given.stdin,
+            timeout: Span::or(given.timeout, DEFAULT_TIMEOUT),
+        };
+        let output = task.with_cluster(async |cluster| {
+            cluster.exec(&cluster.pods_of(&target).await?[0], &command, &options).await
+        })?;
+        checked(output, given.check, &what)
+    })
+}
+
+fn logs(task: Task, target: Selection, Data(given): Data<ScriptLogOptions>) -> Result<String> {
+    let ScriptLogOptions { container, tail, since, previous } = given;
+    let options = LogOptions { container, tail, since: since.map(|since| since.0), previous };
+    task.with_cluster(async |cluster| cluster.logs(&cluster.pods_of(&target).await?[0], &options).await)
+}
+
+fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dynamic> {
+    let url = http_client::parse_url(&url)?;
+    let method = options.method.as_deref().unwrap_or("GET").to_uppercase();
+    let method: reqwest::Method = method.parse().context(format!("the method {method:?}"))?;
+    let step = format!("{method} {url}");
+    let is_read = method.is_safe();
+    let send = || {
+        task.scope.block_on(async {
+            let mut client = http_client::builder(&url, Span::or(options.timeout, HTTP_TIMEOUT))?;
+            for authority in reqwest::Certificate::from_pem_bundle(options.ca.unwrap_or_default().as_bytes())
+                .context("ca")?
+            {
+                client = client.add_root_certificate(authority);
+            }
+            let mut request = client.build().context("HTTP client")?.request(method, url.clone());
+            for (name, value) in &options.headers {
+                if name.to_lowercase().contains("auth") || name.to_lowercase().contains("token") {
+                    value.split_whitespace().last().into_iter().for_each(secrets::register);
+                }
+                request = request.header(name, value);
+            }
+            request = match (options.json, options.body) {
+                (Some(json), _) => request.json(&json),
+                (None, Some(body)) => request.body(body),
+                (None, None) => request,
+            };
+            exchange(request).await.map_err(|error| blame(&task, &url, error).within(&step))
+        })
+    };
+    if is_read { send() } else { task.unless_planning(&step, send) }
+}
+
+async fn exchange(request: reqwest::RequestBuilder) -> reqwest::Result<Dynamic> {
+    let response = request.send().await?;
+    let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+        (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
+    };
+    let (status, headers): (u16, BTreeMap<String, String>) =
+        (response.status().as_u16(), response.headers().iter().map(header).collect());
+    Ok(from_data(json!({"status": status, "headers": headers, "body": response.text().await?})))
+}
+
+fn blame(task: &Task, url: &url::Url, error: reqwest::Error) -> Error {
+    let tunnels = lock(&task.host.tunnels.0);
+    let tunnel = tunnels.iter().find(|tunnel| url.port() == Some(tunnel.address.port()));
+    let is_ours = error.is_builder();
+    let message = with_sources(&error.without_url());
+    tunnel
+        .and_then(|tunnel| tunnel.failure())
+        .unwrap_or_else(|| if is_ours { Error::harness(message) } else { Error::lab(message) })
+}

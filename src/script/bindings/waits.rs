@@ -1,0 +1,174 @@
+//! Waits, and the readiness rules that a script adds.
+
+use rhai::{Dynamic, Engine, EvalAltResult};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::cluster::{DEFAULT_TIMEOUT, Goal, KindName, Selection};
+use crate::error::{Error, Result};
+use crate::manifest::Object;
+use crate::readiness::{self, Status};
+use crate::script::api::Api;
+use crate::script::callback::Callback;
+use crate::script::convert::{Data, Handle, Span, from_data};
+use crate::script::declare::Declaring;
+use crate::script::task::{Task, Unknown};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WaitOptions {
+    pub timeout: Option<Span>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ReadyOptions {
+    timeout: Option<Span>,
+    #[serde(default)]
+    skip_suspended: bool,
+}
+
+type Options = Data<WaitOptions>;
+
+pub fn register(api: &mut Api, engine: &mut Engine) {
+    engine.register_type_with_name::<Status>("Status");
+
+    api.section("Waits");
+    api.add(
+        "wait_ready(selection, options?)",
+        "Waits until every object is ready, and returns the objects. A suspended one fails the wait unless \
+         `skip_suspended` is set. Every wait takes `timeout`, 5 minutes by default.",
+        wait_ready,
+    );
+    api.add(
+        "wait_condition(selection, condition, options?)",
+        "Waits for a current condition: `\"Available\"`, or with a status, `\"Degraded=False\"`.",
+        |task: Task, selection: Selection, condition: String, options: Options| {
+            wait(&task, &selection, &Goal::condition(&condition), options)
+        },
+    );
+    api.add(
+        "wait_reason(selection, condition, reason, options?)",
+        "Waits until a current condition has this reason.",
+        |task: Task, selection: Selection, name: String, reason: String, options: Options| {
+            wait(&task, &selection, &Goal::Reason { name, reason }, options)
+        },
+    );
+    api.add(
+        "wait_field(selection, path, value, options?)",
+        "Waits until a field such as `status.phase` has this value.",
+        |task: Task, selection: Selection, path: String, value: Value, options: Options| {
+            wait(&task, &selection, &Goal::Field { path, value }, options)
+        },
+    );
+    api.add(
+        "wait_until(selection, what, predicate, options?)",
+        "Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet.",
+        |task: Task, selection: Selection, what: String, predicate: Callback, options: Options| {
+            wait(&task, &selection, &Goal::Predicate { what, judge: &|object| ask(&task, &predicate, object) }, options)
+        },
+    );
+    for (signature, doc, goal) in [
+        (
+            "wait_exists(selection, options?)",
+            "Waits until the objects exist.",
+            (|| Goal::Exists) as fn() -> Goal<'static>,
+        ),
+        ("wait_gone(selection, options?)", "Waits until no object matches.", || Goal::Gone),
+        (
+            "wait_rollout(selection, options?)",
+            "Waits until a workload is ready and no pod has an old template.",
+            || Goal::RolledOut,
+        ),
+        ("wait_finished(selection, options?)", "Waits until Jobs or Pods have ended, well or badly.", || {
+            Goal::Finished
+        }),
+    ] {
+        api.add(signature, doc, move |task: Task, selection: Selection, options: Options| {
+            wait(&task, &selection, &goal(), options)
+        });
+    }
+    api.add(
+        "wait_successors(selection, old, options?)",
+        "Waits until the objects `old` are gone and the selection has as many ready ones.",
+        |task: Task, selection: Selection, old: Vec<Object>, Data(options): Options| {
+            task.with_cluster(async |cluster| {
+                cluster.wait_replaced(&selection, &old, Span::or(options.timeout, DEFAULT_TIMEOUT)).await
+            })
+        },
+    );
+    api.add(
+        "readiness(object)",
+        "Judges an object as it is: `state` is `ready`, `pending`, `suspended` or `failed`, and `reason` says why.",
+        |task: Task, object: Object| judge(&task, &object).map(Data),
+    );
+    api.add("exit_code(pod)", "The exit code of a pod that has ended, else `()`.", |pod: Object| {
+        Ok(Data(json!(readiness::pod::exit_code(&pod))))
+    });
+    api.add(
+        "readiness_rule(kind, rule)",
+        "Declares how a kind is judged, in place of the built-in rule. `rule` gets the object and returns a flag or a status.",
+        |declaring: Declaring, kind: String, rule: Callback| {
+            declaring.0.borrow_mut().rules.push((KindName::parse(&kind), rule.detached()?));
+            Ok(())
+        },
+    );
+    api.add("ready(reason)", "The status of an object that is there.", |reason: String| {
+        Ok(Handle(Status::ready(reason)))
+    });
+    api.add("pending(reason)", "The status of one that may still get there.", |reason: String| {
+        Ok(Handle(Status::pending(reason)))
+    });
+    api.add(
+        "failed(reason)",
+        "The status of one that never will. It ends a wait at once.",
+        |reason: String| Ok(Handle(Status::failed(reason))),
+    );
+}
+
+fn wait(task: &Task, selection: &Selection, goal: &Goal, Data(options): Options) -> Result<Dynamic> {
+    let timeout = Span::or(options.timeout, DEFAULT_TIMEOUT);
+    let objects = task.with_cluster(async |cluster| cluster.wait(selection, goal, timeout).await)?;
+    Ok(if task.is_plan() { Dynamic::from(Unknown) } else { from_data(objects) })
+}
+
+fn wait_ready(task: Task, selection: Selection, Data(options): Data<ReadyOptions>) -> Result<Dynamic> {
+    let rule = |object: &Object| match readiness::suspended(object).filter(|_| options.skip_suspended) {
+        Some(suspended) => Ok(Status::ready(suspended.reason)),
+        None => judge(&task, object),
+    };
+    wait(&task, &selection, &Goal::ReadyBy(&rule), Data(WaitOptions { timeout: options.timeout }))
+}
+
+/// A script's rule replaces that of the kind, and not what holds for every kind.
+fn judge(task: &Task, object: &Object) -> Result<Status> {
+    let Some((_, rule)) =
+        task.host.declared.rules.iter().rfind(|(kind, _)| kind.is(object.group(), object.kind()))
+    else {
+        return Ok(readiness::judge(object));
+    };
+    let general = readiness::deleting(object).or_else(|| readiness::suspended(object));
+    match general.or_else(|| readiness::condition::caught_up(object).err()) {
+        Some(status) => Ok(status),
+        None => ask(task, &rule.detached()?, object),
+    }
+}
+
+fn ask(task: &Task, judge: &Callback, object: &Object) -> Result<Status> {
+    let interpreter = &task.host.interpreter;
+    match judge.call(interpreter, vec![from_data(object)]) {
+        Ok(answer) => match answer.as_bool() {
+            Ok(true) => Ok(Status::ready("the script's rule holds")),
+            Ok(false) => Ok(Status::pending("the script's rule does not hold")),
+            Err(_) => answer.try_cast().ok_or_else(|| {
+                Error::harness("a rule returns true, false, ready(..), pending(..) or failed(..)")
+            }),
+        },
+        Err(raised) => match raised.unwrap_inner() {
+            EvalAltResult::ErrorPropertyNotFound(field, _) => {
+                Ok(Status::pending(format!("it has no field {field:?}")))
+            }
+            _ => Err(interpreter.explain(raised)),
+        },
+    }
+}

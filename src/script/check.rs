@@ -1,0 +1,186 @@
+//! The static check. Rhai's compiler finds syntax errors and unknown variables; this finds unknown
+//! functions, wrong argument counts, and unknown names of tasks and settings, also in code that never runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rhai::{AST, ASTNode, Engine, Expr, FnAccess, FnCallExpr, Position, Stmt};
+
+use super::settings::Settings;
+use super::source::{Source, Sources};
+use crate::error::{Error, Result};
+use crate::run::Graph;
+use crate::text;
+
+/// Rhai evaluates these itself, without looking for a function.
+const KEYWORDS: [&str; 9] =
+    ["print", "debug", "type_of", "Fn", "call", "curry", "is_def_var", "is_def_fn", "is_shared"];
+
+/// The argument counts that each name takes.
+type Arities = BTreeMap<String, BTreeSet<usize>>;
+
+struct Call<'a> {
+    call: &'a FnCallExpr,
+    is_method: bool,
+    position: Position,
+}
+
+pub fn calls(engine: &Engine, sources: &Sources) -> Result<()> {
+    let native = engine.collect_fn_metadata(
+        None,
+        |info| Some((info.metadata.name.to_string(), info.metadata.num_params)),
+        true,
+    );
+    let closure_fields = closure_fields(sources);
+    let mut problems = Vec::new();
+    for source in &sources.0 {
+        let functions = arities(native.iter().cloned().chain(script_functions(&source.ast, 0, true)));
+        // A script function that is called as a method gets its receiver as `this`, not as an argument.
+        let methods = arities(native.iter().cloned().chain(script_functions(&source.ast, 1, true)));
+        each_call(&source.ast, &mut |Call { call, is_method, position }| {
+            let (name, given) = (call.name.as_str(), call.args.len() + usize::from(is_method));
+            let problem = match module_of(call, source, sources) {
+                _ if call.is_operator_call()
+                    || !rhai::is_valid_identifier(name)
+                    || KEYWORDS.contains(&name) =>
+                {
+                    None
+                }
+                _ if is_method && closure_fields.contains(name) => None,
+                Some(module) => mismatch(name, given, 0, &arities(script_functions(&module.ast, 0, false))),
+                None if call.is_qualified() => None,
+                None if is_method => mismatch(name, given, 1, &methods),
+                None => mismatch(name, given, 0, &functions),
+            };
+            problems.extend(problem.map(|problem| (position, problem)));
+        });
+    }
+    report(sources, problems)
+}
+
+/// Checks the literal names in `result("task")` and `setting("NAME")` against what was declared.
+pub fn names(sources: &Sources, graph: &Graph, settings: &Settings) -> Result<()> {
+    let mut problems = Vec::new();
+    for source in &sources.0 {
+        each_call(&source.ast, &mut |Call { call, is_method, .. }| {
+            let ([Expr::StringConstant(name, position)], false) =
+                (&call.args[..], is_method || call.is_qualified())
+            else {
+                return;
+            };
+            let problem = match call.name.as_str() {
+                own if source.ast.iter_functions().any(|function| function.name == own) => None,
+                "result" => graph.find(name).err(),
+                "setting" | "is_set" => settings.find(name).err(),
+                _ => None,
+            };
+            problems.extend(problem.map(|problem| (*position, problem.message)));
+        });
+    }
+    report(sources, problems)
+}
+
+fn report(sources: &Sources, mut problems: Vec<(Position, String)>) -> Result<()> {
+    problems.sort();
+    problems.dedup();
+    let problems: Vec<String> =
+        problems.into_iter().map(|(at, message)| sources.error_at(at, message).to_string()).collect();
+    if problems.is_empty() { Ok(()) } else { Err(Error::harness(problems.join("\n\nerror: "))) }
+}
+
+/// `receivers` is 1 for a method call, whose first argument stands before the dot.
+fn mismatch(name: &str, given: usize, receivers: usize, known: &Arities) -> Option<String> {
+    let Some(counts) = known.get(name) else {
+        return Some(format!(
+            "unknown function {name}{}",
+            text::suggestion(name, known.keys().map(String::as_str))
+        ));
+    };
+    let taken: Vec<String> =
+        counts.iter().filter_map(|count| Some(count.checked_sub(receivers)?.to_string())).collect();
+    (!counts.contains(&given)).then(|| match taken.as_slice() {
+        [] => format!("{name} takes no argument, so it is no method"),
+        _ => format!(
+            "wrong argument count: {name} takes {}, and is given {}",
+            taken.join(" or "),
+            given - receivers
+        ),
+    })
+}
+
+fn arities(functions: impl Iterator<Item = (String, usize)>) -> Arities {
+    let mut arities = Arities::new();
+    functions.for_each(|(name, count)| _ = arities.entry(name).or_default().insert(count));
+    arities
+}
+
+fn script_functions(
+    ast: &AST,
+    receivers: usize,
+    with_private: bool,
+) -> impl Iterator<Item = (String, usize)> {
+    let functions =
+        ast.iter_functions().filter(move |function| with_private || function.access == FnAccess::Public);
+    functions.map(move |function| (function.name.into(), function.params.len() + receivers))
+}
+
+/// The source that `a::b::f()` calls into.
+fn module_of<'a>(call: &FnCallExpr, source: &'a Source, sources: &'a Sources) -> Option<&'a Source> {
+    call.is_qualified().then_some(())?;
+    call.namespace.path.iter().try_fold(source, |source, step| {
+        source.imports.values().find(|(alias, _)| *alias == step.name).map(|(_, index)| &sources.0[*index])
+    })
+}
+
+/// `m.f(1)` may call a closure that a map holds. These are the keys that get something other than plain data.
+fn closure_fields(sources: &Sources) -> BTreeSet<String> {
+    let may_be_closure = |value: &Expr| match value {
+        Expr::DynamicConstant(constant, _) => constant.is_fnptr(),
+        other => matches!(other, Expr::Stmt(_) | Expr::Variable(..) | Expr::FnCall(..)),
+    };
+    let mut fields = BTreeSet::new();
+    for source in &sources.0 {
+        source.ast.walk(&mut |path| {
+            match path.last() {
+                Some(ASTNode::Expr(Expr::Map(map, _))) => {
+                    fields.extend(
+                        map.0
+                            .iter()
+                            .filter(|(_, value)| may_be_closure(value))
+                            .map(|(key, _)| key.name.to_string()),
+                    );
+                }
+                Some(ASTNode::Stmt(Stmt::Assignment(assignment))) if may_be_closure(&assignment.1.rhs) => {
+                    if let Expr::Dot(dot, ..) = &assignment.1.lhs
+                        && let Expr::Property(property, _) = &dot.rhs
+                    {
+                        fields.insert(property.2.to_string());
+                    }
+                }
+                _ => {}
+            }
+            true
+        });
+    }
+    fields
+}
+
+fn each_call(ast: &AST, visit: &mut dyn FnMut(Call)) {
+    ast.walk(&mut |path| visit_node(path, visit));
+}
+
+fn visit_node(path: &[ASTNode], visit: &mut dyn FnMut(Call)) -> bool {
+    match path.last() {
+        Some(ASTNode::Stmt(Stmt::FnCall(call, position)) | ASTNode::Expr(Expr::FnCall(call, position))) => {
+            visit(Call { call, is_method: false, position: *position });
+        }
+        Some(ASTNode::Expr(Expr::MethodCall(call, position))) => {
+            visit(Call { call, is_method: true, position: *position })
+        }
+        // Rhai's own walk does not go into the value of a `break`.
+        Some(ASTNode::Stmt(Stmt::BreakLoop(Some(value), ..))) => {
+            value.walk(&mut Vec::new(), &mut |path| visit_node(path, visit));
+        }
+        _ => {}
+    }
+    true
+}

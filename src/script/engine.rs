@@ -1,0 +1,73 @@
+//! The Rhai engine, set up so that a mistake is an error and not a quiet `false`.
+
+use std::any::TypeId;
+
+use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
+
+use super::api::Api;
+use super::bindings;
+use super::callback::Raised;
+use super::task::{Task, Unknown};
+use crate::error::Error;
+use crate::event::Kind;
+
+const MAX_CALL_DEPTH: usize = 200;
+const MAX_EXPRESSION_DEPTH: usize = 200;
+
+/// How many operations a script runs between two looks at whether it should stop.
+const STOP_CHECK_INTERVAL: u64 = 64;
+
+pub fn new() -> Engine {
+    let mut engine = Engine::new();
+    engine
+        .set_optimization_level(OptimizationLevel::None)
+        .set_max_call_levels(MAX_CALL_DEPTH)
+        .set_max_expr_depths(MAX_EXPRESSION_DEPTH, MAX_EXPRESSION_DEPTH)
+        .set_strict_variables(true)
+        .set_fail_on_invalid_map_property(true)
+        // Or the overloads below would never be asked.
+        .set_fast_operators(false)
+        // What it would run escapes the static check.
+        .disable_symbol("eval");
+    engine.on_progress(|operations| {
+        let task = operations.is_multiple_of(STOP_CHECK_INTERVAL).then(Task::current)??;
+        task.may_go_on().err().map(Dynamic::from)
+    });
+    engine.on_print(|text| {
+        Task::current().into_iter().for_each(|task| task.events().emit(Kind::Output { text: text.into() }))
+    });
+    engine.on_debug(|text, _, _| Task::current().into_iter().for_each(|task| task.events().note(text)));
+    refuse_meaningless_comparisons(&mut engine);
+
+    let mut api = Api::default();
+    bindings::register(&mut api, &mut engine);
+    engine.register_global_module(api.into_module().into());
+    engine
+}
+
+/// Rhai answers `false` to `() < 1` and to `"3" > 2`, which would turn a check green or red by accident.
+fn refuse_meaningless_comparisons(engine: &mut Engine) {
+    let [nothing, text, integer, float, any, unknown] = [
+        TypeId::of::<()>(),
+        TypeId::of::<ImmutableString>(),
+        TypeId::of::<i64>(),
+        TypeId::of::<f64>(),
+        TypeId::of::<Dynamic>(),
+        TypeId::of::<Unknown>(),
+    ];
+    let mut refuse = |operators: &[&'static str], pairs: &[[TypeId; 2]]| {
+        for (&operator, &[left, right]) in
+            operators.iter().flat_map(|operator| pairs.iter().map(move |pair| (operator, pair)))
+        {
+            for types in [[left, right], [right, left]] {
+                engine.register_raw_fn(operator, types, move |context, operands| -> Result<bool, Raised> {
+                    let [left, right] =
+                        [0, 1].map(|side| context.engine().map_type_name(operands[side].type_name()));
+                    Err(Error::harness(format!("cannot compare: {left} {operator} {right}")).into())
+                });
+            }
+        }
+    };
+    refuse(&["<", "<=", ">", ">="], &[[nothing, any], [text, integer], [text, float], [unknown, any]]);
+    refuse(&["==", "!="], &[[unknown, any]]);
+}

@@ -1,0 +1,100 @@
+//! The Rhai host. No Rhai type leaves this module.
+
+mod api;
+mod bindings;
+mod callback;
+mod check;
+mod convert;
+mod declare;
+mod engine;
+mod settings;
+mod source;
+mod task;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use settings::{Given, Setting};
+pub use source::Origin;
+
+use callback::Interpreter;
+use declare::Declarations;
+use source::Sources;
+use task::{Host, Task};
+
+use crate::error::Result;
+use crate::event::lock;
+use crate::manifest::Overlays;
+use crate::run::{Graph, Run, Step};
+use crate::target::{self, Lab, Target};
+
+/// What the command line gives a scenario.
+pub struct Inputs {
+    pub given: Given,
+    pub flags: target::Flags,
+    pub overlays: Overlays,
+}
+
+/// What a run adds to them.
+pub struct Surroundings {
+    pub lab: Arc<Lab>,
+    pub run_directory: Option<std::path::PathBuf>,
+    pub assumes_yes: bool,
+    pub jobs: usize,
+}
+
+/// A scenario that has passed the static check and made its declarations.
+pub struct Scenario {
+    pub graph: Graph,
+    interpreter: Arc<Interpreter>,
+    declared: Declarations,
+}
+
+impl Scenario {
+    /// Touches no cluster.
+    pub fn load(origin: &Origin, inputs: Inputs) -> Result<Self> {
+        let mut engine = engine::new();
+        let sources = Arc::new(Sources::load(&engine, origin)?);
+        check::calls(&engine, &sources)?;
+        engine.set_module_resolver(source::Resolver::new(sources.clone()));
+        let interpreter = Arc::new(Interpreter { engine, sources });
+        let declared = declare::evaluate(&interpreter, inputs)?;
+        let graph = Graph::new(declared.tasks.iter().map(|task| task.spec.clone()).collect())
+            .map_err(|flaw| interpreter.sources.error_at(declared.tasks[flaw.task].position, flaw.message))?;
+        check::names(&interpreter.sources, &graph, &declared.settings)?;
+        declared.settings.refuse_unknown()?;
+        Ok(Self { graph, interpreter, declared })
+    }
+
+    pub fn settings(&self) -> &[Setting] {
+        self.declared.settings.all()
+    }
+
+    /// The settings that differ from their defaults, as they may be shown.
+    pub fn given_settings(&self) -> BTreeMap<String, String> {
+        let given = self.settings().iter().filter(|setting| setting.is_given);
+        given.map(|setting| (setting.name.clone(), setting.shown.clone())).collect()
+    }
+
+    pub fn target(&self) -> Result<Target> {
+        self.declared.target()
+    }
+
+    /// The other files that this one takes in.
+    pub fn imports(origin: &Origin) -> Result<Vec<Origin>> {
+        Ok(Sources::load(&engine::new(), origin)?.imported())
+    }
+
+    pub fn run(self, run: &Arc<Run>, steps: &[Step], surroundings: Surroundings) {
+        let jobs = surroundings.jobs;
+        let Self { graph, interpreter, declared } = self;
+        let (results, tools, tunnels) = Default::default();
+        let host = Arc::new(Host { interpreter, declared, graph, surroundings, results, tools, tunnels });
+        run.execute(&host.graph, steps, jobs, |index, scope| {
+            let Some(body) = &host.declared.tasks[index].body else { return Ok(()) };
+            let result = Task::new(host.clone(), scope, Some(index)).run(body, Vec::new());
+            lock(&host.results).insert(index, result.clone());
+            result.map(drop)
+        });
+    }
+}

@@ -1,0 +1,128 @@
+//! What a running task's bindings work with. How the task ends is decided here, where `catch` cannot reach.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use rhai::{Dynamic, Position};
+
+use super::Surroundings;
+use super::callback::{Callback, Interpreter};
+use super::declare::Declarations;
+use crate::cluster::Cluster;
+use crate::error::{Class, Error, Result};
+use crate::event::{Events, Kind, lock};
+use crate::fault::Trial;
+use crate::run::{Graph, Scope};
+use crate::target::Lab;
+
+thread_local! {
+    static CURRENT: RefCell<Option<Task>> = const { RefCell::new(None) };
+}
+
+/// What all tasks of a run share.
+pub struct Host {
+    pub interpreter: Arc<Interpreter>,
+    pub declared: Declarations,
+    pub graph: Graph,
+    pub surroundings: Surroundings,
+    pub results: Mutex<HashMap<usize, Result<Dynamic>>>,
+    /// The sandbox's own kustomize, once it is installed.
+    pub tools: Mutex<Option<PathBuf>>,
+    pub tunnels: super::bindings::Tunnels,
+}
+
+/// Stands for the result of a step that a plan only listed. Any use of it ends the task as unknown.
+#[derive(Clone)]
+pub struct Unknown;
+
+impl Unknown {
+    /// Whatever Rhai cannot do with a value, its error names the value's type. That is how a use is recognised.
+    pub const TYPE_NAME: &str = "UnknownInAPlan";
+
+    pub fn used() -> Error {
+        Error::new(Class::Unknown, "it needs the result of a step that a plan does not take")
+    }
+}
+
+#[derive(Clone)]
+pub struct Task {
+    pub host: Arc<Host>,
+    pub scope: Scope,
+    /// `None` in a clean-up.
+    pub index: Option<usize>,
+    /// The fault whose body is running.
+    pub trial: Option<Arc<Trial>>,
+    halted: Arc<Mutex<Option<Error>>>,
+}
+
+impl Task {
+    pub fn new(host: Arc<Host>, scope: Scope, index: Option<usize>) -> Self {
+        Self { host, scope, index, trial: None, halted: Arc::default() }
+    }
+
+    pub fn current() -> Option<Self> {
+        CURRENT.with_borrow(Clone::clone)
+    }
+
+    /// Calls `body` on this thread, as this task.
+    pub fn run(&self, body: &Callback, arguments: Vec<Dynamic>) -> Result<Dynamic> {
+        let outer = CURRENT.replace(Some(self.clone()));
+        let result = body.call(&self.host.interpreter, arguments);
+        CURRENT.set(outer);
+        let result = result.map_err(|raised| self.host.interpreter.explain(raised));
+        match (lock(&self.halted).clone(), result) {
+            (Some(error), _) => Err(error),
+            (None, Ok(_)) if self.scope.is_cancelled() => Err(Error::cancelled()),
+            (None, Err(error)) if self.is_plan() && error.message.contains(Unknown::TYPE_NAME) => {
+                Err(Error { trace: error.trace, ..Unknown::used() })
+            }
+            (None, result) => result,
+        }
+    }
+
+    pub fn may_go_on(&self) -> Result<()> {
+        match lock(&self.halted).clone() {
+            Some(error) => Err(error),
+            None if self.scope.is_cancelled() => Err(Error::cancelled()),
+            None => Ok(()),
+        }
+    }
+
+    /// Ends the task with `error`, whatever the script does to catch it.
+    pub fn halt(&self, error: Error, position: Position) -> Error {
+        let trace = error.trace.clone().or_else(|| self.host.interpreter.sources.snippet(position));
+        lock(&self.halted).get_or_insert(Error { trace, ..error });
+        Error::cancelled()
+    }
+
+    pub fn events(&self) -> &Events {
+        &self.scope.events
+    }
+
+    pub fn lab(&self) -> &Lab {
+        &self.host.surroundings.lab
+    }
+
+    pub fn is_plan(&self) -> bool {
+        self.lab().is_plan
+    }
+
+    pub fn with_cluster<T>(&self, work: impl AsyncFnOnce(Cluster) -> Result<T>) -> Result<T> {
+        self.scope.block_on(async { work(self.lab().cluster(self.events()).await?).await })
+    }
+
+    /// The gate for what has no dry run: a plan lists `step` and gets [`Unknown`].
+    pub fn unless_planning(
+        &self,
+        step: impl Into<String>,
+        act: impl FnOnce() -> Result<Dynamic>,
+    ) -> Result<Dynamic> {
+        if self.is_plan() {
+            self.events().emit(Kind::Listed { step: step.into() });
+            return Ok(Dynamic::from(Unknown));
+        }
+        act()
+    }
+}
