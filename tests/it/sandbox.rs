@@ -4,8 +4,6 @@
 mod rig;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -15,9 +13,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::geteuid;
 use tempfile::TempDir;
 
-use rig::{
-    LABRIG, Rig, TOOLS, column, eventually, has_root, idle_process, is_running, refusal, run, succeed,
-};
+use crate::support::command::{TOOLS, refusal, run, succeed};
+use crate::support::{LABRIG, eventually, has_root, proxy};
+use rig::{Rig, column, idle_process, is_running};
 
 #[test]
 fn a_control_plane_needs_no_root_and_takes_its_tools_from_path() {
@@ -123,13 +121,7 @@ fn down_spares_a_process_that_has_only_the_recorded_pid_and_whatever_is_mounted(
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn a_download_with_the_wrong_checksum_is_not_installed() {
-    let mirror = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = mirror.local_addr().unwrap();
-    std::thread::spawn(move || {
-        let (mut client, _) = mirror.accept().unwrap();
-        BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-        client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\ntampered").unwrap();
-    });
+    let address = proxy::serve(|exchange| exchange.reply(200, "tampered"));
     let cache = TempDir::new().unwrap();
     let environment = [
         ("LABRIG_CACHE", cache.path().display().to_string()),
@@ -211,7 +203,10 @@ fn the_agent_waits_for_its_chassis_and_only_signed_requests_get_metadata() {
     let log = succeed(in_lab("logs ds/lab-guest"));
     assert!(log.contains(" ok 200"), "{log}");
     assert!(
-        log.lines().zip(1..).all(|(line, number)| line.starts_with(&format!("probe {number} "))),
+        log.lines()
+            .skip_while(|line| line.starts_with("guest "))
+            .zip(1..)
+            .all(|(line, number)| line.starts_with(&format!("probe {number} "))),
         "{log}"
     );
     let forged = "exec deploy/controlplane-nova-metadata -- curl -so /dev/null -w %{http_code} \

@@ -2,22 +2,15 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use duct::{Expression, Handle, cmd};
-use nix::unistd::{Pid, geteuid};
+use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const LABRIG: &str = env!("CARGO_BIN_EXE_labrig");
-/// A command may have to fill the cache first.
-const COMMAND_TIMEOUT: Duration = Duration::from_secs(1200);
-const WAIT_TIMEOUT: Duration = Duration::from_secs(120);
-
-pub static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| succeed(cmd!(LABRIG, "sandbox", "tools")).into());
+use crate::support::LABRIG;
+use crate::support::command::{TIMEOUT, TOOLS, run};
 
 pub struct Rig {
     pub root: TempDir,
@@ -134,60 +127,5 @@ pub fn column(table: impl AsRef<Path>, header_lines: usize, index: usize) -> Vec
 }
 
 pub fn idle_process() -> Handle {
-    cmd!("sleep", COMMAND_TIMEOUT.as_secs().to_string())
-        .stdout_null()
-        .stderr_null()
-        .unchecked()
-        .start()
-        .unwrap()
-}
-
-pub struct Output {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-/// Ends only when the command has closed both streams, so a child that keeps one fails the test.
-pub fn run(command: Expression) -> Output {
-    let running = command.stdin_null().stdout_capture().stderr_capture().unchecked().start().unwrap();
-    let Some(output) = running.wait_timeout(COMMAND_TIMEOUT).unwrap() else {
-        running.kill().unwrap();
-        panic!("{command:?} timed out");
-    };
-    let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
-    Output { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
-}
-
-/// Returns stdout.
-#[track_caller]
-pub fn succeed(command: Expression) -> String {
-    let output = run(command);
-    assert_eq!(output.code, Some(0), "{}", output.stderr);
-    output.stdout
-}
-
-/// Returns stderr.
-#[track_caller]
-pub fn refusal(command: Expression) -> String {
-    let output = run(command);
-    assert_eq!(output.code, Some(2), "{}", output.stderr);
-    output.stderr
-}
-
-#[track_caller]
-pub fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + WAIT_TIMEOUT;
-    while !holds() {
-        assert!(Instant::now() < deadline, "timed out waiting for {what}");
-        std::thread::sleep(Duration::from_millis(200));
-    }
-}
-
-pub fn has_root(for_what: &str) -> bool {
-    if !geteuid().is_root() {
-        // Past the test harness, which hides what a passing test prints.
-        std::io::stderr().write_all(format!("SKIPPED: {for_what} needs root\n").as_bytes()).unwrap();
-    }
-    geteuid().is_root()
+    cmd!("sleep", TIMEOUT.as_secs().to_string()).stdout_null().stderr_null().unchecked().start().unwrap()
 }

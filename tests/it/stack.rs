@@ -1,0 +1,1 @@
+//! Deploy and teardown.

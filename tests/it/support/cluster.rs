@@ -1,0 +1,122 @@
+//! Sandboxes for tests. Each removes itself when the test process ends, however it ends.
+
+use std::fs;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use duct::cmd;
+use serde_json::Value;
+
+use super::command::{run, succeed};
+use super::{LABRIG, Workspace};
+
+static CONTROL_PLANE: LazyLock<Cluster> = LazyLock::new(|| Cluster::start(0));
+static WITH_NODES: LazyLock<Cluster> = LazyLock::new(|| Cluster::start(2));
+static MACHINE: RwLock<()> = RwLock::new(());
+static NEXT: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Cluster {
+    pub state: PathBuf,
+}
+
+/// A control plane for one test, which may fill or break it.
+pub struct OwnCluster {
+    cluster: Cluster,
+    _load: RwLockReadGuard<'static, ()>,
+}
+
+/// Held by a test that judges what a guest sees within a second. It keeps the heavy tests off the machine.
+pub fn quiet_machine() -> RwLockWriteGuard<'static, ()> {
+    MACHINE.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Cluster {
+    /// A control plane for tests that keep to a namespace, and to kinds, of their own.
+    pub fn shared() -> &'static Self {
+        &CONTROL_PLANE
+    }
+
+    /// Two real nodes. Needs root.
+    pub fn with_nodes() -> &'static Self {
+        &WITH_NODES
+    }
+
+    /// The shared control plane with all CRDs of the corpus.
+    pub fn with_corpus(corpus: &Path) -> &'static Self {
+        static INSTALLED: Once = Once::new();
+        INSTALLED.call_once(|| {
+            let workspace = Self::shared().workspace();
+            succeed(workspace.command(LABRIG, &["apply", "-f", corpus.join("crds").to_str().unwrap()]));
+        });
+        Self::shared()
+    }
+
+    pub fn own() -> OwnCluster {
+        let _load = MACHINE.read().unwrap_or_else(PoisonError::into_inner);
+        OwnCluster { cluster: Self::start(0), _load }
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.state.join("kubeconfig")
+    }
+
+    /// A workspace whose commands act on this cluster, in the namespace `default`.
+    pub fn workspace(&self) -> Workspace {
+        let workspace = Workspace::new();
+        fs::copy(self.kubeconfig(), &workspace.kubeconfig).unwrap();
+        workspace
+    }
+
+    /// A workspace whose context is a new namespace of this name.
+    pub fn namespace(&self, name: &str) -> Workspace {
+        let workspace = self.workspace();
+        succeed(workspace.kubectl(&format!("create namespace {name}")));
+        succeed(workspace.kubectl(&format!("config set-context --current --namespace {name}")));
+        succeed(workspace.kubectl("wait --for create serviceaccount/default --timeout 120s"));
+        workspace
+    }
+
+    /// Each request that labrig has made, once, from the API server's audit log.
+    pub fn requests(&self) -> Vec<Value> {
+        let log = fs::read_to_string(self.state.join("audit.log")).unwrap();
+        let lines = log
+            .split_inclusive('\n')
+            .filter(|line| line.contains("\"userAgent\":\"labrig/") && line.ends_with('\n'));
+        let mut seen = std::collections::HashSet::new();
+        let entries = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+        entries.filter(|entry| seen.insert(entry["auditID"].to_string())).collect()
+    }
+
+    fn start(nodes: u8) -> Self {
+        let (owner, number) = (std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
+        let state = std::env::temp_dir().join(format!("labrig-test-{owner}-{number}"));
+        let up = cmd!(
+            LABRIG,
+            "sandbox",
+            "up",
+            "--audit",
+            "--nodes",
+            nodes.to_string(),
+            "--owner",
+            owner.to_string()
+        );
+        succeed(up.env("LABRIG_SANDBOX", &state));
+        Self { state }
+    }
+}
+
+impl Deref for OwnCluster {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+impl Drop for OwnCluster {
+    fn drop(&mut self) {
+        run(cmd!(LABRIG, "sandbox", "down").env("LABRIG_SANDBOX", &self.cluster.state));
+    }
+}

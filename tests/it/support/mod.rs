@@ -1,0 +1,57 @@
+//! What the tests share: running commands, clusters to run them on, and saying what cannot run here.
+
+pub mod cluster;
+pub mod command;
+pub mod proxy;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use cluster::Cluster;
+pub use command::{Ran, Running, Workspace};
+
+pub const LABRIG: &str = env!("CARGO_BIN_EXE_labrig");
+
+const WAIT_TIMEOUT: Duration = Duration::from_secs(180);
+
+/// A path in this repository.
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// `just test-full` runs the whole of each matrix.
+pub fn is_full() -> bool {
+    std::env::var_os("LABRIG_TEST_FULL").is_some_and(|value| !value.is_empty())
+}
+
+/// `.ci/run` looks for these lines.
+pub fn skip(what: &str, lacking: &str) {
+    // Past the test harness, which hides what a passing test prints.
+    std::io::stderr().write_all(format!("SKIPPED: {what} needs {lacking}\n").as_bytes()).unwrap();
+}
+
+pub fn has_root(for_what: &str) -> bool {
+    let is_root = nix::unistd::geteuid().is_root();
+    if !is_root {
+        skip(for_what, "root");
+    }
+    is_root
+}
+
+pub fn corpus(for_what: &str) -> Option<PathBuf> {
+    let corpus = std::env::var_os("LABRIG_CORPUS").map(PathBuf::from).filter(|corpus| corpus.is_dir());
+    if corpus.is_none() {
+        skip(for_what, "the corpus (LABRIG_CORPUS)");
+    }
+    corpus.map(|corpus| corpus.canonicalize().unwrap())
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + WAIT_TIMEOUT;
+    while !holds() {
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
