@@ -120,3 +120,58 @@ impl Drop for OwnCluster {
         run(cmd!(LABRIG, "sandbox", "down").env("LABRIG_SANDBOX", &self.cluster.state));
     }
 }
+
+/// A namespaced CRD without a schema, such as `Widget` in `a.test`.
+pub fn definition(kind: &str, group: &str) -> String {
+    let plural = format!("{}s", kind.to_lowercase());
+    format!(
+        "---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {{name: {plural}.{group}}}
+spec:
+  group: {group}
+  scope: Namespaced
+  names: {{kind: {kind}, plural: {plural}}}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources: {{status: {{}}}}
+    schema: {{openAPIV3Schema: {{type: object, x-kubernetes-preserve-unknown-fields: true}}}}
+"
+    )
+}
+
+/// One YAML document. `rest` is more of the same flow mapping.
+pub fn manifest(api_version: &str, kind: &str, name: &str, rest: &str) -> String {
+    format!("---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: {name}}}\n<<: {{{rest}}}\n")
+}
+
+/// A pod template that runs a shell script. It is labelled `app: NAME`.
+pub fn template(name: &str, script: &str, restart_policy: &str) -> String {
+    let command = serde_json::json!(["sh", "-c", script]);
+    let container = format!(
+        "{{name: main, image: 'localhost/labrig/tools:1', command: {command}, ports: [{{name: web, containerPort: 8080}}]}}"
+    );
+    format!(
+        "{{metadata: {{labels: {{app: {name}}}}}, spec: {{restartPolicy: {restart_policy}, terminationGracePeriodSeconds: 1, containers: [{container}]}}}}"
+    )
+}
+
+pub fn deployment(name: &str, script: &str) -> String {
+    let spec = format!(
+        "spec: {{selector: {{matchLabels: {{app: {name}}}}}, template: {}}}",
+        template(name, script, "Always")
+    );
+    manifest("apps/v1", "Deployment", name, &spec)
+}
+
+pub fn job(name: &str, script: &str) -> String {
+    manifest(
+        "batch/v1",
+        "Job",
+        name,
+        &format!("spec: {{backoffLimit: 0, template: {}}}", template(name, script, "Never")),
+    )
+}

@@ -205,7 +205,7 @@ impl Workspace {
             "KUBERNETES_SERVICE_HOST",
         ]
         .iter()
-        .fold(command.env("PATH", &*PATH), Expression::env_remove)
+        .fold(command.env("PATH", &*PATH), |command, name| command.env_remove(name))
     }
 
     /// The arguments are split at white space.
