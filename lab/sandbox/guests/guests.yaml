@@ -29,11 +29,14 @@ spec:
           volumeMounts:
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: run-netns, mountPath: /run/netns, mountPropagation: Bidirectional}
+            - {name: state, mountPath: /run/lab-guests}
             - {name: scripts, mountPath: /scripts}
       volumes:
         - name: run-openvswitch
           hostPath: {path: /run/openvswitch, type: DirectoryOrCreate}
         - name: run-netns
           hostPath: {path: /run/netns, type: DirectoryOrCreate}
+        - name: state
+          hostPath: {path: /run/lab-guests, type: DirectoryOrCreate}
         - name: scripts
           configMap: {name: lab-guest-scripts}

@@ -10,4 +10,4 @@ resources:
   - guests.yaml
 configMapGenerator:
   - name: lab-guest-scripts
-    files: [guest.sh, main.sh, probe.py]
+    files: [guest.sh, main.sh, northbound.sh, probe.py]

@@ -58,8 +58,15 @@ def main() -> int:
     parser.add_argument("instance", help="the UUID that the answer must hold")
     parser.add_argument("--mark", type=Path, help="a file to create at the first ok")
     parser.add_argument("--count", type=int, help="stop; exit 1 if the last one failed")
+    parser.add_argument(
+        "--within",
+        type=float,
+        metavar="SECONDS",
+        help="stop at the first ok; exit 1 if none comes in this time",
+    )
     options = parser.parse_args()
 
+    began = time.monotonic()
     ok = False
     for sequence in itertools.islice(itertools.count(1), options.count):
         epoch_ms, start = time.time_ns() // 1_000_000, time.monotonic()
@@ -70,6 +77,10 @@ def main() -> int:
         print(line, flush=True)
         if ok and options.mark:
             options.mark.touch()
+        if options.within is not None and (
+            ok or time.monotonic() - began >= options.within
+        ):
+            break
         time.sleep(max(0.0, INTERVAL_SECONDS - latency))
     return 0 if ok else 1
 

@@ -2,17 +2,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: openstack
 resources:
-  - agent.yaml
+  - agent
   - nova-stand-in.yaml
 configMapGenerator:
-  - name: lab-metadata-agent-config
-    files: [neutron_ovn_metadata_agent.ini]
-    options:
-      immutable: true
-      labels:
-        app.kubernetes.io/name: neutronmetadataagent
-        app.kubernetes.io/instance: lab-metadata-agent
-  - name: lab-metadata-agent-scripts
-    files: [wait-for-chassis.sh]
   - name: controlplane-nova-metadata-stand-in
     files: [nova_stand_in.py]

@@ -1,30 +1,23 @@
-apiVersion: v1
-kind: Service
-metadata:
-  name: controlplane-nova-metadata
-  labels: {app.kubernetes.io/name: labrig-nova-stand-in}
-spec:
-  clusterIP: 10.96.0.75
-  selector: {app.kubernetes.io/name: labrig-nova-stand-in}
-  ports:
-    - {name: metadata, port: 8775}
----
+# Under the name and labels of Nova's metadata API, so that a fault finds either.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: controlplane-nova-metadata
-  labels: {app.kubernetes.io/name: labrig-nova-stand-in}
+  labels: &labels
+    app.kubernetes.io/name: nova
+    app.kubernetes.io/instance: controlplane-nova
+    app.kubernetes.io/component: metadata
 spec:
   replicas: 1
   selector:
-    matchLabels: {app.kubernetes.io/name: labrig-nova-stand-in}
+    matchLabels: *labels
   template:
     metadata:
-      labels: {app.kubernetes.io/name: labrig-nova-stand-in}
+      labels: *labels
     spec:
       terminationGracePeriodSeconds: 1
       containers:
-        - name: metadata
+        - name: nova-metadata
           image: localhost/labrig/ovn:1
           imagePullPolicy: Never
           command: [python3, /scripts/nova_stand_in.py]
