@@ -1,0 +1,63 @@
+// Removes the CobaltCore stack: deletes the kind cluster, or takes the stack off an external
+// cluster in finalizer order and leaves the platform as it was.
+
+import "lib/stack" as stack;
+import "lib/consent" as consent;
+import "teardown/inventory" as inventory;
+import "teardown/kind" as kind;
+import "teardown/openbao" as openbao;
+import "teardown/chaos_mesh" as chaos_mesh;
+import "teardown/hypervisors" as hypervisors;
+import "teardown/control_plane" as control_plane;
+import "teardown/infrastructure" as infrastructure;
+import "teardown/nfs" as nfs;
+import "teardown/ceph" as ceph;
+import "teardown/dizzy" as dizzy;
+import "teardown/prometheus" as prometheus;
+import "teardown/flux" as flux;
+import "teardown/leftovers" as leftovers;
+
+setting("TEARDOWN_TIMEOUT", seconds(600), "How long each delete or wait may take");
+setting("TEARDOWN_POLL_SECONDS", seconds(5), "The pause before what no watch can see is read again");
+let purge = setting("PURGE_REGISTRY_CACHE", false, "On kind, also remove the registry caches and their volumes");
+
+let on_kind = stack::TARGET == "kind";
+
+task("kind", #{ when: on_kind, about: "Delete the kind cluster" }, || kind::delete_cluster());
+task("registry-cache", #{ after: ["kind"], when: on_kind && purge, about: "Remove the registry caches" }, || {
+    kind::purge_registry_cache();
+});
+
+guard("inventory", #{ when: !on_kind, about: "The overlays render" }, || inventory::take());
+guard("ownership", #{ when: !on_kind, about: "Nothing of the platform would go" }, || inventory::check_ownership());
+guard("consent", #{ when: !on_kind, about: "The user agrees" }, || consent::ask("Remove the stack and all its data"));
+
+// An object goes while the controller that clears its finalizer, and all which that needs, still runs.
+fn step(name, needs, about, body) {
+    task(name, #{ needs: needs, when: stack::TARGET != "kind", about: about }, body);
+}
+
+step("unseal", [], "Unseal OpenBao, which finalizers need", || openbao::unseal_if_needed());
+step("chaos-mesh", ["unseal"], "Lift every fault, then remove Chaos Mesh", || chaos_mesh::remove());
+step("soak", ["chaos-mesh"], "End the dizzy soak and remove its identity", || dizzy::remove_soak());
+step("servers", ["soak"], "Delete the servers and volumes in OpenStack", || hypervisors::delete_servers());
+step("hypervisors", ["servers"], "Remove the compute layer and its node labels", || hypervisors::remove());
+step("control-plane", ["hypervisors"], "Remove orders, ControlPlanes and their children", || control_plane::remove());
+
+step("services", ["control-plane"], "Remove databases, caches and stores", || infrastructure::remove_services());
+step("nfs", ["control-plane"], "Remove the NFS server and its driver", || nfs::remove());
+step("ceph", ["nfs"], "Destroy the Ceph, then remove Rook", || ceph::remove());
+step("secrets", ["services", "ceph"], "Remove secret stores and certificates", || infrastructure::remove_secrets());
+
+step("gateway", ["services"], "Remove the Gateway while Envoy runs", || infrastructure::remove_gateway());
+step("dizzy", ["services"], "Remove dizzy's metrics and dashboards", || dizzy::remove());
+step("prometheus", ["services"], "Remove Prometheus", || prometheus::remove());
+step("releases", ["secrets", "gateway", "dizzy", "prometheus"], "Uninstall every release", || flux::remove_releases());
+
+step("claims", ["releases"], "Delete the volume claims", || leftovers::delete_claims());
+step("flux", ["releases"], "Remove Flux", || flux::remove());
+step("namespaces", ["claims", "flux"], "Delete the stack's namespaces", || leftovers::delete_namespaces());
+step("cluster-objects", ["flux"], "Delete the stack's roles and webhooks", || leftovers::delete_cluster_objects());
+step("kube-system", ["namespaces"], "Delete what operators left in kube-system", || leftovers::clean_kube_system());
+step("crds", ["namespaces"], "Delete the stack's CRDs", || leftovers::delete_crds());
+step("recount", ["crds", "cluster-objects", "kube-system"], "Count what is left", || leftovers::recount());

@@ -1,0 +1,61 @@
+// The compute layer: what runs on it, its operators, and what they left on the nodes.
+
+import "../lib/stack" as stack;
+import "identities" as identities;
+import "inventory" as inventory;
+import "removal" as removal;
+import "servers" as servers;
+
+const NODE_LABELS = [
+    "openstack.c5c3.io/chassis", "openstack.c5c3.io/nova-compute-pool",
+    "nova.openstack.cloud.sap/virt-driver", "cobaltcore.cloud.sap/node-hypervisor-lifecycle",
+];
+const NODE_ANNOTATIONS = ["nova.openstack.cloud.sap/aggregates", "nova.openstack.cloud.sap/custom-traits"];
+
+fn delete_servers() {
+    if stack::has_overlay("hypervisor") || !inventory::find_all(["nova.openstack.c5c3.io"]).only("NovaCompute").is_empty() {
+        for plane in objects("ControlPlane.c5c3.io", #{ namespace: "*" }).list() {
+            servers::delete_all(plane);
+        }
+    }
+}
+
+fn remove() {
+    let compute = inventory::find_standalone(["openstack.c5c3.io"]);
+    let advice = "A compute pool stays while a server is on it: delete the servers, then run this again.";
+    removal::remove("the compute pools", compute.only("NovaCompute"), advice);
+    removal::remove("the metadata agents", compute.only("NeutronMetadataAgent"));
+    removal::remove("the OVN chassis", compute.only("OVNChassis"));
+    // Nodes own these, so nothing ever collects them.
+    removal::remove("the Hypervisors, Evictions and Migrations", inventory::find_all(["kvm.cloud.sap"]));
+    identities::remove("the hypervisor fixtures", "hvo-", inventory::rendered("hypervisor-fixtures"));
+
+    let operators = ["openstack/openstack-hypervisor-operator", "hypervisor-system/kvm-node-agent"];
+    removal::remove("the hypervisor overlay", [operators.map(|name| removal::release(name)), inventory::rendered("hypervisor")]);
+    // The operator would make its blockers again for as long as its pod lives.
+    let pods = objects("Pod", #{ namespace: "openstack" }).list();
+    pods.filter(|pod| pod.metadata.name.starts_with("openstack-hypervisor-operator")).wait_gone(removal::patience());
+    parallel_map(objects("Node").list(), |node| release_node(node));
+}
+
+private fn release_node(node) {
+    let blockers = ["Deployment", "PodDisruptionBudget"].map(|kind| object(kind, `kube-system/maint-${node.metadata.name}`));
+    removal::remove(`the drain blocker of ${node.metadata.name}`, blockers);
+
+    let marks = #{
+        labels: unset(node.at("metadata.labels", #{}), global::NODE_LABELS),
+        annotations: unset(node.at("metadata.annotations", #{}), global::NODE_ANNOTATIONS),
+    };
+    if !marks.labels.is_empty() || !marks.annotations.is_empty() {
+        node.patch(#{ metadata: marks });
+    }
+}
+
+// The merge patch that removes those of `keys` which are set.
+private fn unset(present, keys) {
+    let patch = #{};
+    for key in keys.filter(|key| key in present) {
+        patch[key] = ();
+    }
+    patch
+}

@@ -1,0 +1,34 @@
+// The custom resources of the infrastructure, each before what its finalizer needs.
+
+import "control_plane" as control_plane;
+import "inventory" as inventory;
+import "removal" as removal;
+
+const SERVERS = ["MariaDB", "Memcached", "GarageCluster", "RabbitmqCluster", "OpenBaoCluster"];
+
+fn remove_services() {
+    let services = inventory::find_standalone(inventory::SERVICE_GROUPS);
+    let tenants = services.only("OpenBaoTenant");
+    let servers = services.filter(|found| found.kind in global::SERVERS);
+    let clients = services.without("OpenBaoTenant").filter(|found| found.kind !in global::SERVERS);
+
+    let standalone_services = clients.filter(|found| found.apiVersion.contains("c5c3.io/"));
+    removal::remove("the OpenStack services", standalone_services);
+    removal::remove("the buckets, keys, users and databases", clients.filter(|found| !found.apiVersion.contains("c5c3.io/")));
+    control_plane::remove_orphans();
+    removal::remove("the databases, caches, brokers and stores", servers);
+    // A tenant holds the operator's rights in the instance's namespace.
+    removal::remove("the OpenBao tenants", tenants);
+}
+
+fn remove_secrets() {
+    let all = inventory::find_standalone(inventory::SECRET_GROUPS);
+    let synced = all.filter(|found| found.kind.ends_with("Secret"));
+    removal::remove("the ExternalSecrets and PushSecrets", synced);
+    removal::remove("the secret stores and certificates", all.filter(|found| !found.kind.ends_with("Secret")));
+    control_plane::remove_orphans();
+}
+
+fn remove_gateway() {
+    removal::remove("the Gateway and its routes", inventory::find_standalone(inventory::GATEWAY_GROUPS));
+}

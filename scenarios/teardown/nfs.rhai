@@ -1,0 +1,30 @@
+// The NFS server and its CSI driver. A driver that the platform runs is left alone.
+
+import "inventory" as inventory;
+import "removal" as removal;
+
+const DRIVER = "nfs.csi.k8s.io";
+
+fn remove() {
+    let release = removal::release("kube-system/csi-driver-nfs");
+    if release.exists() {
+        wait_unmounted();
+    }
+    removal::remove("the NFS stack", [release, inventory::rendered("nfs")]);
+
+    let of_release = #{ "helm.toolkit.fluxcd.io/name": "csi-driver-nfs", "helm.toolkit.fluxcd.io/namespace": "kube-system" };
+    removal::remove("the NFS CSIDriver", objects("CSIDriver", #{ labels: of_release }));
+    removal::remove("the NFS client policy", object("NetworkPolicy.networking.k8s.io", "openstack/nfs-server-clients"));
+}
+
+// The kubelet unmounts through the driver.
+private fn wait_unmounted() {
+    let pods = objects("Pod", #{ namespace: "*" }).list().filter(|pod| mounts_inline(pod));
+    let volumes = objects("PersistentVolume", #{ fields: #{ "spec.csi.driver": global::DRIVER, "status.phase": "Bound" } });
+    [pods, volumes].wait_gone(removal::patience());
+}
+
+private fn mounts_inline(pod) {
+    let has_ended = pod.at("status.phase", "") in ["Succeeded", "Failed"];
+    !has_ended && pod.at("spec.volumes", []).some(|volume| volume.at("csi.driver", "") == global::DRIVER)
+}

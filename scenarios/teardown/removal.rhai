@@ -1,0 +1,49 @@
+// Deleting, as every step does it: say what goes, and wait until it has gone.
+
+fn patience() {
+    #{ timeout: setting("TEARDOWN_TIMEOUT") }
+}
+
+fn remove(what, selection) {
+    let present = selection.list();
+    if present.is_empty() {
+        return;
+    }
+    log(`Deleting ${what}...`);
+    // Flux uninstalls nothing that is suspended. One that never installed stays so, lest it start now.
+    let releases = present.only("HelmRelease") + present.only("Kustomization");
+    for release in releases.filter(|release| release.at("spec.suspend", false) && is_installed(release)) {
+        release.patch(#{ spec: #{ suspend: false } });
+    }
+    present.delete(patience());
+}
+
+// As `remove`, with advice for when the objects do not go.
+fn remove(what, selection, advice) {
+    try {
+        remove(what, selection);
+    } catch (error) {
+        fail(error.message + "\n" + advice);
+    }
+}
+
+// Does not wait: a claim that some pod still mounts goes with its namespace, which is awaited.
+fn remove_claims(namespace) {
+    let claims = objects("PersistentVolumeClaim", #{ namespace: namespace }).list();
+    if !claims.is_empty() {
+        log(`Deleting the PVCs in ${namespace}...`);
+        claims.delete(#{ wait: false });
+    }
+}
+
+fn release(name) {
+    object("HelmRelease.helm.toolkit.fluxcd.io", name)
+}
+
+fn is_deleting(found) {
+    found.has("metadata.deletionTimestamp")
+}
+
+private fn is_installed(release) {
+    release.has("status.history.0") || release.has("status.inventory.entries.0")
+}
