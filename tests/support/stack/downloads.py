@@ -1,6 +1,7 @@
-"""Serves the manifests and the archive that a deploy downloads."""
+"""Serves the manifests, the archive and the image digests that a deploy fetches."""
 
 import gzip
+import hashlib
 import io
 import json
 import tarfile
@@ -11,6 +12,8 @@ from .serving import Request, reply, serve
 from .world import World
 
 GATEWAY_API_VERSION = "v1.6.2"
+REGISTRY_TOKEN = "anonymous-pull-grant"
+INDEX = "application/vnd.oci.image.index.v1+json"
 FLUX_ROLES = [
     "flux-operator-edit",
     "flux-operator-view",
@@ -67,6 +70,19 @@ def dizzy_archive() -> bytes:
     return gzip.compress(buffer.getvalue(), mtime=0)
 
 
+def registry(request: Request) -> None:
+    """An OCI registry that hands out anonymous tokens and has every tag."""
+    if request.path.startswith("/token?scope=repository:"):
+        return reply(request, 200, json.dumps({"token": REGISTRY_TOKEN}).encode())
+    if request.headers.get("Authorization") != f"Bearer {REGISTRY_TOKEN}":
+        return reply(request, 401, b"")
+    if "/manifests/" not in request.path or INDEX not in request.headers["Accept"]:
+        return reply(request, 404, b"")
+    body = json.dumps({"mediaType": INDEX, "path": request.path}).encode()
+    headers = {"Docker-Content-Digest": f"sha256:{hashlib.sha256(body).hexdigest()}"}
+    return reply(request, 200, body, INDEX, headers)
+
+
 def start(world: World) -> dict[str, str]:
     """Returns the settings that point a deploy here."""
     files = {
@@ -87,4 +103,5 @@ def start(world: World) -> dict[str, str]:
         reply(request, 200 if body else 404, body or b"", "application/octet-stream")
 
     port = serve(handle)
-    return {key: f"http://127.0.0.1:{port}{path}" for key, (path, _) in files.items()}
+    urls = {key: f"http://127.0.0.1:{port}{path}" for key, (path, _) in files.items()}
+    return urls | {"OPERATOR_REGISTRY_URL": f"http://127.0.0.1:{serve(registry)}"}

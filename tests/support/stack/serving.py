@@ -9,9 +9,15 @@ Request = BaseHTTPRequestHandler
 
 
 def reply(
-    request: Request, code: int, body: bytes, content: str = "text/plain"
+    request: Request,
+    code: int,
+    body: bytes,
+    content: str = "text/plain",
+    headers: dict[str, str] | None = None,
 ) -> None:
     request.send_response(code)
+    for header in (headers or {}).items():
+        request.send_header(*header)
     request.send_header("Content-Type", content)
     request.send_header("Content-Length", str(len(body)))
     request.end_headers()

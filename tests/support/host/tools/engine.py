@@ -58,6 +58,11 @@ def render(template: str, item: Obj) -> str:
     return re.sub(r"{{(.*?)}}", field, "{{json .}}" if template == "json" else template)
 
 
+def product(name: str) -> str:
+    """STANDIN_WRAPPER=docker plays the `docker` that Podman installs."""
+    return "Docker" if name == "docker" and name not in setting("WRAPPER") else "podman"
+
+
 def pairs(entries: list[str]) -> dict[str, str]:
     return {key: value for key, _, value in (entry.partition("=") for entry in entries)}
 
@@ -110,6 +115,8 @@ class Engine:
         return self.containers[name]
 
     def run(self, argv: list[str]) -> None:
+        if argv == ["-v"]:
+            return self.call.say(f"{product(self.name)} version stand-in")
         words = [*SHORT.get(argv[0], argv[0]).split(), *argv[1:]] if argv else []
         command = next(
             (c for c in COMMANDS if words[: len(c.split())] == c.split()), None

@@ -1,18 +1,20 @@
 """kind: a cluster is its node containers, as in the real tool.
 
 Checked against pkg/cmd/kind of kubernetes-sigs/kind: create at 00081c41, and delete, get nodes
-and load at 046e2bbe. It reports v0.23.0, the version at 0296c52b.
+and load at 046e2bbe, get kubeconfig at 1c03193a, export kubeconfig at 073f3c72 and load
+image-archive at 08092b1b. It reports v0.23.0, the version at 0296c52b.
 """
 
 import os
 import re
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
 
 from . import kind_config, node
 from .call import Arguments, Call, Failure, Obj, Rejected, parse
-from .engine import Engine
+from .engine import Engine, product
 
 CLUSTER_LABEL = "io.x-k8s.kind.cluster"
 GLOBAL_FLAGS = "quiet,q verbosity,v="
@@ -34,6 +36,14 @@ def nodes_of(engine: Engine, cluster: str) -> list[str]:
     return [
         n for n, c in containers if c["Config"]["Labels"].get(CLUSTER_LABEL) == cluster
     ]
+
+
+def provider(call: Call) -> str:
+    """The variable, else a docker that calls itself Docker, else podman, else docker."""
+    if call.record["provider"] in ("docker", "podman"):
+        return str(call.record["provider"])
+    has_docker = shutil.which("docker") and product("docker") == "Docker"
+    return "podman" if not has_docker and shutil.which("podman") else "docker"
 
 
 def kubeconfig() -> str:
@@ -118,7 +128,7 @@ def run(call: Call, argv: list[str]) -> None:
         )
     if command == "version":
         return call.say("kind v0.23.0 stand-in")
-    engine = Engine(call, "podman" if call.record["provider"] == "podman" else "docker")
+    engine = Engine(call, provider(call))
     engine.connect()
     name = given.one("name") or os.environ.get("KIND_CLUSTER_NAME", "kind")
     nodes = nodes_of(engine, name)

@@ -1,0 +1,13 @@
+// Step 7: OpenBao's secret engines.
+
+import "api" as api;
+
+task("openbao-engines", #{ needs: ["openbao-login"], about: "Step 7: enable the secret engines that are missing" }, || {
+    let versioned = #{ type: "kv", options: #{ version: "2" } };
+    api::enable(result("openbao-login"), "sys/mounts", #{
+        "kv-v2": versioned,
+        barbican: versioned,
+        pki: #{ type: "pki", config: #{ max_lease_ttl: "87600h" } },
+        "database/mariadb": #{ type: "database" },
+    });
+});

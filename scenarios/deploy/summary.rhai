@@ -1,0 +1,72 @@
+// The closing lines: how to reach the lab, what to run next, and how to remove it.
+
+import "../lib/stack" as stack;
+import "settings" as settings;
+
+let everything = [
+    "releases", "rabbitmq-operators", "operators", "gateway", "memcached", "mariadb", "garage", "secrets",
+    "other-infrastructure", "proving-instance", "chaos-mesh", "prometheus", "vpa", "dizzy", "dizzy-port", "nfs",
+    "messaging", "ceph-keys", "admission", "controlplane", "preload-image",
+];
+
+task("summary", #{ needs: everything, about: "Print how to reach the lab, and what to run next" }, || {
+    if is_plan() {
+        return;
+    }
+    print("The infrastructure is deployed.");
+    print_access();
+    if setting("WITH_DIZZY") {
+        print(`dizzy: Grafana is at ${url("dizzy")}`);
+        print(if settings::EXTERNAL {
+            "dizzy: kubectl -n dizzy port-forward svc/dizzy-victoria-metrics-server 8428:8428"
+        } else {
+            "dizzy: metrics go to http://localhost:8428/opentelemetry/v1/metrics"
+        });
+    }
+    if setting("WITH_CEPH") {
+        print("Ceph: kubectl -n rook-ceph exec deploy/rook-ceph-tools -- ceph status");
+    }
+    print_next();
+    print(`To tear down: ${labrig("down")}`);
+});
+
+private fn print_access() {
+    if settings::ON_KIND {
+        print(`Cluster: ${setting("CLUSTER_NAME")} (context kind-${setting("CLUSTER_NAME")})`);
+    } else if settings::EXTERNAL {
+        let kubectl = "kubectl -n envoy-gateway-system";
+        print(`Access: ${kubectl} port-forward "$(${kubectl} get svc -l gateway.envoyproxy.io/owning-gateway-name=openstack-gw -o name)" 8443:443`);
+        print(`Access: Keystone, once it is deployed, is then at ${url("keystone")}/v3`);
+    }
+}
+
+private fn print_next() {
+    if !setting("WITH_CONTROLPLANE") || setting("INFRA_ONLY") {
+        return;
+    }
+    let name = setting("CONTROLPLANE_NAME");
+    if !settings::FLUX_CONTROLPLANE {
+        print("Next: install K-ORC and the CobaltCore operators");
+    }
+    if !settings::APPLIES_CONTROLPLANE {
+        let is_lab = settings::EXTERNAL && stack::has_overlay("controlplane");
+        print(`Next: kubectl apply -k ${if is_lab { `${stack::ROOT}/controlplane` } else { overlay_path("kind/controlplane") }}`);
+        print(`Next: CONTROLPLANE_NAME=${name} ${labrig("up openbao-database-tenant")}`);
+    }
+    print(`Next: labrig wait controlplane/${name} -n openstack --timeout 30m`);
+}
+
+// A command line that acts on this run's cluster.
+private fn labrig(arguments) {
+    let words = switch stack::TARGET {
+        "external" => ["EXTERNAL_CLUSTER=true", "labrig", arguments, "--context", cluster().context],
+        "sandbox" => ["labrig", arguments, "--target", "sandbox"],
+        _ => ["labrig", arguments],
+    };
+    let given = ["CLUSTER_NAME", "EXTERNAL_OVERLAY", "OPENBAO_NAMESPACE"].filter(|name| is_set(name));
+    (given.map(|name| `${name}=${setting(name)}`) + words).join(" ")
+}
+
+private fn url(service) {
+    `https://${service}.127-0-0-1.nip.io` + if settings::PUBLIC_PORT == 443 { "" } else { `:${settings::PUBLIC_PORT}` }
+}
