@@ -39,6 +39,9 @@ pub enum Command {
         /// A directory that holds a recipe.yaml
         recipe_dir: PathBuf,
     },
+    /// Install one program from a pinned conda-forge package and print its path; the tests get Vault this way
+    #[command(hide = true)]
+    Fetch { name: String, version: String, build: String, sha256: String },
     #[command(hide = true)]
     Supervisor { state_dir: PathBuf },
     #[command(hide = true)]
@@ -63,6 +66,9 @@ pub fn run(command: Command) -> Result<u8> {
             let image = sandbox::build_image(&recipe_dir, &Stderr)?;
             sandbox.load_image(&image, &Stderr)?;
             print(image.name())?;
+        }
+        Command::Fetch { name, version, build, sha256 } => {
+            print(sandbox::fetch(&name, &version, &build, &sha256, &Stderr)?.display())?
         }
         Command::Supervisor { state_dir } => sandbox::run_supervisor(&state_dir)?,
         Command::NodeInit { state_dir, number } => sandbox::run_node_init(&state_dir, number)?,

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::request::Request;
 use super::{CONCURRENCY, Cluster, DEFAULT_TIMEOUT, Goal, Selection};
 use crate::error::{Error, Result};
-use crate::event::Action;
+use crate::event::{Action, lock};
 use crate::manifest::Object;
 use crate::readiness::{self, flux};
 
@@ -73,7 +73,9 @@ impl Cluster {
 
     async fn delete_object(&self, object: &Object, options: &DeleteOptions) -> Result<()> {
         // A plan asks nothing: admission may refuse today what it will allow once earlier steps have run.
-        if !self.is_dry_run {
+        if self.is_dry_run {
+            lock(&self.shared.planned_away).insert(object.uid().into());
+        } else {
             // The UID keeps a retry from hitting a successor of the same name.
             let body = json!({
                 "propagationPolicy": "Background",

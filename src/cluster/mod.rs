@@ -19,7 +19,8 @@ mod tunnel;
 mod view;
 mod wait;
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use apply::ApplyOptions;
@@ -56,6 +57,8 @@ struct Shared {
     exists: bool,
     catalog: discovery::Cache,
     feeds: feed::Feeds,
+    /// The UIDs of what a plan has listed as deleted. Its later steps do not see those objects.
+    planned_away: Mutex<HashSet<String>>,
 }
 
 impl Cluster {

@@ -12,7 +12,7 @@ use super::discovery::{Resource, segment};
 use super::request::{ApiError, ApiResult, DEFAULT_PATIENCE, Request, found};
 use super::{CONCURRENCY, Cluster, KindName, LabelSelector, Scope, Selection, Subject};
 use crate::error::{Class, Error, Result};
-use crate::event::{Action, secrets};
+use crate::event::{Action, lock, secrets};
 use crate::manifest::{Object, diff};
 
 /// Not the manager that applies, so that the next apply takes patched fields back.
@@ -50,7 +50,7 @@ impl Cluster {
         let lists = stream::iter(lists.collect::<Vec<_>>());
         let mut objects: Vec<Object> = lists.buffered(CONCURRENCY).try_concat().await?;
         let mut seen = HashSet::new();
-        objects.retain(|object| seen.insert(object.id()));
+        objects.retain(|object| seen.insert(object.id()) && !self.is_planned_away(object));
         Ok(objects)
     }
 
@@ -104,6 +104,7 @@ impl Cluster {
                 Err(_) => sweep.unreadable.push(resource.name().to_string()),
             }
         }
+        sweep.objects.retain(|object| !self.is_planned_away(object));
         Ok(sweep)
     }
 
@@ -188,6 +189,10 @@ impl Cluster {
                 return Ok((objects, page.resource_version().into()));
             }
         }
+    }
+
+    fn is_planned_away(&self, object: &Object) -> bool {
+        lock(&self.shared.planned_away).contains(object.uid())
     }
 
     /// Under a plan, what is missing may be something that an earlier step would have made.

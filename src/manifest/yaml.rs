@@ -30,7 +30,7 @@ pub fn documents(text: &str) -> Result<Vec<Document>> {
     let text = text.replace("\n\u{feff}", "\n");
     let mut options = Options::default();
     options.emit_comments = false;
-    options.block_scalar_eof_without_line_feed = true;
+
     let parser = Parser::new_from_str_with_options(&text, options);
     let mut reader = Reader { parser, anchors: HashMap::new(), aliased_size: 0, line: 1 };
     reader.documents().map_err(|error| error.within(format!("line {}", reader.line)))

@@ -54,7 +54,34 @@ pub fn calls(engine: &Engine, sources: &Sources) -> Result<()> {
             problems.extend(problem.map(|problem| (position, problem)));
         });
     }
+    problems.extend(clashes(sources));
     report(sources, problems)
+}
+
+/// Rhai remembers what a name and an argument count resolved to, across modules. If one file calls its own
+/// function by a name that another file uses for something else, either may get the other's.
+fn clashes(sources: &Sources) -> Vec<(Position, String)> {
+    let mut uses = BTreeMap::<(String, usize), Vec<(usize, bool, Position)>>::new();
+    for (file, source) in sources.0.iter().enumerate() {
+        each_call(&source.ast, &mut |Call { call, position, .. }| {
+            let key = (call.name.to_string(), call.args.len());
+            let is_own = script_functions(&source.ast, 0, true).any(|function| function == key);
+            if !call.is_qualified() {
+                uses.entry(key).or_default().push((file, is_own, position));
+            }
+        });
+    }
+    let clash = |((name, _), uses): (&(String, usize), &Vec<(usize, bool, Position)>)| {
+        let (file, _, position) = uses.iter().find(|(_, is_own, _)| *is_own)?;
+        let elsewhere = sources.place(uses.iter().find(|(other, ..)| other != file)?.2)?;
+        Some((
+            *position,
+            format!(
+                "{name} means something else at {elsewhere}, and Rhai may mix the two up: rename this one"
+            ),
+        ))
+    };
+    uses.iter().filter_map(clash).collect()
 }
 
 /// Checks the literal names in `result("task")` and `setting("NAME")` against what was declared.

@@ -28,6 +28,16 @@ pub struct Data<T>(pub T);
 /// A Rust value that a script holds and hands back without looking inside.
 pub struct Handle<T>(pub T);
 
+/// Any value, as `print` would show it.
+pub struct Shown(pub String);
+
+impl FromScript for Shown {
+    fn from_script(value: Dynamic, context: &NativeCallContext) -> Result<Self> {
+        let shown = context.call_native_fn::<rhai::ImmutableString>("to_string", (value,));
+        shown.map(|text| Self(text.into())).map_err(Error::harness)
+    }
+}
+
 /// A duration inside options: `"90s"`, `seconds(90)` or `90`.
 #[derive(Clone, Copy)]
 pub struct Span(pub Duration);

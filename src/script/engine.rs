@@ -34,7 +34,10 @@ pub fn new() -> Engine {
         task.may_go_on().err().map(Dynamic::from)
     });
     engine.on_print(|text| {
-        Task::current().into_iter().for_each(|task| task.events().emit(Kind::Output { text: text.into() }))
+        Task::current()
+            .filter(|task| task.may_go_on().is_ok())
+            .into_iter()
+            .for_each(|task| task.events().emit(Kind::Output { text: text.into() }))
     });
     engine.on_debug(|text, _, _| Task::current().into_iter().for_each(|task| task.events().note(text)));
     refuse_meaningless_comparisons(&mut engine);

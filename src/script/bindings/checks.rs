@@ -1,10 +1,11 @@
 //! Checks and the ways to end a task. The host records them, so no `catch` undoes one.
 
-use rhai::{Dynamic, Position};
+use rhai::Position;
 
 use crate::error::{Class, Error, Result};
 use crate::event::{Check, Kind, Verdict};
 use crate::script::api::Api;
+use crate::script::convert::Shown;
 use crate::script::task::Task;
 
 pub fn register(api: &mut Api) {
@@ -17,7 +18,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "fail(message)",
         "Ends the run: the lab has failed (exit 1).",
-        |task: Task, position: Position, message: Dynamic| {
+        |task: Task, position: Position, Shown(message)| {
             // A plan has not made the changes that the script is judging.
             let class = if task.is_plan() { Class::Unknown } else { Class::Lab };
             Err::<(), _>(task.halt(Error::new(class, message), position))
@@ -41,17 +42,10 @@ pub fn register(api: &mut Api) {
     );
 }
 
-fn expect(
-    task: Task,
-    position: Position,
-    name: String,
-    holds: bool,
-    detail: Option<Dynamic>,
-) -> Result<bool> {
+fn expect(task: Task, position: Position, name: String, holds: bool, detail: Option<Shown>) -> Result<bool> {
     let place =
         task.host.interpreter.sources.place(position).filter(|_| !holds).map(|place| format!("(at {place})"));
-    let detail =
-        detail.map(|detail| detail.to_string()).into_iter().chain(place).collect::<Vec<_>>().join(" ");
+    let detail = detail.map(|detail| detail.0).into_iter().chain(place).collect::<Vec<_>>().join(" ");
     let verdict = if holds { Verdict::Pass } else { Verdict::Fail };
     task.events().emit(match task.is_plan() {
         true => Kind::Listed { step: format!("check that {name}") },

@@ -11,7 +11,7 @@ use crate::error::{Context, Error, Result};
 use crate::event::secrets;
 use crate::manifest::{self, Object, remote};
 use crate::script::api::Api;
-use crate::script::convert::Data;
+use crate::script::convert::{Data, Shown, from_data};
 use crate::text;
 
 pub fn register(api: &mut Api) {
@@ -19,7 +19,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "at(value, path, default)",
         "The field at a path such as `status.conditions.0.type`, or `default` where it is absent. Keys may hold dots.",
-        |value: Value, path: String, default: Dynamic| Ok(Object::field(&value, &path).map_or(default, crate::script::convert::from_data)),
+        |value: Value, path: String, default: Dynamic| Ok(Object::field(&value, &path).map_or(default, from_data)),
     );
     api.add("has(value, path)", "Whether there is a field at the path.", |value: Value, path: String| {
         Ok(Object::field(&value, &path).is_some())
@@ -32,8 +32,8 @@ pub fn register(api: &mut Api) {
             Ok(Data(value))
         },
     );
-    api.add("join(items, separator)", "The items as one text.", |items: Vec<Dynamic>, separator: String| {
-        Ok(items.iter().map(Dynamic::to_string).collect::<Vec<_>>().join(&separator))
+    api.add("join(items, separator)", "The items as one text.", |items: Vec<Shown>, separator: String| {
+        Ok(items.into_iter().map(|item| item.0).collect::<Vec<_>>().join(&separator))
     });
     api.add("lines(text)", "The lines of a text.", |text: String| {
         Ok(Data(text.lines().map(String::from).collect::<Vec<_>>()))

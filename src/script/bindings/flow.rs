@@ -14,7 +14,7 @@ use crate::event::lock;
 use crate::run::STACK_BYTES;
 use crate::script::api::Api;
 use crate::script::callback::{Callback, deep_copy};
-use crate::script::convert::{Data, Span};
+use crate::script::convert::{Data, Shown, Span};
 use crate::script::task::{Task, Unknown};
 use crate::text;
 
@@ -24,8 +24,12 @@ const THREADS: usize = 64;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<Unknown>(Unknown::TYPE_NAME);
-    engine.register_fn("to_string", |_: &mut Unknown| -> Result<String, _> {
-        Err::<_, crate::script::callback::Raised>(Unknown::used().into())
+    // Rhai drops an error that is raised inside `${..}`, so the task is ended from here.
+    engine.register_fn("to_string", |context: rhai::NativeCallContext, _: &mut Unknown| {
+        if let Some(task) = Task::current() {
+            task.halt(Unknown::used(), context.call_position());
+        }
+        String::new()
     });
     engine.register_type_with_name::<Error>("Error");
     engine.register_get("message", |error: &mut Error| error.message.clone());
@@ -81,13 +85,13 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.add(
         "log(text)",
         "A line of progress. `print` writes a result to stdout.",
-        |task: Task, text: Dynamic| {
-            task.events().note(text.to_string());
+        |task: Task, Shown(text)| {
+            task.events().note(text);
             Ok(())
         },
     );
-    api.add("warn(text)", "A warning. It does not change the verdict.", |task: Task, text: Dynamic| {
-        task.events().warn(text.to_string());
+    api.add("warn(text)", "A warning. It does not change the verdict.", |task: Task, Shown(text)| {
+        task.events().warn(text);
         Ok(())
     });
     api.replace(

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 
-pub use platform::{Image, build_image, can_run_nodes, run_node_init, run_supervisor, tools};
+pub use platform::{Image, build_image, can_run_nodes, fetch, run_node_init, run_supervisor, tools};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {

@@ -27,6 +27,10 @@ pub fn tools(_: &dyn Progress) -> Result<PathBuf> {
     needs_linux()
 }
 
+pub fn fetch(_: &str, _: &str, _: &str, _: &str, _: &dyn Progress) -> Result<PathBuf> {
+    needs_linux()
+}
+
 pub fn build_image(_: &Path, _: &dyn Progress) -> Result<Image> {
     needs_linux()
 }

@@ -17,23 +17,24 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(120);
 const ATTEMPTS: usize = 3;
 
 /// A `linux-64` package.
-pub struct Package {
-    pub name: &'static str,
-    pub version: &'static str,
+pub struct Package<'a> {
+    pub name: &'a str,
+    pub version: &'a str,
     /// The rest of the file name: the build and the extension.
-    pub build: &'static str,
-    pub sha256: &'static str,
-    pub megabytes: u32,
+    pub build: &'a str,
+    pub sha256: &'a str,
+    pub megabytes: Option<u32>,
     /// What labrig uses of its `bin` directory.
-    pub programs: &'static [&'static str],
+    pub programs: &'a [&'a str],
 }
 
-impl Package {
+impl Package<'_> {
     /// Each program appears in `dir` whole or not at all.
     pub fn install(&self, dir: &Path, progress: &dyn Progress) -> Result<()> {
         let file_name = format!("{}-{}-{}", self.name, self.version, self.build);
         let mut archive = tempfile::tempfile_in(dir).context(dir.display())?;
-        progress.step(&format!("downloading {} {} ({} MB)", self.name, self.version, self.megabytes));
+        let size = self.megabytes.map(|megabytes| format!(" ({megabytes} MB)")).unwrap_or_default();
+        progress.step(&format!("downloading {} {}{size}", self.name, self.version));
         let url = format!("{}/conda-forge/linux-64/{file_name}", channel_alias().trim_end_matches('/'));
         let mut downloaded = download(&url, &mut archive, progress);
         for _ in 1..ATTEMPTS {

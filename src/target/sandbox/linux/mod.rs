@@ -30,7 +30,7 @@ use state::{NodePlan, Plan, State};
 pub use image::{Image, from_directory as build_image};
 pub use node::run_init as run_node_init;
 pub use supervisor::run as run_supervisor;
-pub use tools::install as tools;
+pub use tools::{fetch, install as tools};
 
 const START_TIMEOUT: Duration = Duration::from_secs(300);
 

@@ -22,7 +22,7 @@ const PACKAGES: [Package; 5] = [
         version: "3.4.16",
         build: "ha8f183a_0.tar.bz2",
         sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
-        megabytes: 24,
+        megabytes: Some(24),
         programs: &["etcd"],
     },
     Package {
@@ -30,7 +30,7 @@ const PACKAGES: [Package; 5] = [
         version: KUBERNETES,
         build: "h6950dcc_0.conda",
         sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
-        megabytes: 62,
+        megabytes: Some(62),
         programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
     },
     Package {
@@ -38,7 +38,7 @@ const PACKAGES: [Package; 5] = [
         version: KUBERNETES,
         build: "h6950dcc_0.conda",
         sha256: "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
-        megabytes: 42,
+        megabytes: Some(42),
         programs: &["kubelet", "kube-proxy"],
     },
     Package {
@@ -46,7 +46,7 @@ const PACKAGES: [Package; 5] = [
         version: KUBERNETES,
         build: "h6950dcc_0.conda",
         sha256: "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
-        megabytes: 26,
+        megabytes: Some(26),
         programs: &["kubectl"],
     },
     Package {
@@ -54,7 +54,7 @@ const PACKAGES: [Package; 5] = [
         version: "5.8.1",
         build: "ha8f183a_0.conda",
         sha256: "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
-        megabytes: 9,
+        megabytes: Some(9),
         programs: &["kustomize"],
     },
 ];
@@ -87,6 +87,23 @@ pub fn install(progress: &dyn Progress) -> Result<PathBuf> {
         }
     }
     Ok(dir)
+}
+
+/// Returns the path of the program that a package is named after.
+pub fn fetch(
+    name: &str,
+    version: &str,
+    build: &str,
+    sha256: &str,
+    progress: &dyn Progress,
+) -> Result<PathBuf> {
+    let dir = paths::cache()?.join("tools").join(hex::encode(&Sha256::digest(sha256)[..6]));
+    if !dir.join(name).exists() {
+        files::create_dir(&dir)?;
+        Package { name, version, build, sha256, megabytes: None, programs: &[name] }
+            .install(&dir, progress)?;
+    }
+    Ok(dir.join(name))
 }
 
 /// Copies, because what a link points to may be upgraded or removed.
