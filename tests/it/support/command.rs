@@ -194,7 +194,7 @@ impl Workspace {
     }
 
     pub fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Expression {
-        let command = cmd(program.as_ref(), arguments).dir(self.directory.path());
+        let command = cmd(program.as_ref().as_os_str(), arguments).dir(self.directory.path());
         let command = command.env("KUBECONFIG", &self.kubeconfig).env("LABRIG_STATE", self.path("state"));
         [
             "HTTP_PROXY",
