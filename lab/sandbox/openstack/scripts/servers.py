@@ -25,7 +25,9 @@ SERVERS = f"{COMPUTE}/servers"
 
 
 def create_network(cloud: Cloud, name: str, cidr: str, metadata_address: str) -> None:
-    network = cloud.ensure(NETWORKS, {"name": name})
+    # Security groups need connection tracking, in which the userspace datapath of
+    # Open vSwitch 3.1 loses requests and crashes.
+    network = cloud.ensure(NETWORKS, {"name": name}, port_security_enabled=False)
     # Neutron gives the metadata port any address of the pool, so it starts with one.
     narrow = [{"start": metadata_address, "end": metadata_address}]
     key = {"name": name, "network_id": network["id"]}
