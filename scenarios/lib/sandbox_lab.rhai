@@ -32,7 +32,7 @@ fn declare(has_nodes) {
     phase("central", ["base", "nodes"], has_nodes, "The Northbound and Southbound databases, and northd");
     phase("chassis", ["central"], has_nodes, "Open vSwitch and ovn-controller");
     if with_openstack {
-        openstack::declare(has_nodes);
+        openstack::declare_services(has_nodes);
     } else {
         phase("metadata", ["chassis"], has_nodes, "The metadata agent, and the stand-in for Nova behind it");
         phase("guests", ["chassis"], has_nodes, "A guest on each node");

@@ -6,7 +6,7 @@ import "sandbox_secrets" as secrets;
 const BASE = "openstack-base";
 
 // They follow `base`, `central` and `chassis`, and end in `metadata` and `guests`.
-fn declare(has_nodes) {
+fn declare_services(has_nodes) {
     let recipe = overlay_path("lab/sandbox/images/openstack");
 
     task("openstack-image", #{ when: has_nodes, about: "Build the image with OpenStack and its databases" }, || {
@@ -23,23 +23,23 @@ fn declare(has_nodes) {
         rendered
     });
 
-    phase("database", [], has_nodes, "MariaDB", ["controlplane-mariadb"]);
-    phase("messaging", [], has_nodes, "RabbitMQ", ["controlplane-rabbitmq"]);
-    phase("keystone", ["database"], has_nodes, "Keystone", ["controlplane-keystone"]);
-    phase("catalog", ["keystone"], has_nodes, "The endpoints, and the services' account", ["controlplane-catalog"]);
-    phase("neutron", ["database", "central"], has_nodes, "Neutron, on the lab's OVN", ["controlplane-neutron"]);
-    phase("placement", ["database"], has_nodes, "Placement", ["controlplane-placement"]);
-    phase("glance", ["database"], has_nodes, "Glance", ["controlplane-glance"]);
-    phase("nova", ["catalog", "placement", "messaging"], has_nodes, "Nova's API, conductor and scheduler",
+    layer("database", [], has_nodes, "MariaDB", ["controlplane-mariadb"]);
+    layer("messaging", [], has_nodes, "RabbitMQ", ["controlplane-rabbitmq"]);
+    layer("keystone", ["database"], has_nodes, "Keystone", ["controlplane-keystone"]);
+    layer("catalog", ["keystone"], has_nodes, "The endpoints, and the services' account", ["controlplane-catalog"]);
+    layer("neutron", ["database", "central"], has_nodes, "Neutron, on the lab's OVN", ["controlplane-neutron"]);
+    layer("placement", ["database"], has_nodes, "Placement", ["controlplane-placement"]);
+    layer("glance", ["database"], has_nodes, "Glance", ["controlplane-glance"]);
+    layer("nova", ["catalog", "placement", "messaging"], has_nodes, "Nova's API, conductor and scheduler",
         ["controlplane-nova", "controlplane-nova-conductor", "controlplane-nova-scheduler"]);
-    phase("compute", ["nova", "chassis"], has_nodes, "nova-compute on each node", ["controlplane-nova-compute"]);
-    phase("fixtures", ["nova", "glance"], has_nodes, "An image and a flavor", ["controlplane-fixtures"]);
-    phase("metadata", ["catalog", "messaging", "chassis"], has_nodes, "The metadata agent, and Nova's API behind it",
+    layer("compute", ["nova", "chassis"], has_nodes, "nova-compute on each node", ["controlplane-nova-compute"]);
+    layer("fixtures", ["nova", "glance"], has_nodes, "An image and a flavor", ["controlplane-fixtures"]);
+    layer("metadata", ["catalog", "messaging", "chassis"], has_nodes, "The metadata agent, and Nova's API behind it",
         ["lab-metadata-agent-metadata-agent", "controlplane-nova-metadata"]);
-    phase("guests", ["compute", "fixtures", "neutron"], has_nodes, "A server on each node", ["lab-guest"]);
+    layer("guests", ["compute", "fixtures", "neutron"], has_nodes, "A server on each node", ["lab-guest"]);
 }
 
-private fn phase(name, needs, has_nodes, about, workloads) {
+private fn layer(name, needs, has_nodes, about, workloads) {
     task(name, #{ needs: [global::BASE] + needs, about: about }, || {
         let chosen = result(global::BASE).filter(|each| each.kind != "Service" && each.metadata.name in workloads);
         // A Job's template cannot change.
