@@ -7,8 +7,10 @@ import "nfs_checks" as nfs;
 
 setting("ALLOW_PRE_RELOCATION", false, "Only warn about an OpenBao or a Garage from before their move to shared-services");
 
+// Returns whether the cluster exists.
 guard("kind-tools", #{ when: settings::ON_KIND, about: "kind is installed, and its container engine answers" }, || {
-    engine::check();
+    engine::check_tools();
+    kind_exists()
 });
 
 guard("platform", #{ when: settings::EXTERNAL, about: "The cluster has a default StorageClass, a Ready node and no node-local-dns" }, || {
@@ -29,7 +31,7 @@ guard("nfs-platform", #{ when: settings::EXTERNAL, about: "The cluster's NFS dri
 });
 
 guard("relocation", #{ about: "No OpenBao or Garage is left where they used to run" }, || {
-    if settings::ON_KIND && !kind_exists() {
+    if result("kind-tools") == false {
         return;
     }
     let steps = [];
@@ -48,6 +50,12 @@ guard("relocation", #{ about: "No OpenBao or Garage is left where they used to r
         refuse(finding + "\n  or set ALLOW_PRE_RELOCATION=true to run both for a migration");
     }
     warn(finding);
+});
+
+guard("same-mode", #{ when: !setting("WITH_CONTROLPLANE"), about: "Warn before a standalone deploy on a lab with a ControlPlane" }, || {
+    if result("kind-tools") != false && objects("ControlPlane", #{ namespace: "openstack" }).exists() {
+        warn("this lab has a ControlPlane: a full deploy without WITH_CONTROLPLANE=true suspends its operators and applies the standalone MariaDB over its own");
+    }
 });
 
 guard("consent", #{ when: settings::EXTERNAL, about: "Ask before the first deploy on an external cluster" }, || {

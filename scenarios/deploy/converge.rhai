@@ -1,4 +1,4 @@
-// Applying objects whose controllers back off for minutes after one failure.
+// Applying so that a second run writes nothing, and still ends a controller's back-off.
 
 import "settings" as settings;
 
@@ -24,6 +24,15 @@ fn nudge(item) {
     let annotations = #{};
     annotations[if item.kind in ["ExternalSecret", "PushSecret"] { "force-sync" } else { "deploy.c5c3.io/reconcile-trigger" }] = now();
     item.annotate(annotations);
+}
+
+// Leaves out each Namespace that exists and is only a name, here and there. An apply that owns no
+// field leaves no record, so the API server would write one on the next.
+fn without_idle_namespaces(rendered) {
+    rendered.filter(|item| {
+        let is_bare = item.kind == "Namespace" && item.metadata.keys() == ["name"];
+        !(is_bare && item.list().some(|live| !live.has("metadata.annotations") && live.metadata.labels.len() == 1))
+    })
 }
 
 fn wait_for_crds(names) {

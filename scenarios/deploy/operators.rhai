@@ -47,7 +47,11 @@ private fn apply_operators(rendered) {
         if setting("INFRA_ONLY") && replicas != () && replicas != 0 {
             // Suspending a release stops no pod.
             deployment.scale(0);
-        } else if settings::RUNS_OPERATORS && (replicas == 0 || name in result("image-digests")) {
+        } else if settings::RUNS_OPERATORS && replicas == 0 {
+            // An earlier INFRA_ONLY did that, and Flux does not look for drift.
+            deployment.scale(rendered.only("HelmRelease", name).at("0.spec.values.replicas", 1));
+        }
+        if settings::RUNS_OPERATORS && name in result("image-digests") {
             releases::force(release);
         }
     }

@@ -1,6 +1,7 @@
 // Applying Flux's objects, and waiting for what they install.
 
 import "settings" as settings;
+import "converge" as converge;
 
 // Applies, and gives what had failed before this run one more try: Flux would not retry a Stalled
 // release at all, and a failed fetch only after its interval.
@@ -45,8 +46,8 @@ fn wait_in_base(name) {
 // under one the two manifests would undo each other on every run.
 fn apply_opt_in(name) {
     let render = result("render");
-    let rendered = render[name];
-    for namespace in render[name].only("Namespace") {
+    let rendered = converge::without_idle_namespaces(render[name]);
+    for namespace in rendered.only("Namespace") {
         if !render.base.only("Namespace", namespace.metadata.name).is_empty() {
             namespace.apply(#{ field_manager: `labrig-${name}` });
             rendered = rendered.without("Namespace", namespace.metadata.name);

@@ -9,7 +9,7 @@ setting("SKIP_KIND_CREATE", false, "Never create the kind cluster");
 
 // Returns the config to create the cluster from, or `()` if it exists.
 guard("kind-config", #{ when: settings::ON_KIND, about: "The kind cluster exists, or its config can be read" }, || {
-    if kind_exists() {
+    if result("kind-tools") {
         if setting("KIND_CONFIG") != "hack/kind-config.yaml" {
             warn(`KIND_CONFIG is ignored: the cluster ${setting("CLUSTER_NAME")} exists`);
         }

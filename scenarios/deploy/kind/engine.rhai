@@ -11,7 +11,7 @@ fn name() {
     if !has_docker && has_program("podman") { "podman" } else { "docker" }
 }
 
-fn check() {
+fn check_tools() {
     let engine = name();
     for program in ["kind", engine] {
         if !has_program(program) {

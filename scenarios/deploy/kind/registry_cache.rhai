@@ -21,7 +21,10 @@ task("registry-cache", #{
     when: settings::ON_KIND && setting("WITH_REGISTRY_CACHE"),
     about: "Step 1: start the registry caches, and make them the nodes' mirrors",
 }, || {
-    engine::softly("set up the registry caches", || set_up(engine::name(), kind_nodes()));
+    if is_plan() {
+        return log("would set up the registry caches, where needed");
+    }
+    set_up(engine::name(), kind_nodes());
 });
 
 // Makes containerd read the hosts.toml files. kind takes it only when it creates a cluster.

@@ -14,8 +14,11 @@ task("openbao-release", #{ needs: ["base"], about: "Step 4: OpenBao's release is
 });
 
 task("openbao-connect", #{ after: ["openbao-release", "certificates", "hypervisors-allowed"], about: "Step 6: open a tunnel to OpenBao's first pod" }, || {
-    if !is_plan() && !server().exists() {
-        refuse(`there is no StatefulSet ${setting("OPENBAO_NAMESPACE")}/openbao: deploy the lab first, or set OPENBAO_NAMESPACE`);
+    if !server().exists() {
+        if !is_plan() {
+            refuse(`there is no StatefulSet ${setting("OPENBAO_NAMESPACE")}/openbao: deploy the lab first, or set OPENBAO_NAMESPACE`);
+        }
+        log("would initialise, unseal, configure and seed a new OpenBao");
     }
     connect(0)
 });
