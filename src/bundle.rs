@@ -21,6 +21,12 @@ pub fn script(path: &Path) -> Option<&'static str> {
     SCENARIOS.get_file(path)?.contents_utf8()
 }
 
+/// The path and text of each YAML or JSON file.
+pub fn manifests() -> Vec<(PathBuf, String)> {
+    let manifests = files().into_iter().filter(|(path, _)| crate::manifest::has_manifest_extension(path));
+    manifests.filter_map(|(path, file)| Some((path, file.contents_utf8()?.into()))).collect()
+}
+
 /// Writes everything below `root`. If any of the files is there already, it writes none.
 pub fn write_to(root: &Path) -> Result<usize> {
     let files = files();

@@ -10,6 +10,7 @@ mod fault;
 mod http_client;
 mod manifest;
 mod openbao;
+mod openstack;
 mod paths;
 mod process;
 mod readiness;

@@ -5,6 +5,8 @@ setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The overlay root on an ex
 setting("CLUSTER_NAME", "cobaltcore", "The kind cluster", #{ pattern: "[a-z0-9.-]+" });
 setting("OPENBAO_NAMESPACE", "shared-services", "The namespace of OpenBao");
 
+exclusive();
+
 // `kind`, `external` or `sandbox`.
 export const TARGET = target("kind", #{ cluster: setting("CLUSTER_NAME"), external_setting: "EXTERNAL_CLUSTER" });
 

@@ -28,7 +28,7 @@ pub struct Arguments {
     pub common: Common,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config]
@@ -84,7 +84,7 @@ pub enum Command {
         scenario: String,
         tasks: Vec<String>,
     },
-    /// Check scenarios without a cluster; with no argument, all that are bundled
+    /// Check scenarios and NeutronMetadataAgent manifests without a cluster; with no argument, all that are bundled
     Check {
         #[arg(value_name = "FILE|DIR")]
         paths: Vec<PathBuf>,
@@ -103,6 +103,11 @@ pub enum Command {
         #[arg(short, long = "filename", value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
+    /// List and run the faults of the catalogue
+    #[command(subcommand)]
+    Fault(FaultCommand),
+    /// Undo every open fault, and remove what killed runs left in OpenStack
+    Recover,
     /// Run a local Kubernetes with no container engine and no registry
     #[command(subcommand)]
     Sandbox(super::sandbox::Command),
@@ -112,6 +117,23 @@ pub enum Command {
     Doctor,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum FaultCommand {
+    /// Show each fault with its scope and expected effect
+    List,
+    /// Run faults one after another, each from a healthy baseline
+    Run {
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+        /// The node of the faults that take one [default: the first with an agent]
+        #[arg(long)]
+        node: Option<String>,
+        /// How long a held fault lasts [default: twice the lab's agent_down_time]
+        #[arg(long, value_name = "DURATION")]
+        hold: Option<String>,
+    },
 }
 
 #[derive(Args)]

@@ -12,7 +12,7 @@ use crate::event::Events;
 use crate::manifest::{self, Object};
 use crate::readiness::{self, State, Status};
 use crate::target::{Lab, Target, Wanted};
-use crate::text;
+use crate::{fault, text};
 
 pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
     let (mut entries, mut lines) = (Vec::new(), Vec::new());
@@ -28,9 +28,14 @@ pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
 
 pub fn status(common: &Common) -> Result<u8> {
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
-    let (endpoint, survey) = session::runtime()?.block_on(async {
+    let (endpoint, survey, holder, records) = session::runtime()?.block_on(async {
         let cluster = Lab::new(target, false).await.cluster(&Events::new(Vec::new())).await?;
-        Ok::<_, crate::error::Error>((cluster.endpoint().to_string(), cluster.survey().await?))
+        Ok::<_, crate::error::Error>((
+            cluster.endpoint().to_string(),
+            cluster.survey().await?,
+            cluster.lock_holder().await?,
+            fault::open_records(&cluster).await?,
+        ))
     })?;
     let mut by_kind = BTreeMap::<&str, Vec<State>>::new();
     survey
@@ -51,8 +56,16 @@ pub fn status(common: &Common) -> Result<u8> {
         .iter()
         .map(ToString::to_string)
         .chain(survey.unreadable.iter().map(|group| format!("unreadable: {group}")));
+    let open: Vec<String> = records
+        .into_iter()
+        .map(|(name, record)| match record {
+            Ok(record) => format!("{}, by {}", record.what, record.holder),
+            Err(error) => format!("{name}: {error}"),
+        })
+        .collect();
+    let faults = if open.is_empty() { " none".into() } else { format!("\n{}", text::listing(open.clone())) };
     let sections = [
-        format!("cluster: {endpoint}"),
+        format!("cluster: {endpoint}\nlock: {}\nopen faults:{faults}", holder.as_deref().unwrap_or("free")),
         deployed.unwrap_or("nothing is deployed".into()),
         problems.collect::<Vec<_>>().join("\n"),
     ];
@@ -62,8 +75,7 @@ pub fn status(common: &Common) -> Result<u8> {
         entry["causes"] = json!(finding.causes);
         entry
     });
-    let document =
-        json!({"cluster": endpoint, "objects": entries.collect::<Vec<_>>(), "unreadable": survey.unreadable});
+    let document = json!({"cluster": endpoint, "lock": holder, "open_faults": open, "objects": entries.collect::<Vec<_>>(), "unreadable": survey.unreadable});
     common.print(document, sections.join("\n\n").trim_end()).map(|()| 0)
 }
 

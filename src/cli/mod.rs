@@ -1,7 +1,9 @@
 //! Arguments and exit codes.
 
 mod arguments;
+mod check;
 mod doctor;
+mod faults;
 mod inspect;
 mod objects;
 mod sandbox;
@@ -44,13 +46,15 @@ fn dispatch(command: Command, common: &Common) -> Result<u8> {
         Command::Up { tasks } => scenarios::run(common, "deploy", &tasks, false),
         Command::Down { tasks } => scenarios::run(common, "teardown", &tasks, false),
         Command::Plan { scenario, tasks } => scenarios::run(common, &scenario, &tasks, true),
-        Command::Check { paths } => scenarios::check(common, &paths),
+        Command::Check { paths } => check::run(common, &paths),
         Command::List { scenario } => scenarios::list(common, scenario.as_deref()),
         Command::Init { directory } => scenarios::init(common, &directory),
         Command::Apply(arguments) => objects::apply(common, arguments),
         Command::Wait(arguments) => objects::wait(common, arguments),
         Command::Explain { files } => inspect::explain(common, &files),
         Command::Status => inspect::status(common),
+        Command::Fault(command) => faults::run(common, command),
+        Command::Recover => faults::recover(common),
         Command::Doctor => doctor::run(common),
         Command::Completions { shell } => {
             let mut script = Vec::new();

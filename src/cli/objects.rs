@@ -1,16 +1,14 @@
 //! `apply` and `wait`: runs of one task that needs no script.
 
 use super::arguments::{ApplyArguments, Common, WaitArguments};
-use super::session::Session;
+use super::session::single_task;
 use crate::cluster::{
     ApplyOptions, Cluster, DEFAULT_TIMEOUT, Goal, KindName, LabelSelector, Scope, Selection, Subject,
 };
 use crate::error::{Result, bail};
-use crate::event::{Kind, RunInfo};
+use crate::event::Kind;
 use crate::manifest::{self, Kustomize, Object};
 use crate::readiness::{self, Status};
-use crate::report::terminal::Detail;
-use crate::target::{Target, Wanted};
 
 pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
     // Read before the run takes over the signals, so that Ctrl-C ends a wait for standard input.
@@ -18,7 +16,8 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
     for path in &arguments.files {
         objects.extend(manifest::read(path)?);
     }
-    single_task(common, "apply", arguments.dry_run, async |connect| {
+    let is_plan = arguments.dry_run;
+    let work = async |connect: Connecting| {
         let builds =
             arguments.kustomize.iter().map(async |directory| Kustomize::find(None)?.build(directory).await);
         let (rendered, cluster) = futures::join!(futures::future::try_join_all(builds), connect);
@@ -50,7 +49,8 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
             print_states(&cluster, &ready);
         }
         Ok(())
-    })
+    };
+    connected_task(common, "apply", is_plan, work)
 }
 
 pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
@@ -62,7 +62,7 @@ pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
         ("condition", condition) if !condition.is_empty() => Goal::condition(condition),
         _ => bail!("--for {}: expected ready, condition=TYPE or delete", arguments.goal),
     };
-    single_task(common, "wait", false, async |connect| {
+    let work = async |connect: Connecting| {
         let cluster = connect.await?;
         let objects = cluster.wait(&selection, &goal, arguments.timeout).await?;
         let say = |text| cluster.events().emit(Kind::Output { text });
@@ -72,7 +72,8 @@ pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
             _ => objects.iter().for_each(|object| say(format!("met {}: {}", object.id(), arguments.goal))),
         }
         Ok(())
-    })
+    };
+    connected_task(common, "wait", false, work)
 }
 
 fn selection(arguments: &WaitArguments) -> Result<Selection> {
@@ -114,20 +115,14 @@ fn print_states(cluster: &Cluster, objects: &[Object]) {
 
 type Connecting<'a> = futures::future::LocalBoxFuture<'a, Result<Cluster>>;
 
-fn single_task(
+/// `work` gets the connection still under way, so that it can render meanwhile.
+fn connected_task(
     common: &Common,
     name: &str,
     is_plan: bool,
     work: impl AsyncFnOnce(Connecting) -> Result<()>,
 ) -> Result<u8> {
-    let target = Target::choose(&common.flags(), &Wanted::Context)?;
-    let info = RunInfo {
-        scenario: name.into(),
-        is_plan,
-        tasks: [(name.into(), Vec::new())].into(),
-        ..RunInfo::default()
-    };
-    let session = Session::start(common, target, info, Detail::Objects, common.out.clone())?;
-    session.run.task(name, |scope| scope.block_on(work(Box::pin(session.lab.cluster(&scope.events)))));
-    session.finish(common)
+    single_task(common, name, is_plan, |scope, lab| {
+        scope.block_on(work(Box::pin(lab.cluster(&scope.events))))
+    })
 }

@@ -1,4 +1,4 @@
-//! `run`, `plan`, `check`, `list` and `init`.
+//! `run`, `plan`, `list` and `init`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::arguments::Common;
 use super::session::Session;
-use crate::error::{Context, Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::event::RunInfo;
 use crate::manifest::Overlays;
 use crate::report::terminal::Detail;
@@ -47,41 +47,10 @@ pub fn run(common: &Common, name: &str, tasks: &[String], is_plan: bool) -> Resu
         run_directory: session.directory.clone(),
         assumes_yes: common.yes,
         jobs,
+        purpose: origin.name(),
     };
     scenario.run(&session.run, &steps, surroundings);
     session.finish(common)
-}
-
-pub fn check(common: &Common, paths: &[PathBuf]) -> Result<u8> {
-    let mut origins = Vec::new();
-    for path in paths {
-        origins.extend(scripts_in(path)?);
-    }
-    if paths.is_empty() {
-        origins = bundle::scenario_names().into_iter().map(Origin::find).collect::<Result<_>>()?;
-    }
-    // A module may rest on the tasks and settings of its scenario, so it is checked as part of that.
-    let modules: Vec<Origin> =
-        origins.iter().flat_map(|origin| Scenario::imports(origin).unwrap_or_default()).collect();
-    origins.retain(|origin| !modules.iter().any(|module| module.is_same_file(origin)));
-    let mut problems = Vec::new();
-    for origin in &origins {
-        let inputs = inputs(common)?;
-        let given = Given { reads_environment: false, ..inputs.given };
-        problems.extend(
-            Scenario::load(origin, Inputs { given, ..inputs }).err().map(|problem| problem.to_string()),
-        );
-    }
-    if !problems.is_empty() {
-        return Err(Error::harness(problems.join("\n\nerror: ")));
-    }
-    let checked: Vec<String> = origins.iter().map(Origin::to_string).collect();
-    common
-        .print(
-            json!({"checked": checked}),
-            &format!("{} checked, no problems", text::count(checked.len(), "scenario")),
-        )
-        .map(|()| 0)
 }
 
 pub fn list(common: &Common, name: Option<&str>) -> Result<u8> {
@@ -116,7 +85,7 @@ pub fn init(common: &Common, directory: &Path) -> Result<u8> {
     common.print(json!({"directory": directory, "files": files}), &text).map(|()| 0)
 }
 
-fn inputs(common: &Common) -> Result<Inputs> {
+pub fn inputs(common: &Common) -> Result<Inputs> {
     let given = Given { assignments: common.set.iter().cloned().collect(), reads_environment: true };
     Ok(Inputs { given, flags: common.flags(), overlays: Overlays::at(common.overlays.as_deref())? })
 }
@@ -125,22 +94,6 @@ fn inputs(common: &Common) -> Result<Inputs> {
 fn new_run_directory(scenario: &str) -> Result<PathBuf> {
     let started = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
     Ok(paths::state()?.join("runs").join(format!("{started}-{scenario}-{}", std::process::id())))
-}
-
-fn scripts_in(path: &Path) -> Result<Vec<Origin>> {
-    let mut scripts = Vec::new();
-    for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
-        let entry = entry.context(format!("cannot read {}", path.display()))?;
-        let is_script =
-            entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"));
-        if !entry.file_type().is_dir() && (is_script || entry.depth() == 0) {
-            scripts.push(Origin::File(entry.into_path()));
-        }
-    }
-    if scripts.is_empty() {
-        bail!("{} holds no .rhai file", path.display());
-    }
-    Ok(scripts)
 }
 
 fn describe(task: &TaskSpec) -> String {

@@ -15,8 +15,8 @@ use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock};
 use crate::report::results;
 use crate::report::summary::{self, Summary};
 use crate::report::terminal::{Detail, Terminal};
-use crate::run::Run;
-use crate::target::{Lab, Target};
+use crate::run::{Run, Scope};
+use crate::target::{Lab, Target, Wanted};
 
 const DIAGNOSTICS_LIMIT: Duration = Duration::from_secs(60);
 
@@ -34,6 +34,25 @@ pub struct Session {
 pub fn runtime() -> Result<Handle> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     Ok(Box::leak(Box::new(runtime.context("cannot start the runtime")?)).handle().clone())
+}
+
+/// A run of one task that needs no script, on the kubeconfig's context unless a flag says otherwise.
+pub fn single_task(
+    common: &Common,
+    name: &str,
+    is_plan: bool,
+    work: impl FnOnce(&Scope, &Lab) -> Result<()>,
+) -> Result<u8> {
+    let target = Target::choose(&common.flags(), &Wanted::Context)?;
+    let info = RunInfo {
+        scenario: name.into(),
+        is_plan,
+        tasks: [(name.into(), Vec::new())].into(),
+        ..RunInfo::default()
+    };
+    let session = Session::start(common, target, info, Detail::Objects, common.out.clone())?;
+    session.run.task(name, |scope| work(&scope, &session.lab));
+    session.finish(common)
 }
 
 impl Session {

@@ -89,8 +89,8 @@ impl Endpoint {
         config.default_retry = false;
         config.connect_timeout = Some(FIRST_ANSWER);
         let client = kube::Client::try_from(config).context(&self)?;
-        let (catalog, feeds, planned_away) = Default::default();
-        let shared = Shared { client, endpoint: self, exists, catalog, feeds, planned_away };
+        let (catalog, feeds, fence, planned_away) = Default::default();
+        let shared = Shared { client, endpoint: self, exists, catalog, feeds, fence, planned_away };
         Ok(Cluster { shared: Arc::new(shared), events, is_dry_run: !exists })
     }
 }

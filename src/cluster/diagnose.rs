@@ -11,7 +11,7 @@ use super::wait::Unmet;
 use super::{Cluster, KindName, LabelSelector, LogOptions, Scope, Subject};
 use crate::error::Result;
 use crate::manifest::{Object, ObjectId};
-use crate::readiness::{self, flux, pod};
+use crate::readiness::{self, cobaltcore, flux, pod};
 use crate::text;
 
 /// The failure is known by now; its explanation may not hold it up for long.
@@ -77,18 +77,23 @@ impl Cluster {
         })
     }
 
-    /// A release's workloads, or a workload's pods, the newest first.
+    /// The workloads of a release or a CobaltCore object, or a workload's pods, the newest first.
     async fn children(&self, object: &Object) -> Result<Vec<Object>> {
         let subjects = match (object.group(), object.kind()) {
             ("apps", _) | ("batch", "Job") => {
                 vec![Subject::pods(object.namespace(), LabelSelector::of(object)?)]
             }
-            (group, "HelmRelease" | "Kustomization") if flux::is_flux(group) => {
-                let owner =
-                    format!("{group}/name={},{group}/namespace={}", object.name(), object.namespace());
-                let labels = LabelSelector::parse(&owner)?;
-                let every = |kind| Subject::every(KindName::exact("apps", kind), Scope::All);
-                WORKLOADS.map(|kind| Subject { labels: labels.clone(), ..every(kind) }).into()
+            (group, "HelmRelease" | "Kustomization") if flux::is_flux(group) => workloads(
+                Scope::All,
+                &format!("{group}/name={},{group}/namespace={}", object.name(), object.namespace()),
+            )?,
+            (group, kind) if cobaltcore::is_cobaltcore(group) => {
+                let owner = format!(
+                    "app.kubernetes.io/name={},app.kubernetes.io/instance={}",
+                    kind.to_lowercase(),
+                    object.name()
+                );
+                workloads(Scope::of(object.namespace()), &owner)?
             }
             _ => Vec::new(),
         };
@@ -123,6 +128,15 @@ impl Cluster {
         let lines: Vec<String> = log.lines().map(|line| format!("| {line}")).collect();
         Ok(if lines.is_empty() { lines } else { nested(format!("log of {name}:"), lines) })
     }
+}
+
+fn workloads(scope: Scope, selector: &str) -> Result<Vec<Subject>> {
+    let labels = LabelSelector::parse(selector)?;
+    let of_kind = |kind| Subject {
+        labels: labels.clone(),
+        ..Subject::every(KindName::exact("apps", kind), scope.clone())
+    };
+    Ok(WORKLOADS.map(of_kind).into())
 }
 
 async fn bounded(causes: impl Future<Output = Result<Vec<String>>>) -> Vec<String> {

@@ -96,6 +96,7 @@ impl Cluster {
         let parameters = AttachParams::default()
             .container(container(pod, &options.container))
             .stdin(options.stdin.is_some());
+        self.may_write()?;
         let api = self.pod_api(pod);
         let opened =
             async { api.exec(pod.name(), command, &parameters).await.map_err(|error| self.explain(error)) };

@@ -111,7 +111,7 @@ impl Display for Goal<'_> {
             Self::Condition { name, status } => write!(f, "to have {name}={status}"),
             Self::Reason { name, reason } => write!(f, "to have {name} with reason {reason}"),
             Self::Field { path, value } => write!(f, "to have {path}={value}"),
-            Self::Predicate { what, .. } => write!(f, "to meet {what:?}"),
+            Self::Predicate { what, .. } => write!(f, "until {what}"),
             Self::Gone | Self::Deleted(_) => write!(f, "to be gone"),
             Self::Replaced(_) => write!(f, "to be replaced"),
         }

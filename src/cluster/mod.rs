@@ -11,9 +11,11 @@ mod feed;
 mod goal;
 mod holders;
 mod labels;
+mod lease;
 mod objects;
 mod request;
 mod selection;
+mod service_proxy;
 mod survey;
 mod tunnel;
 mod view;
@@ -30,6 +32,7 @@ pub use discovery::KindName;
 pub use exec::{ExecOptions, LogOptions};
 pub use goal::Goal;
 pub use labels::LabelSelector;
+pub use lease::NAMESPACE;
 pub use objects::{PatchOptions, PatchType};
 pub use selection::{Scope, Selection, Subject};
 pub use tunnel::{Tunnel, TunnelOptions};
@@ -57,6 +60,7 @@ struct Shared {
     exists: bool,
     catalog: discovery::Cache,
     feeds: feed::Feeds,
+    fence: Mutex<lease::Fence>,
     /// The UIDs of what a plan has listed as deleted. Its later steps do not see those objects.
     planned_away: Mutex<HashSet<String>>,
 }
@@ -83,8 +87,8 @@ impl Cluster {
         &self.shared.endpoint
     }
 
-    /// For work whose retries are of no interest to the user.
-    fn silent(&self) -> Self {
+    /// For work that is of no interest to the user.
+    pub fn silent(&self) -> Self {
         self.reporting_to(Events::new(Vec::new()))
     }
 

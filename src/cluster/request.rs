@@ -27,6 +27,7 @@ pub struct Request {
     content_type: &'static str,
     body: Vec<u8>,
     patience: Duration,
+    is_fenced: bool,
 }
 
 pub struct Response {
@@ -53,6 +54,7 @@ impl Request {
     pub fn new(method: Method, path: String) -> Self {
         let (accept, content_type) = ("application/json, */*", "application/json");
         Self {
+            is_fenced: method != Method::GET,
             method,
             path,
             query: Vec::new(),
@@ -77,6 +79,11 @@ impl Request {
         Self { content_type, body: body.to_string().into_bytes(), ..self }
     }
 
+    /// For the writes that keep the lock itself.
+    pub fn past_the_fence(self) -> Self {
+        Self { is_fenced: false, ..self }
+    }
+
     /// For how long failures that pass by themselves are retried.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
@@ -91,6 +98,8 @@ impl Response {
 }
 
 impl ApiError {
+    /// Not a server's answer: the request was never sent.
+    pub const LOCK_LOST: u16 = 1;
     pub fn new(code: u16, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), causes: Vec::new() }
     }
@@ -130,7 +139,9 @@ impl ApiError {
 
 impl From<ApiError> for Error {
     fn from(error: ApiError) -> Self {
-        if error.is_webhook_down() || matches!(error.code, 404 | 409) {
+        if error.code == ApiError::LOCK_LOST {
+            Self::inconclusive(error.message)
+        } else if error.is_webhook_down() || matches!(error.code, 404 | 409) {
             Self::lab(error.message)
         } else {
             Self::harness(error.message)
@@ -216,6 +227,9 @@ impl Cluster {
     }
 
     async fn attempt(&self, request: &Request) -> ApiResult<Response> {
+        if request.is_fenced {
+            self.check_fence()?;
+        }
         let response = self.shared.client.send(self.build(request)?.map(Into::into)).await;
         let (head, body) = response.map_err(|error| self.explain(error))?.into_parts();
         let body = body.collect().await.map_err(|error| self.explain(error))?.to_bytes().to_vec();

@@ -4,6 +4,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
 
+use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
@@ -12,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Cluster, Selection};
 use crate::error::{Context, Error, Result, bail};
-use crate::event::lock;
+use crate::event::{Events, lock};
 use crate::manifest::Object;
 use crate::readiness::pod::is_serving;
 
@@ -28,35 +29,31 @@ pub struct TunnelOptions {
 /// Open until it is dropped.
 pub struct Tunnel {
     pub address: SocketAddr,
-    route: Arc<Route>,
+    failure: Arc<Mutex<Option<Error>>>,
     _listener: AbortOnDropHandle<()>,
 }
 
-struct Route {
-    cluster: Cluster,
-    target: Selection,
-    port: u16,
-    takes_unready: bool,
-    failure: Mutex<Option<Error>>,
+#[derive(Clone)]
+pub(super) struct Route {
+    pub cluster: Cluster,
+    pub target: Selection,
+    pub port: u16,
+    pub takes_unready: bool,
 }
 
 impl Cluster {
     /// For a Service, `port` is the Service's and not the container's.
     pub async fn tunnel(&self, target: &Selection, port: u16, options: &TunnelOptions) -> Result<Tunnel> {
         self.list_existing(target).await?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, options.local_port)).await;
-        let listener = listener.context(format!("cannot listen on port {}", options.local_port))?;
-        let address = listener.local_addr().context("the tunnel's address")?;
-        let (cluster, target) = (self.clone(), target.clone());
-        let route = Arc::new(Route {
-            cluster,
-            target,
-            port,
-            takes_unready: options.unready,
-            failure: Mutex::default(),
-        });
-        let _listener = AbortOnDropHandle::new(tokio::spawn(serve(listener, route.clone())));
-        Ok(Tunnel { address, route, _listener })
+        let route =
+            Route { cluster: self.clone(), target: target.clone(), port, takes_unready: options.unready };
+        // A pod that is not ready may well refuse connections, which is no news.
+        let events = if options.unready { self.silent().events } else { self.events.clone() };
+        Tunnel::listen((Ipv4Addr::LOCALHOST, options.local_port).into(), events, move |mut local| {
+            let route = route.clone();
+            Box::pin(async move { (route.carry(&mut local).await, local) })
+        })
+        .await
     }
 }
 
@@ -64,29 +61,48 @@ impl Tunnel {
     /// Why the latest connection did not get through, if it did not. That is the harness's failure,
     /// and says nothing about the service.
     pub fn failure(&self) -> Option<Error> {
-        lock(&self.route.failure).clone()
+        lock(&self.failure).clone()
     }
-}
 
-async fn serve(listener: TcpListener, route: Arc<Route>) {
-    let mut connections = JoinSet::new();
-    while let Ok((mut local, _)) = listener.accept().await {
-        while connections.try_join_next().is_some() {}
-        let route = route.clone();
-        connections.spawn(async move {
-            lock(&route.failure).take();
-            // The failure is recorded while `local` is still open, so that the client finds it.
-            if let Err(error) = route.carry(&mut local).await {
-                let error = Error::harness(format!("the tunnel to {} is broken: {error}", route.target));
-                route.cluster.events.warn(&error.message);
-                *lock(&route.failure) = Some(error);
+    /// `carry` hands the connection back, so that a failure is recorded before the client sees it close.
+    pub(super) async fn listen(
+        address: SocketAddr,
+        events: Events,
+        carry: impl Fn(TcpStream) -> BoxFuture<'static, (Result<()>, TcpStream)> + Send + 'static,
+    ) -> Result<Self> {
+        let listener = TcpListener::bind(address).await.context(format!("cannot listen on {address}"))?;
+        let address = listener.local_addr().context("the tunnel's address")?;
+        let failure = Arc::new(Mutex::new(None));
+        let latest = failure.clone();
+        let serve = async move {
+            let mut connections = JoinSet::new();
+            while let Ok((local, _)) = listener.accept().await {
+                while connections.try_join_next().is_some() {}
+                let (carried, latest, events) = (carry(local), latest.clone(), events.clone());
+                let before = lock(&latest).take();
+                connections.spawn(async move {
+                    if let (Err(error), _still_open) = carried.await {
+                        let error = Error::harness(error);
+                        if before.as_ref() != Some(&error) {
+                            events.warn(&error.message);
+                        }
+                        *lock(&latest) = Some(error);
+                    }
+                });
             }
-        });
+        };
+        Ok(Self { address, failure, _listener: AbortOnDropHandle::new(tokio::spawn(serve)) })
     }
 }
 
 impl Route {
-    async fn carry(&self, local: &mut TcpStream) -> Result<()> {
+    pub async fn carry(&self, local: &mut TcpStream) -> Result<()> {
+        self.forward(local)
+            .await
+            .map_err(|error| error.within(format!("the tunnel to {} is broken", self.target)))
+    }
+
+    async fn forward(&self, local: &mut TcpStream) -> Result<()> {
         let (pod, port) = self.pick().await?;
         let api = self.cluster.pod_api(&pod);
         let opened =

@@ -53,6 +53,20 @@ pub enum Kind {
         name: String,
         what: String,
     },
+    FaultLifted {
+        name: String,
+        what: String,
+    },
+    /// An undo record was replayed outside the fault that stored it.
+    Undone {
+        what: String,
+    },
+    /// What an API says of the lab has changed.
+    Signalled {
+        signal: String,
+        #[serde(flatten)]
+        reading: Reading,
+    },
     Sampled {
         observer: String,
         #[serde(flatten)]
@@ -148,6 +162,9 @@ pub struct FaultResult {
     pub recovery_ms: Option<u64>,
     pub detail: String,
     pub observers: Vec<ObserverResult>,
+    pub signals: Vec<SignalResult>,
+    /// What is worth knowing, whatever the verdict.
+    pub findings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -157,6 +174,37 @@ pub struct ObserverResult {
     pub requests: usize,
     pub failed: usize,
     pub outage_ms: Option<u64>,
+}
+
+/// What one API says at one time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub health: Health,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Green,
+    Red,
+    /// This lab has no such object or API. That is never green.
+    NotObserved,
+    /// Asking it failed.
+    Unreadable,
+}
+
+/// Each reading that differed from the one before, from the baseline on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SignalResult {
+    pub name: String,
+    pub readings: Vec<Reading>,
+}
+
+impl Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase().replace("notobserved", "not observed"))
+    }
 }
 
 /// These print as they are stored.
@@ -182,7 +230,9 @@ impl FaultResult {
             outage_ms: None,
             recovery_ms: None,
             detail,
-            observers: vec![],
+            observers: Vec::new(),
+            signals: Vec::new(),
+            findings: Vec::new(),
         }
     }
 }

@@ -22,7 +22,7 @@ const PUBLIC_KEYS: [&str; 9] =
     ["username", "user", "host", "port", "database", "namespace", "provider", "region", "type"];
 
 /// Fields of an event that hold one of a fixed set of words.
-const FIXED_FIELDS: [&str; 4] = ["event", "outcome", "action", "verdict"];
+const FIXED_FIELDS: [&str; 5] = ["event", "outcome", "action", "verdict", "health"];
 
 struct Known {
     values: BTreeSet<String>,

@@ -1,12 +1,28 @@
 //! What was recorded around one fault. Times are milliseconds since the start of the run.
 
-use crate::event::Sample;
+use crate::event::{Health, Sample, SignalResult};
 
 #[derive(Clone, Default)]
 pub struct History {
     pub series: Vec<Series>,
+    pub signals: Vec<SignalResult>,
     pub injected_ms: Option<u64>,
+    /// When the undo of the last held fault began.
+    pub lifted_ms: Option<u64>,
     pub ended_ms: u64,
+}
+
+impl History {
+    /// A signal that was green at the baseline and is not now, or before the injection one that is red.
+    pub fn unhealthy_signal(&self) -> Option<&SignalResult> {
+        self.signals.iter().find(|signal| {
+            let health = |reading: Option<&crate::event::Reading>| reading.map(|reading| reading.health);
+            match (self.injected_ms, health(signal.readings.first()), health(signal.readings.last())) {
+                (None, _, now) => !matches!(now, Some(Health::Green | Health::NotObserved)),
+                (Some(_), baseline, now) => baseline == Some(Health::Green) && now != baseline,
+            }
+        })
+    }
 }
 
 /// The requests of one observer.

@@ -1,68 +1,189 @@
-//! The faults that can be injected. Each proves that it landed.
+//! The faults that can be injected, and one of them from its aim to its lifting.
 
-use std::fmt::{self, Display};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::cluster::{Cluster, DeleteOptions, Selection};
-use crate::error::{Class, Error, Result, bail};
-use crate::manifest::Object;
+use futures::future::try_join_all;
+use serde_json::Value;
+
+use super::helper::{self, NodeAction};
+use super::ledger::Record;
+use super::undo::Swap;
+use super::{chaos_mesh, scope};
+use crate::cluster::{Cluster, Selection, Subject};
+use crate::error::Result;
+use crate::event::lock;
+use crate::manifest::{Object, ObjectId};
 
 #[derive(Clone)]
 pub enum Fault {
-    /// Deletes pods with no grace period. Their controller brings them back, so there is nothing to undo.
-    KillPods(Selection),
+    /// Their controller brings them back, so there is nothing to undo.
+    DeletePods {
+        pods: Selection,
+        grace_seconds: Option<u32>,
+    },
+    /// Deletes pods and keeps their successors from being scheduled.
+    HoldDown(Selection),
+    Scale {
+        workloads: Selection,
+        replicas: u32,
+    },
+    /// Points a reference at a throwaway Secret, whose one key has a random value.
+    SwapSecret {
+        object: Selection,
+        pointer: String,
+        key: String,
+    },
+    /// In the named container, else in the first.
+    OnNode {
+        pods: Selection,
+        container: Option<String>,
+        action: NodeAction,
+    },
+    ChaosMesh {
+        pods: Selection,
+        kind: String,
+        spec: Value,
+    },
 }
 
-/// A fault that has landed.
 #[derive(Clone)]
+pub struct InjectOptions {
+    /// When a held fault ends by itself, where it can.
+    pub expiry: Duration,
+    pub helper_image: String,
+    /// How long a fault has to show that it landed.
+    pub landing: Duration,
+    /// False leaves out the act and keeps its proof, which must then fail.
+    pub acts: bool,
+}
+
+/// What shows that a held fault still stands.
+#[derive(Clone)]
+pub(super) enum Evidence {
+    PodRuns(String),
+    Field(Swap),
+    Experiment(ObjectId),
+}
+
+/// A fault from the moment that its targets are known.
 pub struct Injection {
-    selection: Selection,
-    victims: Vec<Object>,
+    pub fault: Fault,
+    pub targets: Vec<Object>,
+    pub(super) evidence: Mutex<Vec<Evidence>>,
+    pub(super) records: Mutex<Vec<Record>>,
 }
 
 impl Fault {
-    /// Finds what the fault would hit. A selector that matches nothing is the script's mistake.
+    /// Finds what the fault would hit, and refuses what it may not. It changes nothing.
     pub(super) async fn aim(&self, cluster: &Cluster) -> Result<Injection> {
-        let Self::KillPods(selection) = self;
-        let victims = cluster
-            .list_existing(selection)
-            .await
-            .map_err(|error| Error { class: Class::Harness, ..error })?;
-        if let Some(other) = victims.iter().find(|victim| !victim.is("", "Pod")) {
-            bail!("only pods can be killed, and {} is none", other.id());
+        let targets = match self {
+            Self::Scale { .. } | Self::SwapSecret { .. } => scope::targets(cluster, self.selection()).await?,
+            _ => scope::pods(cluster, self.selection()).await?,
+        };
+        match self {
+            Self::OnNode { action: NodeAction::Drop { .. }, .. } => scope::refuse_host_network(&targets)?,
+            Self::ChaosMesh { kind, spec, .. } => {
+                drop(chaos_mesh::experiment(cluster, "", kind, spec.clone(), &targets, Duration::ZERO).await?)
+            }
+            _ => {}
         }
-        Ok(Injection { selection: selection.clone(), victims })
+        Ok(Injection { fault: self.clone(), targets, evidence: Mutex::default(), records: Mutex::default() })
+    }
+
+    pub fn selection(&self) -> &Selection {
+        match self {
+            Self::DeletePods { pods, .. }
+            | Self::HoldDown(pods)
+            | Self::OnNode { pods, .. }
+            | Self::ChaosMesh { pods, .. } => pods,
+            Self::Scale { workloads, .. } => workloads,
+            Self::SwapSecret { object, .. } => object,
+        }
+    }
+
+    /// Whether it lasts until it is lifted.
+    pub(super) fn is_held(&self) -> bool {
+        match self {
+            Self::DeletePods { .. } | Self::OnNode { action: NodeAction::Kill { .. }, .. } => false,
+            Self::ChaosMesh { spec, .. } => {
+                !matches!(spec["action"].as_str(), Some("pod-kill" | "container-kill"))
+            }
+            _ => true,
+        }
+    }
+
+    fn verb(&self) -> String {
+        match self {
+            Self::DeletePods { grace_seconds: Some(0), .. } => "kill".into(),
+            Self::DeletePods { .. } => "delete".into(),
+            Self::HoldDown(_) => "hold down".into(),
+            Self::Scale { replicas, .. } => format!("scale to {replicas}"),
+            Self::SwapSecret { .. } => "give a wrong Secret to".into(),
+            Self::OnNode { action: NodeAction::Kill { process }, .. } => format!("kill {process} in"),
+            Self::OnNode { action: NodeAction::Freeze { process }, .. } => format!("freeze {process} in"),
+            Self::OnNode { action: NodeAction::Drop { ports }, .. } => format!("drop ports {ports:?} of"),
+            Self::OnNode { action: NodeAction::SystemId { .. }, .. } => "change the system-id in".into(),
+            Self::ChaosMesh { kind, spec, .. } => {
+                format!("{kind} {} on", spec["action"].as_str().unwrap_or_default())
+            }
+        }
     }
 }
 
 impl Injection {
-    pub(super) async fn land(&self, cluster: &Cluster) -> Result<()> {
-        let options = DeleteOptions { grace_seconds: Some(0), timeout: Duration::from_secs(30), wait: true };
-        match cluster.delete(&Selection::of(&self.victims), &options).await {
-            Ok(deleted) if deleted.len() == self.victims.len() => Ok(()),
-            Ok(_) => {
-                Err(Error::inconclusive("the fault did not land: a pod went away before it could be killed"))
+    pub fn describe(&self) -> String {
+        let names: Vec<String> = self.targets.iter().map(|target| target.id().to_string()).collect();
+        format!("{} {}", self.fault.verb(), names.join(", "))
+    }
+
+    /// Why a held fault no longer stands, if it does not.
+    pub(super) async fn reversal(&self, cluster: &Cluster) -> Result<Option<String>> {
+        let evidence = lock(&self.evidence).clone();
+        for evidence in &evidence {
+            let reversal = match evidence {
+                Evidence::PodRuns(name) => (!helper::is_running(cluster, name).await?)
+                    .then(|| format!("its helper {name} has ended")),
+                Evidence::Field(swap) => (!swap.stands(cluster).await?)
+                    .then(|| format!("{} of {} was changed back", swap.pointer, swap.object)),
+                Evidence::Experiment(id) => match cluster.list(&Subject::from(id).into()).await?.pop() {
+                    Some(experiment) => Some(chaos_mesh::injected_into(&experiment, &self.targets))
+                        .filter(|status| !status.is_ready())
+                        .map(|status| status.reason),
+                    None => Some(format!("{id} is gone")),
+                },
+            };
+            if reversal.is_some() {
+                return Ok(reversal);
             }
-            Err(error) => Err(Error::inconclusive(error.within("the fault did not land"))),
         }
+        if let Fault::HoldDown(pods) = &self.fault {
+            let is_placed = |pod: &Object| !pod.text("/spec/nodeName").is_empty();
+            return Ok(cluster
+                .list(pods)
+                .await?
+                .into_iter()
+                .find(is_placed)
+                .map(|pod| format!("{} was scheduled", pod.id())));
+        }
+        Ok(None)
     }
 
-    /// Waits until as many new pods are ready as were killed.
-    pub async fn wait_replaced(&self, cluster: &Cluster, timeout: Duration) -> Result<()> {
-        cluster.wait_replaced(&self.selection, &self.victims, timeout).await
+    /// Undoes it, the latest change first.
+    pub(super) async fn lift(&self, cluster: &Cluster) -> Result<()> {
+        let records = std::mem::take(&mut *lock(&self.records));
+        // Helpers do not depend on each other, and one at a time they would end a partition member by member.
+        if matches!(self.fault, Fault::OnNode { .. }) {
+            try_join_all(records.iter().map(|record| record.settle(cluster))).await?;
+        } else {
+            for record in records.iter().rev() {
+                record.settle(cluster).await?;
+            }
+        }
+        Ok(())
     }
-}
 
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::KillPods(selection) = self;
-        write!(f, "kill {selection}")
-    }
-}
-
-impl Display for Injection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<String> = self.victims.iter().map(|victim| victim.id().to_string()).collect();
-        write!(f, "killed {}", names.join(", "))
+    pub(super) fn is_in_force(&self) -> bool {
+        self.fault.is_held() && !lock(&self.records).is_empty()
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::history::{History, Series};
-use crate::event::{FaultResult, ObserverResult, Sample, Verdict};
+use crate::event::{FaultResult, Health, ObserverResult, Sample, SignalResult, Verdict};
 use crate::text;
 
 /// An observer that asks nothing for longer than this could have missed an outage.
@@ -15,13 +15,17 @@ pub struct Expectation {
     pub node: String,
     /// The fault has not landed unless a request fails.
     pub disrupts: bool,
+    /// Nor has it unless a request fails with this in its detail.
+    pub symptom: Option<String>,
     pub max_outage: Option<Duration>,
+    /// From the lifting of a held fault, else from the injection.
+    pub max_recovery: Option<Duration>,
     /// For how long requests must succeed to count as healthy.
     pub settle: Duration,
 }
 
-/// One observer's account.
-struct Reading<'a> {
+/// What one observer saw.
+struct Account<'a> {
     series: &'a Series,
     is_in_scope: bool,
     requests: usize,
@@ -37,45 +41,81 @@ pub fn judge(name: &str, history: &History, expected: &Expectation) -> FaultResu
     let Some(injected_ms) = history.injected_ms else {
         return FaultResult { detail: "nothing was injected".into(), ..unjudged };
     };
-    let readings: Vec<_> =
-        history.series.iter().map(|series| read(series, injected_ms, history.ended_ms, expected)).collect();
-    let in_scope = || readings.iter().filter(|reading| reading.is_in_scope);
-    let worst = |time: fn(&Reading) -> Option<u64>| {
+    let accounts: Vec<_> =
+        history.series.iter().map(|series| read(series, injected_ms, history, expected)).collect();
+    let in_scope = || accounts.iter().filter(|account| account.is_in_scope);
+    let worst = |time: fn(&Account) -> Option<u64>| {
         in_scope().map(time).collect::<Option<Vec<_>>>()?.into_iter().max()
     };
-    let outage_ms = worst(|reading| reading.measured(reading.outage_ms));
-    let recovery_ms = worst(|reading| reading.measured(reading.recovery_ms?));
+    let outage_ms = worst(|account| account.measured(account.outage_ms));
+    let recovery_ms = worst(|account| account.measured(account.recovery_ms?));
 
-    let mut findings: Vec<_> = readings.iter().filter_map(|reading| reading.finding(expected)).collect();
+    let mut objections: Vec<_> = accounts.iter().filter_map(|account| account.objection(expected)).collect();
     if in_scope().next().is_none() {
-        findings.push((Verdict::Inconclusive, "no observer was where the fault is".into()));
-    } else if expected.disrupts && outage_ms.is_some() && in_scope().all(|reading| reading.failed == 0) {
-        findings.push((Verdict::Inconclusive, "no request failed, so the fault did not land".into()));
+        objections.push((Verdict::Inconclusive, "no observer was where the fault is".into()));
+    } else if expected.disrupts && outage_ms.is_some() && in_scope().all(|account| account.failed == 0) {
+        objections.push((Verdict::Inconclusive, "no request failed, so the fault did not land".into()));
     }
-    findings.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
-    let detail = match (findings.as_slice(), outage_ms.zip(recovery_ms)) {
+    objections.extend(missing_symptom(history, injected_ms, expected).filter(|_| outage_ms.is_some()));
+    objections.extend(history.unhealthy_signal().map(unrecovered));
+    objections.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
+    let detail = match (objections.as_slice(), outage_ms.zip(recovery_ms)) {
         ([], Some((0, _))) => "no request failed".into(),
         ([], Some((outage, recovery))) => {
-            format!(
-                "outage {}, healthy again {} after the injection",
-                text::millis(outage),
-                text::millis(recovery)
-            )
+            let since = if history.lifted_ms.is_some() { "it was lifted" } else { "the injection" };
+            format!("outage {}, healthy again {} after {since}", text::millis(outage), text::millis(recovery))
         }
-        _ => findings.iter().map(|(_, finding)| finding.as_str()).collect::<Vec<_>>().join("; "),
+        _ => objections.iter().map(|(_, objection)| objection.as_str()).collect::<Vec<_>>().join("; "),
     };
-    let verdict = findings.first().map_or(Verdict::Pass, |(verdict, _)| *verdict);
+    let verdict = objections.first().map_or(Verdict::Pass, |(verdict, _)| *verdict);
     FaultResult {
         verdict,
         outage_ms,
         recovery_ms,
         detail,
-        observers: readings.iter().map(Reading::result).collect(),
+        observers: accounts.iter().map(Account::result).collect(),
+        signals: history.signals.clone(),
+        findings: unseen_by_apis(history, &accounts).into_iter().collect(),
         ..unjudged
     }
 }
 
-fn read<'a>(series: &'a Series, injected_ms: u64, ended_ms: u64, expected: &Expectation) -> Reading<'a> {
+fn missing_symptom(history: &History, injected_ms: u64, expected: &Expectation) -> Option<(Verdict, String)> {
+    let symptom = expected.symptom.as_ref()?;
+    let mut samples = history.series.iter().flat_map(|series| series.since(injected_ms));
+    let was_seen = samples.any(|sample| !sample.ok && sample.detail.contains(symptom));
+    (!was_seen).then(|| {
+        (Verdict::Inconclusive, format!("no request failed with {symptom}, so the fault did not land"))
+    })
+}
+
+fn unrecovered(signal: &SignalResult) -> (Verdict, String) {
+    let last = signal.readings.last().expect("it was green once");
+    let verdict = if last.health == Health::Unreadable { Verdict::Inconclusive } else { Verdict::Fail };
+    (verdict, format!("{} is {} at the end: {}", signal.name, last.health, last.detail))
+}
+
+/// The finding that matters most: a guest failed, and nobody who watches the APIs would know.
+fn unseen_by_apis(history: &History, accounts: &[Account]) -> Option<String> {
+    let worst =
+        accounts.iter().filter(|account| account.failed > 0).max_by_key(|account| account.outage_ms)?;
+    let is_observed =
+        |signal: &&SignalResult| signal.readings.iter().any(|reading| reading.health != Health::NotObserved);
+    let observed: Vec<_> = history.signals.iter().filter(is_observed).collect();
+    let stayed_green =
+        |signal: &&SignalResult| matches!(&signal.readings[..], [only] if only.health == Health::Green);
+    (!observed.is_empty() && observed.iter().all(stayed_green)).then(|| {
+        let names: Vec<&str> = observed.iter().map(|signal| signal.name.as_str()).collect();
+        format!(
+            "{} was not served for {}, while these stayed green: {}",
+            worst.series.name,
+            text::millis(worst.outage_ms),
+            names.join(", ")
+        )
+    })
+}
+
+fn read<'a>(series: &'a Series, injected_ms: u64, history: &History, expected: &Expectation) -> Account<'a> {
     let samples = series.since(injected_ms);
     // A failed request stands for the time until the next one began.
     let lost_ms =
@@ -85,11 +125,12 @@ fn read<'a>(series: &'a Series, injected_ms: u64, ended_ms: u64, expected: &Expe
     let recovery_ms = match first_good {
         None => Some(0),
         Some(_) if series.steady_ms(injected_ms) < expected.settle.as_millis() as u64 => None,
-        Some(first_good) => first_good.map(|sample| series.start_of(sample).saturating_sub(injected_ms)),
+        Some(first_good) => first_good
+            .map(|sample| series.start_of(sample).saturating_sub(history.lifted_ms.unwrap_or(injected_ms))),
     };
     // The request before the injection belongs to the chain, or a gap right at it would go unseen.
     let chain = &series.samples[(series.samples.len() - samples.len()).saturating_sub(1)..];
-    Reading {
+    Account {
         series,
         is_in_scope: expected.node.is_empty() || expected.node == series.node,
         requests: samples.len(),
@@ -98,7 +139,7 @@ fn read<'a>(series: &'a Series, injected_ms: u64, ended_ms: u64, expected: &Expe
         blindness: series
             .lost
             .clone()
-            .or_else(|| gap(series, chain, ended_ms))
+            .or_else(|| gap(series, chain, history.ended_ms))
             .or_else(|| samples.is_empty().then(|| "it saw nothing".into())),
         recovery_ms,
     }
@@ -116,15 +157,18 @@ fn gap(series: &Series, samples: &[Sample], ended_ms: u64) -> Option<String> {
     between.or_else(|| silence(ended_ms.saturating_sub(end(samples.last()?))))
 }
 
-impl Reading<'_> {
+impl Account<'_> {
     /// A time counts only if the observer saw all of it, and saw it end.
     fn measured(&self, millis: u64) -> Option<u64> {
         (self.blindness.is_none() && self.recovery_ms.is_some()).then_some(millis)
     }
 
-    fn finding(&self, expected: &Expectation) -> Option<(Verdict, String)> {
+    fn objection(&self, expected: &Expectation) -> Option<(Verdict, String)> {
         let (name, outage) = (&self.series.name, text::millis(self.outage_ms));
-        let limit = expected.max_outage.filter(|limit| Duration::from_millis(self.outage_ms) > *limit);
+        let exceeded = |limit: Option<Duration>, millis: u64| {
+            limit.filter(|limit| Duration::from_millis(millis) > *limit)
+        };
+        let recovery_ms = self.recovery_ms.unwrap_or(0);
         if !self.is_in_scope && self.failed > 0 {
             Some((
                 Verdict::Fail,
@@ -134,13 +178,17 @@ impl Reading<'_> {
             Some((Verdict::Inconclusive, format!("{name} was blind: {why}")))
         } else if self.recovery_ms.is_none() {
             Some((Verdict::Fail, format!("{name} had not recovered after an outage of {outage}")))
+        } else if let Some(limit) = exceeded(expected.max_outage, self.outage_ms) {
+            Some((
+                Verdict::Fail,
+                format!("{name} was out for {outage}, and may be for {}", text::duration(limit)),
+            ))
         } else {
-            limit.map(|limit| {
-                (
-                    Verdict::Fail,
-                    format!("{name} was out for {outage}, and may be for {}", text::duration(limit)),
-                )
-            })
+            let limit = text::duration(exceeded(expected.max_recovery, recovery_ms)?);
+            Some((
+                Verdict::Fail,
+                format!("{name} took {} to recover, and may take {limit}", text::millis(recovery_ms)),
+            ))
         }
     }
 
@@ -178,11 +226,38 @@ mod tests {
     }
 
     /// The fault comes to node `a` at 2.5 s.
-    fn judged(here: &str, elsewhere: &str) -> FaultResult {
+    fn case(here: &str, elsewhere: &str) -> (History, Expectation) {
         let series = vec![series("a", here), series("b", elsewhere)];
-        let history = History { series, injected_ms: Some(2500), ended_ms: 12_000 };
+        let history = History { series, injected_ms: Some(2500), ended_ms: 12_000, ..History::default() };
         let (max_outage, settle) = (Some(Duration::from_secs(4)), Duration::from_secs(2));
-        judge("kill", &history, &Expectation { node: "a".into(), disrupts: true, max_outage, settle })
+        (
+            history,
+            Expectation {
+                node: "a".into(),
+                disrupts: true,
+                symptom: None,
+                max_outage,
+                max_recovery: None,
+                settle,
+            },
+        )
+    }
+
+    fn judged(here: &str, elsewhere: &str) -> FaultResult {
+        let (history, expected) = case(here, elsewhere);
+        judge("kill", &history, &expected)
+    }
+
+    fn with_signals(courses: &[&[(Health, &str)]]) -> FaultResult {
+        let (mut history, expected) = case("....x.......", QUIET);
+        let reading =
+            |&(health, detail): &(Health, &str)| crate::event::Reading { health, detail: detail.into() };
+        let signal = |course: &&[(Health, &str)]| SignalResult {
+            name: "pods".into(),
+            readings: course.iter().map(reading).collect(),
+        };
+        history.signals = courses.iter().map(signal).collect();
+        judge("kill", &history, &expected)
     }
 
     const QUIET: &str = "............";
@@ -234,5 +309,52 @@ mod tests {
     #[test]
     fn a_failure_outranks_blindness() {
         assert_verdict(judged("..._x.......", ".....x......"), Verdict::Fail, "blind");
+    }
+
+    #[test]
+    fn recovery_counts_from_the_lifting_and_has_its_own_bound() {
+        let (mut history, mut expected) = case("....xxx.....", QUIET);
+        (history.lifted_ms, expected.max_recovery) = (Some(5000), Some(Duration::from_secs(2)));
+        assert_eq!(judge("hold", &history, &expected).recovery_ms, Some(2000));
+        history.lifted_ms = Some(4500);
+        assert_verdict(judge("hold", &history, &expected), Verdict::Fail, "took 2.5s to recover");
+    }
+
+    #[test]
+    fn an_outage_with_another_symptom_is_not_this_faults() {
+        let (history, mut expected) = case("....x.......", QUIET);
+        expected.symptom = Some("403".into());
+        assert_verdict(judge("mismatch", &history, &expected), Verdict::Inconclusive, "failed with 403");
+    }
+
+    #[test]
+    fn an_outage_that_no_api_showed_is_a_finding() {
+        use Health::{Green, NotObserved, Red};
+        assert!(
+            with_signals(&[&[(Green, "")], &[(NotObserved, "")]]).findings[0].contains("stayed green: pods")
+        );
+        let showed: [&[_]; 3] = [
+            &[(Green, ""), (Red, ""), (Green, "")],
+            &[(Green, "uid 1"), (Green, "uid 2")],
+            &[(NotObserved, "")],
+        ];
+        for course in showed {
+            let result = with_signals(&[course]);
+            assert!(result.findings.is_empty() && result.verdict == Verdict::Pass, "{result:?}");
+        }
+    }
+
+    #[test]
+    fn an_api_that_stays_red_fails_and_one_that_cannot_be_read_is_inconclusive() {
+        assert_verdict(
+            with_signals(&[&[(Health::Green, ""), (Health::Red, "")]]),
+            Verdict::Fail,
+            "pods is red",
+        );
+        assert_verdict(
+            with_signals(&[&[(Health::Green, ""), (Health::Unreadable, "")]]),
+            Verdict::Inconclusive,
+            "unreadable",
+        );
     }
 }

@@ -1,12 +1,21 @@
 //! Fault runs. Observers record, an injection acts, and the judge reads only the history they leave.
+//! Every change has its undo stored in the cluster first.
 
+mod chaos_mesh;
+mod helper;
 mod history;
 mod inject;
 mod judge;
+mod landing;
+mod ledger;
 mod observer;
+mod scope;
 mod trial;
+mod undo;
 
-pub use inject::{Fault, Injection};
+pub use helper::NodeAction;
+pub use inject::{Fault, InjectOptions, Injection};
 pub use judge::Expectation;
+pub use ledger::{Ledger, open_records};
 pub use observer::Observer;
 pub use trial::{Trial, TrialSpec};

@@ -1,4 +1,4 @@
-//! An observer is a pod that makes requests, times them itself and logs a numbered line for each:
+//! An observer makes requests, times them itself and writes a numbered line for each:
 //! `probe SEQUENCE START_MS LATENCY_MS ok|fail DETAIL`. The runner only reads, so its own delays measure nothing.
 
 use std::time::Duration;
@@ -8,54 +8,113 @@ use futures::StreamExt;
 use crate::cluster::{Cluster, LogOptions};
 use crate::event::Sample;
 use crate::manifest::Object;
+use crate::openstack::Cloud;
 
-/// A log that breaks off is opened again this often before the observer counts as lost.
-const REOPENINGS: usize = 10;
-const REOPEN_PAUSE: Duration = Duration::from_millis(500);
+/// After this many reads in a row that fail, the observer is lost.
+const ATTEMPTS: usize = 10;
+const PAUSE: Duration = Duration::from_millis(500);
+
+/// Enough for a few minutes without a read.
+const CONSOLE_LINES: u32 = 300;
 
 #[derive(Clone)]
-pub struct Observer {
-    pub pod: Object,
-    pub container: Option<String>,
+pub enum Observer {
+    Log {
+        pod: Object,
+        container: Option<String>,
+    },
+    /// A Nova server. Its probe cannot know its own UUID, so it writes the one that it got as the detail.
+    Console {
+        cloud: Cloud,
+        server: String,
+        name: String,
+        node: String,
+    },
+}
+
+/// Passes on each sample once, however often its line is read.
+struct Reader<F> {
+    on_sample: F,
+    latest: Option<(u64, u64)>,
 }
 
 impl Observer {
     pub fn name(&self) -> &str {
-        self.pod.name()
+        match self {
+            Self::Log { pod, .. } => pod.name(),
+            Self::Console { name, .. } => name,
+        }
     }
 
     pub fn node(&self) -> &str {
-        self.pod.text("/spec/nodeName")
+        match self {
+            Self::Log { pod, .. } => pod.text("/spec/nodeName"),
+            Self::Console { node, .. } => node,
+        }
     }
 
     /// Passes on each new sample. It returns only when the observer is lost, with the reason.
-    pub(super) async fn follow(self, cluster: Cluster, mut on_sample: impl FnMut(Sample)) -> String {
-        let mut options = LogOptions { container: self.container, tail: Some(0), ..LogOptions::default() };
-        let (mut latest_start, mut failures) = (None, 0);
+    pub(super) async fn follow(self, cluster: Cluster, on_sample: impl FnMut(Sample)) -> String {
+        let (mut reader, mut failures) = (Reader { on_sample, latest: None }, 0);
         loop {
-            let ending = match cluster.follow_log(&self.pod, &options).await {
-                Ok(mut lines) => {
-                    while let Some(Ok(line)) = lines.next().await {
-                        if let Some(sample) = parse(&line)
-                            .filter(|sample| latest_start < Some((sample.started_ms, sample.sequence)))
-                        {
-                            (latest_start, failures) = (Some((sample.started_ms, sample.sequence)), 0);
-                            on_sample(sample);
-                        }
-                    }
-                    "its log ended".into()
+            let before = reader.latest;
+            let failure = match &self {
+                Self::Log { pod, container } => {
+                    Some(reader.follow_log(&cluster, pod, container.clone()).await)
                 }
-                Err(error) => error.message,
+                Self::Console { cloud, server, .. } => {
+                    match cloud.console_log(server, Some(CONSOLE_LINES)).await {
+                        Ok(console) => {
+                            console_samples(&console, server).for_each(|sample| reader.take(sample));
+                            None
+                        }
+                        Err(error) => Some(error.message),
+                    }
+                }
             };
-            failures += 1;
-            if failures > REOPENINGS {
-                return ending;
+            failures = if reader.latest == before && failure.is_some() { failures + 1 } else { 0 };
+            if let Some(failure) = failure.filter(|_| failures >= ATTEMPTS) {
+                return failure;
             }
-            // Going back a little fetches the lines that were written meanwhile.
-            options = LogOptions { tail: None, since: Some(Duration::from_secs(30)), ..options };
-            tokio::time::sleep(REOPEN_PAUSE).await;
+            tokio::time::sleep(PAUSE).await;
         }
     }
+}
+
+impl<F: FnMut(Sample)> Reader<F> {
+    /// Returns why the log broke off.
+    async fn follow_log(&mut self, cluster: &Cluster, pod: &Object, container: Option<String>) -> String {
+        let options = match self.latest {
+            None => LogOptions { container, tail: Some(0), ..LogOptions::default() },
+            // Going back a little fetches the lines that were written meanwhile.
+            Some(_) => {
+                LogOptions { container, since: Some(Duration::from_secs(30)), ..LogOptions::default() }
+            }
+        };
+        match cluster.follow_log(pod, &options).await {
+            Ok(mut lines) => {
+                while let Some(Ok(line)) = lines.next().await {
+                    parse(&line).into_iter().for_each(|sample| self.take(sample));
+                }
+                "its log ended".into()
+            }
+            Err(error) => error.message,
+        }
+    }
+
+    fn take(&mut self, sample: Sample) {
+        if self.latest < Some((sample.started_ms, sample.sequence)) {
+            self.latest = Some((sample.started_ms, sample.sequence));
+            (self.on_sample)(sample);
+        }
+    }
+}
+
+/// A console is shared with the kernel and a login prompt, and its last line may be half written.
+fn console_samples<'a>(console: &'a str, server: &'a str) -> impl Iterator<Item = Sample> + 'a {
+    let lines = console.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let samples = lines.filter_map(|line| parse(&line[line.find("probe ")?..]));
+    samples.map(move |sample| Sample { ok: sample.ok && sample.detail.starts_with(server), ..sample })
 }
 
 fn parse(line: &str) -> Option<Sample> {
@@ -82,5 +141,14 @@ mod tests {
         {
             assert_eq!(parse(line), None, "{line}");
         }
+    }
+
+    #[test]
+    fn a_console_line_is_ok_only_with_the_servers_own_uuid() {
+        let console =
+            "[ 1.0] booting\r\nlogin: probe 1 10 5 ok own\r\nprobe 2 20 5 ok other\r\nprobe 3 30 5 ok ow";
+        let seen: Vec<_> =
+            console_samples(console, "own").map(|sample| (sample.sequence, sample.ok)).collect();
+        assert_eq!(seen, [(1, true), (2, false)]);
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod diff;
 mod kustomize;
+pub mod metadata_agent;
 mod object;
 mod overlays;
 pub mod remote;
@@ -15,7 +16,7 @@ use serde_json::Value;
 pub use kustomize::Kustomize;
 pub use object::{Object, ObjectId};
 pub use overlays::Overlays;
-pub use yaml::documents;
+pub use yaml::{Document, documents};
 
 use crate::error::{Context, Result, bail};
 use crate::event::secrets;
@@ -53,7 +54,7 @@ pub fn to_yaml(value: &Value) -> String {
     serde_saphyr::to_string(value).expect("any JSON value is YAML")
 }
 
-fn has_manifest_extension(file: &Path) -> bool {
+pub fn has_manifest_extension(file: &Path) -> bool {
     let extension = file.extension().unwrap_or_default();
     ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

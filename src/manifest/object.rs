@@ -14,7 +14,7 @@ use crate::text;
 #[serde(transparent)]
 pub struct Object(pub Value);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
     pub group: String,
     pub kind: String,

@@ -1,6 +1,7 @@
 //! Whether an object is ready: a pure function of the object, with one rule per kind.
 
 mod builtin;
+pub mod cobaltcore;
 pub mod condition;
 pub mod flux;
 mod gateway;
@@ -86,6 +87,7 @@ pub fn judge(object: &Object) -> Status {
         (group, _) if builtin::is_builtin(group) => builtin::rule,
         (group, _) if flux::is_flux(group) => flux::rule,
         ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => gateway::rule,
+        (group, _) if cobaltcore::is_cobaltcore(group) => cobaltcore::rule,
         _ => operators::rule,
     };
     rule(object).unwrap_or_else(|not_ready| not_ready)

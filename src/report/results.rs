@@ -69,7 +69,17 @@ fn faults(summary: &Summary) -> Vec<String> {
                 time(seen.outage_ms)
             ))
         });
-        std::iter::once(format!("{} {headline}", styled(fault.verdict))).chain(observers).collect::<Vec<_>>()
+        let signals = fault.signals.iter().map(|signal| {
+            let mut course: Vec<String> =
+                signal.readings.iter().map(|reading| reading.health.to_string()).collect();
+            course.dedup();
+            let changed =
+                if course.len() < signal.readings.len() && course.len() == 1 { ", but changed" } else { "" };
+            format!("  {}: {}{changed}", signal.name, course.join(" > "))
+        });
+        let findings = fault.findings.iter().map(|finding| format!("  finding: {finding}"));
+        let below = observers.chain(signals.chain(findings).map(|line| text::printable(&line)));
+        std::iter::once(format!("{} {headline}", styled(fault.verdict))).chain(below).collect::<Vec<_>>()
     };
     summary.faults.iter().flat_map(lines).collect()
 }

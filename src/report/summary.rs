@@ -162,6 +162,7 @@ impl Sink for Summary {
             Kind::Changed(change) => return self.changes.push(change),
             Kind::Listed { step } => return self.listed.push(step),
             Kind::Output { text } => return self.output.push(text),
+            Kind::Undone { what } => return self.output.push(format!("undone: {what}")),
             _ => return,
         }
         // What passes can wait for the next write. A failure to write shows at the end of the run.

@@ -9,7 +9,7 @@ use console::{StyledObject, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::results;
-use crate::event::{Action, Change, Event, Kind, Outcome, RunInfo, Sink, Verdict};
+use crate::event::{Action, Change, Event, Health, Kind, Outcome, RunInfo, Sink, Verdict};
 use crate::text::{self, printable};
 
 /// Without a terminal, how often one wait may add a line.
@@ -194,9 +194,19 @@ impl Sink for Terminal {
                     &format!("{}: {}: {}", check.verdict, check.name, check.detail),
                 );
             }
-            Kind::FaultInjected { name, what } => {
-                self.say(event, style("!").magenta(), &format!("{name}: {what}"))
+            Kind::FaultInjected { what, .. } => {
+                self.say(event, style("!").magenta(), &format!("injected: {what}"))
             }
+            Kind::FaultLifted { what, .. } => {
+                self.say(event, style("!").magenta(), &format!("lifted: {what}"))
+            }
+            Kind::Undone { what } => self.result(&printable(&format!("undone: {what}"))),
+            Kind::Signalled { reading, .. } if reading.health == Health::NotObserved => {}
+            Kind::Signalled { signal, reading } => self.say(
+                event,
+                style(" "),
+                format!("{signal}: {} {}", reading.health, reading.detail).trim_end(),
+            ),
             Kind::Interrupted { .. } => {
                 self.say(event, style("!").yellow(), "interrupted: cleaning up; again to abandon that")
             }

@@ -18,6 +18,9 @@ pub struct TaskSpec {
     /// Runs only when it is named or needed.
     #[serde(rename = "on_request")]
     pub is_on_request: bool,
+    /// No other task runs beside it.
+    #[serde(rename = "alone")]
+    pub is_alone: bool,
     /// Runs before every task, whichever were named.
     #[serde(rename = "guard")]
     pub is_guard: bool,

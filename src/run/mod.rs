@@ -112,6 +112,11 @@ impl Scope {
         self.cancel.cancel();
     }
 
+    /// Cancels every task. The clean-up still runs.
+    pub fn stop_run(&self) {
+        self.run.stop.cancel();
+    }
+
     /// A scope that can be cancelled without this one.
     pub fn child(&self) -> Self {
         Self { cancel: self.cancel.child_token(), ..self.clone() }

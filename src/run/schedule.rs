@@ -17,13 +17,18 @@ impl Run {
         work: impl Fn(usize, Scope) -> Result<()> + Sync,
     ) {
         let mut waiting: Vec<&Step> = steps.iter().collect();
-        let (mut ended, mut running) = (BTreeSet::new(), 0);
+        let (mut ended, mut running) = (BTreeSet::new(), BTreeSet::new());
+        let may_start = |step: &Step, running: &BTreeSet<usize>| {
+            running.is_empty() || !running.iter().chain([&step.task]).any(|&task| graph.tasks[task].is_alone)
+        };
         let (sender, endings) = mpsc::channel();
         std::thread::scope(|threads| {
             loop {
-                while running < jobs
+                while running.len() < jobs
                     && !self.stop.is_cancelled()
-                    && let Some(next) = waiting.iter().position(|step| step.follows.is_subset(&ended))
+                    && let Some(next) = waiting
+                        .iter()
+                        .position(|step| step.follows.is_subset(&ended) && may_start(step, &running))
                 {
                     let task = waiting.remove(next).task;
                     let name = &graph.tasks[task].name;
@@ -36,17 +41,18 @@ impl Run {
                     let (ending, work) = (sender.clone(), &work);
                     let body = move || ending.send((task, self.task(name, |scope| work(task, scope))));
                     match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, body) {
-                        Ok(_) => running += 1,
+                        Ok(_) => _ = running.insert(task),
                         Err(error) => {
                             self.task(name, |_| Err(error).context("cannot start a thread"));
                             self.stop.cancel();
                         }
                     }
                 }
-                let Some((task, outcome)) = (running > 0).then(|| endings.recv().ok()).flatten() else {
+                let Some((task, outcome)) = (!running.is_empty()).then(|| endings.recv().ok()).flatten()
+                else {
                     return;
                 };
-                running -= 1;
+                running.remove(&task);
                 ended.insert(task);
                 if !matches!(outcome, Outcome::Passed | Outcome::Unknown) {
                     self.stop.cancel();

@@ -168,3 +168,4 @@ bindings_with!(A, B);
 bindings_with!(A, B, C);
 bindings_with!(A, B, C, D);
 bindings_with!(A, B, C, D, E);
+bindings_with!(A, B, C, D, E, G);

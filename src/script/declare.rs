@@ -30,6 +30,7 @@ pub struct Declarations {
     pub tasks: Vec<DeclaredTask>,
     pub rules: Vec<(KindName, Callback)>,
     pub wanted: Wanted,
+    pub is_exclusive: bool,
     pub overlays: Overlays,
     flags: Flags,
 }
@@ -55,7 +56,15 @@ pub fn evaluate(
     Inputs { given, flags, overlays }: Inputs,
 ) -> Result<Declarations> {
     let (tasks, rules, wanted) = Default::default();
-    let declarations = Declarations { settings: Settings::new(given), tasks, rules, wanted, overlays, flags };
+    let declarations = Declarations {
+        settings: Settings::new(given),
+        tasks,
+        rules,
+        wanted,
+        is_exclusive: false,
+        overlays,
+        flags,
+    };
     UNDER_WAY.set(Some(Declaring(Rc::new(RefCell::new(declarations)))));
     let evaluated = interpreter.engine.run_ast(&interpreter.sources.0[0].ast);
     let declarations = UNDER_WAY.take().and_then(|declaring| Rc::into_inner(declaring.0));

@@ -41,6 +41,8 @@ pub struct Surroundings {
     pub run_directory: Option<std::path::PathBuf>,
     pub assumes_yes: bool,
     pub jobs: usize,
+    /// How the run names itself in the lock.
+    pub purpose: String,
 }
 
 /// A scenario that has passed the static check and made its declarations.
@@ -88,8 +90,9 @@ impl Scenario {
     pub fn run(self, run: &Arc<Run>, steps: &[Step], surroundings: Surroundings) {
         let jobs = surroundings.jobs;
         let Self { graph, interpreter, declared } = self;
-        let (results, tools, tunnels) = Default::default();
-        let host = Arc::new(Host { interpreter, declared, graph, surroundings, results, tools, tunnels });
+        let (results, tools, ledger, tunnels) = Default::default();
+        let host =
+            Arc::new(Host { interpreter, declared, graph, surroundings, results, tools, ledger, tunnels });
         run.execute(&host.graph, steps, jobs, |index, scope| {
             let Some(body) = &host.declared.tasks[index].body else { return Ok(()) };
             let result = Task::new(host.clone(), scope, Some(index)).run(body, Vec::new());

@@ -86,16 +86,16 @@ impl Origin {
     /// Beside this file first, then among the bundled modules.
     fn import(&self, written: &str) -> Option<Self> {
         let file = format!("{}.rhai", written.trim_end_matches(".rhai"));
-        let bundled = |path: PathBuf| {
-            Some(without_dots(&path)).filter(|path| bundle::script(path).is_some()).map(Self::Bundled)
-        };
-        let beside = match self {
-            Self::Bundled(path) => bundled(path.with_file_name(&file)),
-            Self::File(path) => {
-                Some(path.with_file_name(&file)).filter(|path| path.is_file()).map(Self::File)
-            }
-        };
-        beside.or_else(|| bundled(file.into()))
+        self.beside(&file).or_else(|| Self::Bundled(PathBuf::new()).beside(&file))
+    }
+
+    fn beside(&self, file: &str) -> Option<Self> {
+        match self {
+            Self::Bundled(path) => Some(without_dots(&path.with_file_name(file)))
+                .filter(|path| bundle::script(path).is_some())
+                .map(Self::Bundled),
+            Self::File(path) => Some(path.with_file_name(file)).filter(|path| path.is_file()).map(Self::File),
+        }
     }
 }
 
@@ -136,6 +136,11 @@ impl Sources {
             Origin::File(path) => std::path::absolute(path.with_file_name(".")).context(path.display()),
             Origin::Bundled(_) => std::env::current_dir().context("the current directory"),
         }
+    }
+
+    pub fn read_beside(&self, position: Position, name: &str) -> Result<String> {
+        let found = self.locate(position).and_then(|(source, _)| source.origin.beside(name));
+        found.ok_or_else(|| Error::harness(format!("there is no file {name} beside this script")))?.read()
     }
 
     /// `file:line:column`.

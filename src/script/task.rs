@@ -13,7 +13,7 @@ use super::declare::Declarations;
 use crate::cluster::Cluster;
 use crate::error::{Class, Error, Result};
 use crate::event::{Events, Kind, lock};
-use crate::fault::Trial;
+use crate::fault::{Ledger, Trial};
 use crate::run::{Graph, Scope};
 use crate::target::Lab;
 
@@ -30,6 +30,7 @@ pub struct Host {
     pub results: Mutex<HashMap<usize, Result<Dynamic>>>,
     /// The sandbox's own kustomize, once it is installed.
     pub tools: Mutex<Option<PathBuf>>,
+    pub ledger: Mutex<Option<Arc<Ledger>>>,
     pub tunnels: super::bindings::Tunnels,
 }
 
@@ -111,6 +112,27 @@ impl Task {
 
     pub fn with_cluster<T>(&self, work: impl AsyncFnOnce(Cluster) -> Result<T>) -> Result<T> {
         self.scope.block_on(async { work(self.lab().cluster(self.events()).await?).await })
+    }
+
+    /// As [`Self::with_cluster`], for a write. In an exclusive scenario the first one takes the lab's lock.
+    pub fn changing<T>(&self, work: impl AsyncFnOnce(Cluster) -> Result<T>) -> Result<T> {
+        if self.host.declared.is_exclusive && !self.is_plan() {
+            self.ledger()?;
+        }
+        self.with_cluster(work)
+    }
+
+    /// Takes the lab's lock, unless the run has it.
+    pub fn ledger(&self) -> Result<Arc<Ledger>> {
+        let mut held = lock(&self.host.ledger);
+        if let Some(ledger) = held.as_ref().filter(|ledger| ledger.is_open()) {
+            return Ok(ledger.clone());
+        }
+        self.may_go_on()?;
+        let cluster = self.with_cluster(async |cluster| Ok(cluster))?;
+        // No `catch` lets a run go on beside another, or on top of an open fault.
+        let opened = Ledger::open(&self.scope, &cluster, &self.host.surroundings.purpose);
+        Ok(held.insert(opened.map_err(|error| self.halt(error, Position::NONE))?).clone())
     }
 
     /// The gate for what has no dry run: a plan lists `step` and gets [`Unknown`].

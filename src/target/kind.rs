@@ -15,17 +15,19 @@ const TIMEOUT: Duration = Duration::from_secs(5 * 60);
 #[derive(Clone, Debug)]
 pub struct Kind {
     pub name: String,
+    /// `docker` or `podman`; `None` leaves it to the environment and to kind.
+    provider: Option<String>,
 }
 
 impl Kind {
-    pub fn named(name: &str) -> Self {
-        Self { name: name.into() }
+    pub fn named(name: &str, provider: Option<String>) -> Self {
+        Self { name: name.into(), provider }
     }
 
     /// For a command that has no scenario to name the cluster: the one that `labrig up` would make.
     pub fn from_environment() -> Self {
         let name = std::env::var("CLUSTER_NAME").ok().filter(|name| !name.trim().is_empty());
-        Self::named(name.as_deref().map_or("cobaltcore", str::trim))
+        Self::named(name.as_deref().map_or("cobaltcore", str::trim), None)
     }
 
     pub fn context(&self) -> String {
@@ -33,36 +35,46 @@ impl Kind {
     }
 
     pub async fn exists(&self) -> Result<bool> {
-        let clusters = run(Command::new(["kind", "get", "clusters"]), TIMEOUT).await?;
+        let clusters = self.run(Command::new(["kind", "get", "clusters"]), TIMEOUT).await?;
         Ok(clusters.lines().any(|cluster| cluster.trim() == self.name))
     }
 
     pub async fn create(&self, config: &Value) -> Result<()> {
         let command = self.command(["create", "cluster", "--config", "-", "--wait", "60s"]);
-        run(Command { stdin: Some(manifest::to_yaml(config)), ..command }, CREATE_TIMEOUT).await.map(drop)
+        self.run(Command { stdin: Some(manifest::to_yaml(config)), ..command }, CREATE_TIMEOUT)
+            .await
+            .map(drop)
     }
 
     /// Deleting a cluster that does not exist succeeds.
     pub async fn delete(&self) -> Result<()> {
-        run(self.command(["delete", "cluster"]), TIMEOUT).await.map(drop)
+        self.run(self.command(["delete", "cluster"]), TIMEOUT).await.map(drop)
     }
 
     /// The names of the nodes' containers.
     pub async fn nodes(&self) -> Result<Vec<String>> {
-        Ok(run(self.command(["get", "nodes"]), TIMEOUT).await?.split_whitespace().map(String::from).collect())
+        Ok(self
+            .run(self.command(["get", "nodes"]), TIMEOUT)
+            .await?
+            .split_whitespace()
+            .map(String::from)
+            .collect())
     }
 
     pub async fn kubeconfig(&self) -> Result<String> {
-        run(self.command(["get", "kubeconfig"]), TIMEOUT).await
+        self.run(self.command(["get", "kubeconfig"]), TIMEOUT).await
     }
 
     fn command<const N: usize>(&self, arguments: [&str; N]) -> Command {
         Command::new(["kind"].into_iter().chain(arguments).chain(["--name", &self.name]))
     }
-}
 
-async fn run(command: Command, timeout: Duration) -> Result<String> {
-    let called = command.arguments[..3].join(" ");
-    let output = command.run(timeout).await?.successful();
-    Ok(output.map_err(|failure| Error::harness(failure).within(called))?.stdout)
+    async fn run(&self, mut command: Command, timeout: Duration) -> Result<String> {
+        command
+            .environment
+            .extend(self.provider.clone().map(|provider| ("KIND_EXPERIMENTAL_PROVIDER".into(), provider)));
+        let called = command.arguments[..3].join(" ");
+        let output = command.run(timeout).await?.successful();
+        Ok(output.map_err(|failure| Error::harness(failure).within(called))?.stdout)
+    }
 }

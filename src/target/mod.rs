@@ -28,7 +28,7 @@ pub enum Wanted {
     #[default]
     Context,
     /// A kind cluster, unless a flag or a setting says otherwise.
-    Kind { cluster: String, external: ExternalSetting },
+    Kind { cluster: Kind, external: ExternalSetting },
     /// The running sandbox and no other cluster.
     Sandbox,
     /// A sandbox that lives as long as the run.
@@ -78,7 +78,7 @@ impl Target {
         let (target, own_context) = match (name, wanted) {
             (TargetName::External, _) => return Ok(Self::External(flags.kubeconfig.clone())),
             (TargetName::Kind, Wanted::Kind { cluster, .. }) => {
-                (Self::Kind(Kind::named(cluster)), format!("kind-{cluster}"))
+                (Self::Kind(cluster.clone()), cluster.context())
             }
             (TargetName::Kind, _) => {
                 (Self::Kind(Kind::from_environment()), Kind::from_environment().context())

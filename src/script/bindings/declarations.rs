@@ -34,7 +34,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "task(name, options?, body?)",
         "Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, \
-         `on_request` and `about`. Without a body it groups its needs.",
+         `on_request`, `alone` and `about`. Without a body it groups its needs.",
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], false),
     );
     api.add(
@@ -62,6 +62,7 @@ struct TaskOptions {
     after: Vec<String>,
     when: Option<bool>,
     on_request: bool,
+    alone: bool,
     about: String,
 }
 
@@ -100,7 +101,7 @@ fn declare(
         [Some(TaskPart::Options(options)), None] => (options, None),
         _ => bail!("{name:?} takes its needs or options, then its body"),
     };
-    let TaskOptions { needs, after, when, on_request, about } = options;
+    let TaskOptions { needs, after, when, on_request, alone, about } = options;
     if is_guard && !(needs.is_empty() && after.is_empty()) {
         bail!("a guard runs before every task, so it can follow none");
     }
@@ -111,6 +112,7 @@ fn declare(
         after,
         is_switched_off: when == Some(false),
         is_on_request: on_request,
+        is_alone: alone,
         is_guard,
     };
     declaring.0.borrow_mut().tasks.push(DeclaredTask { spec, body, position });

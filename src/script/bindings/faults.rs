@@ -1,141 +1,142 @@
-//! Observing, injecting and judging.
+//! The faults that a script can inject, and the lab's lock.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::{Dynamic, Engine, Map};
-use serde::Deserialize;
+use rhai::Engine;
+use serde_json::Value;
 
 use super::waits::WaitOptions;
 use crate::cluster::{DEFAULT_TIMEOUT, Selection};
-use crate::error::{Class, Error, Result, bail};
-use crate::event::FaultResult;
-use crate::fault::{Expectation, Fault, Injection, Observer, Trial, TrialSpec};
+use crate::error::{Result, bail};
+use crate::fault::{Fault, Injection, NodeAction, Trial};
+use crate::manifest::Object;
 use crate::script::api::Api;
 use crate::script::callback::Callback;
-use crate::script::convert::{Data, Handle, Span, from_data};
+use crate::script::convert::{Data, Handle, Span};
+use crate::script::declare::Declaring;
 use crate::script::task::Task;
 
+type Injected = Handle<Arc<Injection>>;
+
 pub fn register(api: &mut Api, engine: &mut Engine) {
-    engine.register_type_with_name::<Watched>("Observers");
     engine.register_type_with_name::<Fault>("Fault");
-    engine.register_type_with_name::<Injection>("Injection");
+    engine.register_type_with_name::<Arc<Injection>>("Injection");
 
     api.section("Faults");
-    api.add(
-        "probe_log(pods, container?)",
-        "Observers that read the `probe` lines of each pod's log.",
-        |pods: Selection, container: Option<String>| Ok(Handle(Watched { pods, container })),
-    );
-    api.add(
-        "observe(name, observers, options, body)",
-        "Waits for a healthy baseline, calls `body`, which injects, waits for recovery and records the fault's verdict. \
-         Returns `verdict`, `detail`, `outage`, `recovery` and `observers`. Options: `node` (observers elsewhere must \
-         lose nothing), `disrupts` (it has not landed unless a request fails), `max_outage`, `settle` (2 s), \
-         `baseline_timeout` (30 s), `recovery_timeout` (2 minutes).",
-        observe,
-    );
-    api.add("kill_pods(pods)", "The fault that deletes pods with no grace period.", |pods: Selection| {
-        Ok(Handle(Fault::KillPods(pods)))
+    api.add("kill_pods(pods)", "Deletes pods with no grace period.", |pods| {
+        Ok(Handle(Fault::DeletePods { pods, grace_seconds: Some(0) }))
+    });
+    api.add("delete_pods(pods)", "Deletes pods gracefully.", |pods| {
+        Ok(Handle(Fault::DeletePods { pods, grace_seconds: None }))
     });
     api.add(
-        "inject(fault)",
-        "Injects a fault inside `observe`, and proves that it landed.",
-        |task: Task, Handle(fault): Handle<Fault>| {
-            let Some(trial) = &task.trial else { bail!("inject belongs inside the body of observe") };
-            task.scope.block_on(trial.inject(&fault)).map(Handle)
+        "hold_down(pods)",
+        "Kills pods and keeps their successors unscheduled. An operator's apply does not end it.",
+        |pods| Ok(Handle(Fault::HoldDown(pods))),
+    );
+    api.add(
+        "scale_to(workloads, replicas)",
+        "Sets the number of replicas. An operator may set it back.",
+        |workloads, Data(replicas): Data<u32>| Ok(Handle(Fault::Scale { workloads, replicas })),
+    );
+    api.add(
+        "kill_process(pods, container, text)",
+        "Sends SIGKILL to the processes whose command line holds the text.",
+        |pods, container, process| on_node(pods, container, NodeAction::Kill { process }),
+    );
+    api.add(
+        "freeze_process(pods, container, text)",
+        "Stops those processes until the fault is lifted.",
+        |pods, container, process| on_node(pods, container, NodeAction::Freeze { process }),
+    );
+    api.add(
+        "drop_ports(pods, ports)",
+        "Drops what arrives at these TCP ports of the pods. It is refused for a pod with `hostNetwork`.",
+        |pods, Data(ports): Data<Vec<u16>>| on_node(pods, None, NodeAction::Drop { ports }),
+    );
+    api.add(
+        "change_system_id(pods, container, id)",
+        "Sets the `system-id` of the Open vSwitch in that container.",
+        |pods, container, injected| {
+            on_node(pods, container, NodeAction::SystemId { prior: String::new(), injected })
         },
     );
     api.add(
+        "wrong_secret(object, pointer, key)",
+        "Points the `secretKeyRef` or `sharedSecretRef` name at this JSON pointer to a throwaway Secret with a random value under `key`.",
+        |object, pointer, key| Ok(Handle(Fault::SwapSecret { object, pointer, key })),
+    );
+    api.add(
+        "chaos_mesh(pods, kind, spec)",
+        "A `PodChaos` or `NetworkChaos` on exactly these pods. `spec` has the action and its parameters.",
+        |pods, kind, spec: Value| Ok(Handle(Fault::ChaosMesh { pods, kind, spec })),
+    );
+    api.add(
+        "inject(fault)",
+        "Inside `observe`: stores the undo, injects one of the faults above, and proves that it landed.",
+        |task: Task, Handle(fault): Handle<Fault>| {
+            task.scope.block_on(trial(&task, "inject")?.inject(&fault)).map(Handle)
+        },
+    );
+    api.add(
+    "disturb(what, act, proof)",
+    "Inside `observe`: injects a load, which `act` makes and `proof` confirms by returning true. Returns what `act` does. \
+     What it creates needs its own undo, as `temporary` and `create` give.",
+    |task: Task, what: String, act: Callback, proof: Callback| {
+        let trial = trial(&task, "disturb")?;
+        let made = trial.begin_disturbance(what).then(|| task.run(&act, Vec::new())).transpose()?;
+        trial.require_landed(task.run(&proof, Vec::new())?.as_bool() == Ok(true))?;
+        Ok(made.unwrap_or_default())
+    },
+);
+    api.add(
+        "hold(duration)",
+        "Lets time pass, and makes the fault inconclusive if it is reverted meanwhile.",
+        |task: Task, duration: Duration| task.scope.block_on(trial(&task, "hold")?.hold(duration)),
+    );
+    api.add(
+        "lift(injection)",
+        "Undoes a fault now. `observe` lifts the rest when its body ends.",
+        |task: Task, Handle(injection): Injected| task.scope.block_on(trial(&task, "lift")?.lift(&injection)),
+    );
+    api.add(
         "wait_replaced(injection, options?)",
-        "Waits until as many new pods are ready as were killed.",
-        |task: Task, Handle(injection): Handle<Injection>, Data(options): Data<WaitOptions>| {
+        "Waits until as many new pods are ready as were hit.",
+        |task: Task, Handle(injection): Injected, Data(options): Data<WaitOptions>| {
+            let timeout = Span::or(options.timeout, DEFAULT_TIMEOUT);
             task.with_cluster(async |cluster| {
-                injection.wait_replaced(&cluster, Span::or(options.timeout, DEFAULT_TIMEOUT)).await
+                cluster.wait_replaced(injection.fault.selection(), &injection.targets, timeout).await
+            })
+        },
+    );
+    api.add(
+        "exclusive()",
+        "Declares that the scenario takes the lab's lock at its first write, and then undoes what earlier runs left. \
+         `observe`, `temporary` and `create` always do.",
+        |declaring: Declaring| {
+            declaring.0.borrow_mut().is_exclusive = true;
+            Ok(())
+        },
+    );
+    api.add(
+        "temporary(object)",
+        "Creates an object that is removed when the run ends, or by `labrig recover`.",
+        |task: Task, object: Object| {
+            task.unless_planning(format!("create {} for the length of the run", object.id()), || {
+                let ledger = task.ledger()?;
+                task.with_cluster(async |cluster| ledger.create_temporary(&cluster, object).await)
+                    .map(rhai::Dynamic::from)
             })
         },
     );
 }
 
-/// Pods to observe. Which they are is looked up when the fault begins.
-#[derive(Clone)]
-struct Watched {
-    pods: Selection,
-    container: Option<String>,
+fn on_node(pods: Selection, container: Option<String>, action: NodeAction) -> Result<Handle<Fault>> {
+    Ok(Handle(Fault::OnNode { pods, container, action }))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ObserveOptions {
-    node: String,
-    disrupts: bool,
-    max_outage: Option<Span>,
-    settle: Option<Span>,
-    baseline_timeout: Option<Span>,
-    recovery_timeout: Option<Span>,
-}
-
-fn observe(
-    task: Task,
-    name: String,
-    watched: Vec<Handle<Watched>>,
-    Data(options): Data<ObserveOptions>,
-    body: Callback,
-) -> Result<Dynamic> {
-    task.unless_planning(format!("inject the fault {name}"), || {
-        let trial = Arc::new(task.with_cluster(async |cluster| {
-            let mut observers = Vec::new();
-            for Handle(Watched { pods, container }) in watched {
-                let pods = cluster
-                    .pods_of(&pods)
-                    .await
-                    .map_err(|error| Error::inconclusive(error.within("no observer")))?;
-                observers.extend(pods.into_iter().map(|pod| Observer { pod, container: container.clone() }));
-            }
-            observers.sort_by(|a, b| a.node().cmp(b.node()));
-            Trial::start(options.into_spec(name, observers), cluster, task.events().clone()).await
-        })?);
-        let mut within = task.clone();
-        within.trial = Some(trial.clone());
-        let concluded = task
-            .scope
-            .block_on(trial.await_baseline())
-            .and_then(|()| within.run(&body, Vec::new()))
-            .and_then(|_| task.scope.block_on(async { Ok(trial.conclude().await) }));
-        match concluded {
-            Ok(result) => Ok(for_script(&result)),
-            // The fault's own verdict says it all, and other faults may still be run.
-            Err(error) if error.class == Class::Inconclusive && task.may_go_on().is_ok() => {
-                Ok(for_script(&trial.abandon(&error)))
-            }
-            Err(error) => {
-                trial.abandon(&error);
-                Err(error)
-            }
-        }
-    })
-}
-
-impl ObserveOptions {
-    fn into_spec(self, name: String, observers: Vec<Observer>) -> TrialSpec {
-        let (max_outage, settle) =
-            (self.max_outage.map(|limit| limit.0), Span::or(self.settle, Duration::from_secs(2)));
-        TrialSpec {
-            name,
-            observers,
-            expected: Expectation { node: self.node, disrupts: self.disrupts, max_outage, settle },
-            baseline_timeout: Span::or(self.baseline_timeout, Duration::from_secs(30)),
-            recovery_timeout: Span::or(self.recovery_timeout, Duration::from_secs(120)),
-        }
-    }
-}
-
-/// A time that was not measured is `()`, and comparing that is an error.
-fn for_script(result: &FaultResult) -> Dynamic {
-    let time = |millis: Option<u64>| {
-        millis.map_or(Dynamic::UNIT, |millis| Dynamic::from(Duration::from_millis(millis)))
-    };
-    let mut fields: Map = from_data(result).cast();
-    fields.extend([("outage".into(), time(result.outage_ms)), ("recovery".into(), time(result.recovery_ms))]);
-    fields.into()
+fn trial<'a>(task: &'a Task, function: &str) -> Result<&'a Trial> {
+    let Some(trial) = &task.trial else { bail!("{function} belongs inside the body of observe") };
+    Ok(trial)
 }

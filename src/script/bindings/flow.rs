@@ -206,7 +206,7 @@ fn eventually(
     })
 }
 
-fn pause(task: &Task, duration: Duration) -> Result<()> {
+pub fn pause(task: &Task, duration: Duration) -> Result<()> {
     task.scope.block_on(async {
         tokio::time::sleep(duration).await;
         Ok(())

@@ -40,6 +40,13 @@ pub fn register(api: &mut Api) {
     api.add("read_file(path)", "The text of a file.", |task: Task, path: String| {
         text::read_file(&resolve(&task, &path)?)
     });
+    api.add(
+        "read_beside(name)",
+        "The text of a file beside the calling script, also where that is bundled.",
+        |task: Task, position: rhai::Position, name: String| {
+            task.host.interpreter.sources.read_beside(position, &name)
+        },
+    );
     api.add("list_files(directory)", "The sorted names in a directory.", |task: Task, path: String| {
         let entries = std::fs::read_dir(resolve(&task, &path)?).context(&path)?;
         let names = entries.map(|entry| Ok(entry.context(&path)?.file_name().to_string_lossy().into_owned()));

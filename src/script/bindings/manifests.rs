@@ -182,5 +182,5 @@ fn apply(
         patience: Span::or(given.timeout, PATIENCE),
         field_manager: given.field_manager.unwrap_or(default.field_manager),
     };
-    task.with_cluster(async |cluster| cluster.apply(objects, &options).await).map(Handle)
+    task.changing(async |cluster| cluster.apply(objects, &options).await).map(Handle)
 }

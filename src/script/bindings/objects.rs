@@ -112,7 +112,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |task: Task, selection: Selection, Data(given): Data<ScriptDeleteOptions>| {
             let timeout = Span::or(given.timeout, DEFAULT_TIMEOUT);
             let options = DeleteOptions { wait: given.wait.unwrap_or(true), timeout, grace_seconds: given.grace_seconds };
-            task.with_cluster(async |cluster| cluster.delete(&selection, &options).await).map(Data)
+            task.changing(async |cluster| cluster.delete(&selection, &options).await).map(Data)
         },
     );
 }
@@ -166,7 +166,7 @@ fn scope(namespace: &str) -> Result<Scope> {
 }
 
 fn patch(task: &Task, selection: &Selection, patch: Value, options: &PatchOptions) -> Result<()> {
-    task.with_cluster(async |cluster| cluster.patch(selection, &patch, options).await)
+    task.changing(async |cluster| cluster.patch(selection, &patch, options).await)
 }
 
 fn sweep(task: Task, groups: Vec<String>, namespace: String) -> Result<Data<Value>> {

@@ -34,7 +34,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "Initialises the server unless it is, and stores the output under `keys`, a map of a Secret's `namespace`, `name` \
          and `key`. It finishes what a killed run began. Options: `shares` (5), `threshold` (3).",
         |task: Task, bao: Server, Data(keys): Data<KeyStore>, Data(options): Data<InitOptions>| {
-            let cluster = task.with_cluster(async |cluster| Ok(cluster))?;
+            let cluster = task.changing(async |cluster| Ok(cluster))?;
             own(bao, &task).initialize(&task.scope, &cluster, &keys, &options)
         },
     );
@@ -42,7 +42,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "unseal(bao, keys)",
         "Unseals the server with the stored shares, unless it is unsealed.",
         |task: Task, bao: Server, Data(keys): Data<KeyStore>| {
-            task.with_cluster(async |cluster| own(bao, &task).unseal(&cluster, &keys).await)
+            task.changing(async |cluster| own(bao, &task).unseal(&cluster, &keys).await)
         },
     );
     api.add(
@@ -66,14 +66,14 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "write(bao, path, body)",
         "Writes to a path.",
         |task: Task, bao: Server, path: String, body: Value| {
-            task.scope.block_on(own(bao, &task).write(&path, &body))
+            task.changing(async |_| own(bao, &task).write(&path, &body).await)
         },
     );
     api.add(
         "seed(bao, mount, path, values)",
         "Writes a KV version 2 secret unless the path has ever held one, and returns whether it did.",
         |task: Task, bao: Server, mount: String, path: String, values: Value| {
-            task.scope.block_on(own(bao, &task).seed(&mount, &path, &values))
+            task.changing(async |_| own(bao, &task).seed(&mount, &path, &values).await)
         },
     );
 }

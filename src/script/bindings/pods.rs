@@ -107,7 +107,7 @@ fn exec(
             stdin: given.stdin,
             timeout: Span::or(given.timeout, DEFAULT_TIMEOUT),
         };
-        let output = task.with_cluster(async |cluster| {
+        let output = task.changing(async |cluster| {
             cluster.exec(&cluster.pods_of(&target).await?[0], &command, &options).await
         })?;
         checked(output, given.check, &what)

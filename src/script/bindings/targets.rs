@@ -21,7 +21,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "target(default, options?)",
         "Declares the cluster that the scenario wants, and returns the one it gets: `kind`, `external` or `sandbox`. \
-         `default` is `kind` (options: `cluster`, and `external_setting`, the flag that asks for an external cluster), \
+         `default` is `kind` (options: `cluster`, `provider`, and `external_setting`, the flag that asks for an external cluster), \
          `sandbox` (the running one, and no other) or `own-sandbox`. Without it a scenario acts on the kubeconfig's context.",
         target,
     );
@@ -99,6 +99,7 @@ pub fn sandbox_tools(task: &Task) -> Result<Option<PathBuf>> {
 #[serde(deny_unknown_fields)]
 struct TargetOptions {
     cluster: Option<String>,
+    provider: Option<String>,
     external_setting: Option<String>,
 }
 
@@ -131,7 +132,10 @@ fn target(declaring: Declaring, default: String, Data(options): Data<TargetOptio
         external = ExternalSetting { value: setting.value.as_bool().ok().filter(|_| setting.is_given), name };
     }
     declared.wanted = match (default.as_str(), options.cluster) {
-        ("kind", Some(cluster)) => Wanted::Kind { cluster, external },
+        ("kind", Some(cluster)) => Wanted::Kind {
+            cluster: Kind::named(&cluster, options.provider.filter(|provider| !provider.is_empty())),
+            external,
+        },
         ("kind", None) => bail!("the target kind needs the option cluster"),
         ("sandbox", _) => Wanted::Sandbox,
         ("own-sandbox", _) => Wanted::OwnSandbox,

@@ -63,7 +63,7 @@ fn a_directory_is_checked_with_its_modules_in_their_place() {
     let here = Workspace::new();
     here.write("all/main.rhai", "task(\"a\", || {}); import \"parts/b\";")
         .write("all/parts/b.rhai", "task(\"b\", [\"a\"]);");
-    here.run("check all").exits(0).says(&["1 scenario checked"]);
+    here.run("check all").exits(0).says(&["1 scenario and 0 manifest files checked"]);
     here.write("all/parts/unused.rhai", "missing();").run("check all").exits(2).says(&["unused.rhai:1:"]);
 }
 
@@ -82,6 +82,22 @@ fn a_directory_whose_files_import_each_other_is_not_passed_over() {
 fn a_name_that_two_files_use_for_different_functions_is_refused() {
     let here = Workspace::new();
     here.write("part.rhai", "fn find(x) { x }\nfn look() { find(1) }");
-    here.write("s.rhai", "import \"part\" as part;\ntask(\"a\", || { [1].find(|x| x == 1); part::look(); });");
+    here.write(
+        "s.rhai",
+        "import \"part\" as part;\ntask(\"a\", || { [1].find(|x| x == 1); part::look(); });",
+    );
     here.run("check s.rhai").exits(2).says(&["find means something else at s.rhai:2:", "part.rhai:2:"]);
+}
+
+#[test]
+fn a_metadata_agent_that_its_webhook_would_refuse_is_refused() {
+    let here = Workspace::new();
+    let agent = "apiVersion: neutron.openstack.c5c3.io/v1alpha1\nkind: NeutronMetadataAgent\nmetadata: {name: a}\n\
+                 spec: {openStackRelease: '2026.1', image: {repository: r, tag: t}, chassisRef: {name: c}}";
+    here.write("lab/kustomization.yaml", "resources: [agent.yaml]")
+        .write("lab/agent.yaml", agent)
+        .run("check lab")
+        .exits(0);
+    here.write("lab/agent.yaml", format!("# old\n{}", agent.replace("2026", "2025")));
+    here.run("check lab").exits(2).says(&["agent.yaml:2:", "spec.openStackRelease: must be 2026.1 or later"]);
 }

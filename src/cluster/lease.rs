@@ -1,0 +1,196 @@
+//! The lab's lock: a Lease that keeps two changing runs apart. Without it a run can write nothing more.
+
+use std::time::Duration;
+
+use http::Method;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Cluster;
+use super::request::{ApiError, ApiResult, Request, found};
+use crate::error::{Error, Result, bail};
+use crate::event::lock;
+use crate::manifest::Object;
+
+/// Holds the Lease, the undo records and the helper pods.
+pub const NAMESPACE: &str = "labrig-system";
+
+const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases";
+const PATH: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases/labrig";
+const PROCESS: &str = "labrig.dev/process";
+
+/// A holder that has not renewed for this long is dead.
+const DURATION: Duration = Duration::from_secs(30);
+const RENEWAL: Duration = Duration::from_secs(2);
+
+/// A holder stops writing this long after its last renewal, well before anyone may take over.
+const TRUSTED: Duration = Duration::from_secs(20);
+
+/// Whether this process may write.
+#[derive(Clone, Default)]
+pub enum Fence {
+    /// It has not asked for the lock.
+    #[default]
+    Open,
+    HeldUntil(Instant),
+    Lost(String),
+}
+
+pub struct Lease {
+    cluster: Cluster,
+    pub holder: String,
+    renewal: AbortOnDropHandle<()>,
+}
+
+impl Cluster {
+    /// Refuses while another run holds the lab, and waits out one that has died.
+    /// `on_loss` gets the reason if the lock is taken away later.
+    pub async fn lock(&self, purpose: &str, on_loss: impl FnOnce(String) + Send + 'static) -> Result<Lease> {
+        let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        let started = jiff::Timestamp::now().strftime("%FT%TZ");
+        let holder = format!("{purpose} (pid {} on {host}, since {started})", std::process::id());
+        self.create_system_namespace().await?;
+        let (waiting, mut first_seen) = (self.events.waiting(), None);
+        loop {
+            let current = self.lease().await?;
+            if let Some(other) =
+                current.as_ref().filter(|lease| ![holder.as_str(), ""].contains(&holder_of(lease)))
+            {
+                // Only this machine's clock is used: the holder's may be anywhere.
+                let (version, since) =
+                    first_seen.get_or_insert_with(|| (other.resource_version().to_string(), Instant::now()));
+                if version != other.resource_version() {
+                    bail!("the lab is locked by {}", holder_of(other));
+                }
+                if !has_ended_here(other) && since.elapsed() < DURATION {
+                    waiting.show(format!("the lock of {} to lapse", holder_of(other)));
+                    sleep(RENEWAL / 4).await;
+                    continue;
+                }
+                self.events.note(format!("taking over the lock of {}, which has died", holder_of(other)));
+            }
+            match self.claim(&holder, current.as_ref()).await {
+                Err(error) if error.code == 409 => continue,
+                claimed => claimed?,
+            }
+            let renewal = AbortOnDropHandle::new(tokio::spawn(self.silent().renew(holder.clone(), on_loss)));
+            return Ok(Lease { cluster: self.silent(), holder, renewal });
+        }
+    }
+
+    pub async fn lock_holder(&self) -> Result<Option<String>> {
+        Ok(self.lease().await?.map(|lease| holder_of(&lease).into()))
+    }
+
+    /// An error that passes by itself while a renewal is late, and a final one once the lock is lost.
+    pub fn may_write(&self) -> Result<()> {
+        Ok(self.check_fence()?)
+    }
+
+    pub(super) fn check_fence(&self) -> ApiResult<()> {
+        match lock(&self.shared.fence).clone() {
+            Fence::HeldUntil(until) if Instant::now() > until => {
+                Err(ApiError::unanswered("the lab's lock could not be renewed"))
+            }
+            Fence::Lost(why) => Err(ApiError::new(ApiError::LOCK_LOST, why)),
+            Fence::Open | Fence::HeldUntil(_) => Ok(()),
+        }
+    }
+
+    async fn renew(self, holder: String, on_loss: impl FnOnce(String)) {
+        let taker = loop {
+            sleep(RENEWAL).await;
+            // While the server does not answer, the fence closes by itself, and nobody else can take over either.
+            match self.lease().await {
+                Ok(Some(lease)) if holder_of(&lease) == holder => {
+                    drop(self.claim(&holder, Some(&lease)).await)
+                }
+                Ok(Some(lease)) => break format!("{} holds it now", holder_of(&lease)),
+                Ok(None) => break "it was deleted".into(),
+                Err(_) => {}
+            }
+        };
+        let why = format!("this run has lost the lab's lock and changes nothing more: {taker}");
+        *lock(&self.shared.fence) = Fence::Lost(why.clone());
+        on_loss(why);
+    }
+
+    async fn lease(&self) -> ApiResult<Option<Object>> {
+        found(self.fetch(&Request::get(PATH.into())).await)
+    }
+
+    async fn claim(&self, holder: &str, current: Option<&Object>) -> ApiResult<()> {
+        let lease = json!({
+            "metadata": {
+                "name": "labrig",
+                "resourceVersion": current.map(Object::resource_version),
+                "annotations": {PROCESS: format!("{} {}", std::process::id(), process_space())},
+            },
+            "spec": {
+                "holderIdentity": holder,
+                "leaseDurationSeconds": DURATION.as_secs(),
+                "renewTime": jiff::Timestamp::now().strftime("%FT%T%.6fZ").to_string(),
+            },
+        });
+        let request = current.map_or_else(
+            || Request::new(Method::POST, LEASES.into()),
+            |_| Request::new(Method::PUT, PATH.into()),
+        );
+        let sent = Instant::now();
+        self.send(&request.body("application/json", &lease).past_the_fence()).await?;
+        *lock(&self.shared.fence) = Fence::HeldUntil(sent + TRUSTED);
+        Ok(())
+    }
+
+    async fn create_system_namespace(&self) -> Result<()> {
+        if found(self.send(&Request::get(format!("/api/v1/namespaces/{NAMESPACE}"))).await)?.is_some() {
+            return Ok(());
+        }
+        // Helper pods are privileged.
+        let namespace = json!({"metadata": {"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "privileged"}}});
+        let create =
+            Request::new(Method::POST, "/api/v1/namespaces".into()).body("application/json", &namespace);
+        self.send(&create)
+            .await
+            .err()
+            .filter(|error| error.code != 409)
+            .map_or(Ok(()), |error| Err(Error::from(error)))
+    }
+}
+
+impl Lease {
+    pub async fn release(self) -> Result<()> {
+        self.renewal.abort();
+        // Once it has ended, it cannot take this release for a loss.
+        self.renewal.await.ok();
+        if let Some(lease) = self.cluster.lease().await?.filter(|lease| holder_of(lease) == self.holder) {
+            let only_ours: Value = json!({"preconditions": {"resourceVersion": lease.resource_version()}});
+            let delete = Request::new(Method::DELETE, PATH.into()).body("application/json", &only_ours);
+            // If this fails the Lease lapses by itself.
+            self.cluster.send(&delete.past_the_fence()).await.ok();
+            *lock(&self.cluster.shared.fence) = Fence::Open;
+        }
+        Ok(())
+    }
+}
+
+fn holder_of(lease: &Object) -> &str {
+    lease.text("/spec/holderIdentity")
+}
+
+/// Names the set of processes in which a pid means one thing. Empty where that cannot be told.
+fn process_space() -> String {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id");
+    let namespace = std::fs::read_link("/proc/self/ns/pid");
+    boot.and_then(|boot| Ok(format!("{}/{}", boot.trim(), namespace?.display()))).unwrap_or_default()
+}
+
+/// A holder that ran on this machine, and is gone, need not be waited out.
+fn has_ended_here(lease: &Object) -> bool {
+    let process =
+        lease["metadata"]["annotations"][PROCESS].as_str().and_then(|process| process.split_once(' '));
+    process.is_some_and(|(pid, space)| {
+        !space.is_empty() && space == process_space() && !std::path::Path::new("/proc").join(pid).exists()
+    })
+}

@@ -1,0 +1,202 @@
+//! Carrying out each kind of fault: store its undo, act, and prove that it landed.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+
+use super::chaos_mesh;
+use super::helper::{self, Helper, NodeAction};
+use super::inject::{Evidence, Fault, InjectOptions, Injection};
+use super::ledger::Ledger;
+use super::undo::{Successors, Swap, Undo};
+use crate::cluster::{
+    ApplyOptions, Cluster, DeleteOptions, ExecOptions, Goal, KindName, Scope, Selection, Subject,
+};
+use crate::error::{Error, Result, bail};
+use crate::event::lock;
+use crate::manifest::Object;
+
+/// One injection under way.
+pub(super) struct Landing<'a> {
+    pub injection: &'a Injection,
+    pub cluster: &'a Cluster,
+    pub ledger: &'a Ledger,
+    pub options: &'a InjectOptions,
+}
+
+impl Landing<'_> {
+    pub async fn land(&self) -> Result<()> {
+        match &self.injection.fault {
+            Fault::DeletePods { grace_seconds, .. } => self.delete_targets(*grace_seconds).await,
+            Fault::HoldDown(_) => self.hold_down().await,
+            Fault::Scale { replicas, .. } => self.swap("/spec/replicas", (*replicas).into()).await,
+            Fault::SwapSecret { pointer, key, .. } => self.swap_secret(pointer, key).await,
+            Fault::OnNode { container, action, .. } => {
+                let pods = self.injection.targets.iter();
+                try_join_all(pods.map(|pod| {
+                    self.on_node(
+                        pod,
+                        container.as_deref().unwrap_or(pod.text("/spec/containers/0/name")),
+                        action.clone(),
+                    )
+                }))
+                .await
+                .map(drop)
+            }
+            Fault::ChaosMesh { kind, spec, .. } => self.experiment(kind, spec).await,
+        }
+    }
+
+    async fn delete_targets(&self, grace_seconds: Option<u32>) -> Result<()> {
+        let targets = &self.injection.targets;
+        let selection = Selection::of(targets);
+        if self.options.acts {
+            let deleted = self
+                .cluster
+                .delete(&selection, &DeleteOptions { grace_seconds, wait: false, ..DeleteOptions::default() })
+                .await?;
+            if deleted.len() < targets.len() {
+                return Err(Error::lab("a pod went away before it could be deleted"));
+            }
+        }
+        let grace = targets
+            .iter()
+            .filter_map(|pod| pod.int("/spec/terminationGracePeriodSeconds"))
+            .max()
+            .filter(|_| grace_seconds.is_none());
+        let gone = Goal::Deleted(targets.iter().map(|pod| pod.uid().into()).collect());
+        self.cluster
+            .wait(&selection, &gone, self.options.landing + Duration::from_secs(grace.unwrap_or(0) as u64))
+            .await
+            .map(drop)
+    }
+
+    /// The scheduler places no pod beside one whose anti-affinity repels it. No object of the target's operator
+    /// is changed, so its next apply has nothing to take back, and the hold ends when the repelling pod does.
+    async fn hold_down(&self) -> Result<()> {
+        let targets = &self.injection.targets;
+        let image = self.image()?;
+        let mut held: Vec<Successors> = targets.iter().map(Successors::of).collect::<Result<_>>()?;
+        held.dedup();
+        let mut terms = Vec::new();
+        for successors in held {
+            let labels = json!({"matchLabels": successors.labels});
+            terms.push(json!({"labelSelector": labels, "namespaces": [successors.namespace], "topologyKey": "kubernetes.io/hostname"}));
+            self.store(self.ledger.next_id(), Undo::Requeue(successors)).await?;
+        }
+        let is_pinned = |pod: &Object| pod.text("/metadata/ownerReferences/0/kind") == "DaemonSet";
+        let nodes: BTreeSet<String> = if targets.iter().all(is_pinned) {
+            targets.iter().map(|pod| pod.text("/spec/nodeName").into()).collect()
+        } else {
+            let nodes =
+                self.cluster.list(&Subject::every(KindName::exact("", "Node"), Scope::All).into()).await?;
+            nodes.iter().map(|node| node.name().into()).collect()
+        };
+        let blockers = nodes.iter().map(async |node| {
+            let name = self.ledger.next_id();
+            let container = json!({"name": "blocker", "image": image, "command": ["sleep", self.options.expiry.as_secs().to_string()]});
+            let mut blocker = helper::pod(&name, node, container);
+            blocker["spec"]["terminationGracePeriodSeconds"] = 0.into();
+            blocker["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] = terms.clone().into();
+            self.create(name.clone(), blocker).await?;
+            lock(&self.injection.evidence).push(Evidence::PodRuns(name.clone()));
+            helper::await_start(self.cluster, &name).await
+        });
+        try_join_all(blockers).await?;
+        self.delete_targets(Some(0)).await
+    }
+
+    async fn swap(&self, pointer: &str, injected: Value) -> Result<()> {
+        for target in &self.injection.targets {
+            let swap = Swap::of(target, pointer, injected.clone())?;
+            if swap.prior == swap.injected {
+                return Err(Error::lab(format!("{} has that value already", target.id())));
+            }
+            self.store(self.ledger.next_id(), Undo::Restore(swap.clone())).await?;
+            if self.options.acts {
+                swap.make(self.cluster).await?;
+            }
+            if !swap.stands(self.cluster).await? {
+                return Err(Error::lab(format!("{} does not have the injected {pointer}", target.id())));
+            }
+            lock(&self.injection.evidence).push(Evidence::Field(swap));
+        }
+        Ok(())
+    }
+
+    async fn swap_secret(&self, pointer: &str, key: &str) -> Result<()> {
+        let name = self.ledger.next_id();
+        let metadata = json!({"namespace": self.injection.targets[0].namespace(), "name": name});
+        let wrong = hex::encode(rand::random::<[u8; 32]>());
+        self.create(name.clone(), Object(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {key: wrong}}))).await?;
+        self.swap(pointer, name.into()).await
+    }
+
+    async fn on_node(&self, pod: &Object, container: &str, mut action: NodeAction) -> Result<()> {
+        if !pod.items("/spec/containers").iter().any(|declared| declared["name"] == container) {
+            bail!("{} has no container {container}", pod.id());
+        }
+        if let NodeAction::SystemId { prior, .. } = &mut action {
+            let command = ["ovs-vsctl", "--no-wait", "get", "Open_vSwitch", ".", "external_ids:system-id"]
+                .map(String::from);
+            let options =
+                ExecOptions { container: Some(container.into()), stdin: None, timeout: self.options.landing };
+            *prior = self
+                .cluster
+                .exec(pod, &command, &options)
+                .await?
+                .successful()
+                .map_err(Error::lab)?
+                .stdout
+                .trim()
+                .trim_matches('"')
+                .into();
+        }
+        let (node, pod_uid, id) =
+            (pod.text("/spec/nodeName").into(), pod.uid().into(), self.ledger.next_id());
+        let helper =
+            Helper { node, pod_uid, container: container.into(), image: self.image()?.into(), action };
+        self.store(id.clone(), Undo::Lift(helper.clone())).await?;
+        let held = if self.injection.fault.is_held() { self.options.expiry } else { Duration::ZERO };
+        helper.land(self.cluster, &id, held, self.options.acts).await?;
+        lock(&self.injection.evidence).push(Evidence::PodRuns(id));
+        Ok(())
+    }
+
+    async fn experiment(&self, kind: &str, spec: &Value) -> Result<()> {
+        let (name, targets) = (self.ledger.next_id(), &self.injection.targets);
+        let experiment =
+            chaos_mesh::experiment(self.cluster, &name, kind, spec.clone(), targets, self.options.expiry)
+                .await?;
+        let id = experiment.id();
+        if self.options.acts {
+            self.create(name, experiment).await?;
+        }
+        let is_injected = |experiment: &Object| Ok(chaos_mesh::injected_into(experiment, targets));
+        let injected = Goal::Predicate { what: "it is injected".into(), judge: &is_injected };
+        self.cluster.wait(&Subject::from(&id).into(), &injected, self.options.landing).await?;
+        lock(&self.injection.evidence).push(Evidence::Experiment(id));
+        Ok(())
+    }
+
+    async fn store(&self, id: String, undo: Undo) -> Result<()> {
+        let record = self.ledger.store(self.cluster, id, self.injection.describe(), undo).await?;
+        lock(&self.injection.records).push(record);
+        Ok(())
+    }
+
+    async fn create(&self, id: String, mut object: Object) -> Result<()> {
+        let record = self.ledger.cover(self.cluster, id, self.injection.describe(), &mut object).await?;
+        lock(&self.injection.records).push(record);
+        self.cluster.silent().apply(vec![object], &ApplyOptions::default()).await.map(drop)
+    }
+
+    fn image(&self) -> Result<&str> {
+        match self.options.helper_image.as_str() {
+            "" => bail!("this fault runs a helper pod, and needs the option helper_image"),
+            image => Ok(image),
+        }
+    }
+}

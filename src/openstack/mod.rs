@@ -1,0 +1,157 @@
+//! OpenStack, through the `openstack` crate's session. Its own types lack hosts, bindings, agents and
+//! migration, so the requests are raw and the answers JSON.
+
+mod config;
+mod resources;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use openstack::session::Session;
+use osauth::services::{
+    BLOCK_STORAGE, COMPUTE, GenericService, IMAGE, NETWORK, ServiceType, VersionSelector,
+};
+use reqwest::Method;
+use serde_json::Value;
+
+pub use config::Source;
+pub use resources::ResourceKind;
+
+use config::Config;
+
+use crate::cluster::{Cluster, Tunnel};
+use crate::error::{Context, Error, Result};
+use crate::http_client;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Has tags and a description at create, and the `host` of a server. Train and later serve it.
+const COMPUTE_MICROVERSION: &str = "compute 2.79";
+
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Service {
+    Compute,
+    Network,
+    Image,
+    BlockStorage,
+    Identity,
+}
+
+#[derive(Clone)]
+pub struct Cloud(Arc<Connection>);
+
+struct Connection {
+    source: Source,
+    config: Config,
+    client: reqwest::Client,
+    proxy: Option<Tunnel>,
+    session: tokio::sync::Mutex<Session>,
+}
+
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub service: Service,
+    pub method: Method,
+    /// Each becomes one path segment, whatever it holds.
+    pub path: Vec<&'a str>,
+    pub query: Vec<(String, String)>,
+    pub body: Option<&'a Value>,
+}
+
+impl<'a> Request<'a> {
+    fn new(service: Service, method: Method, path: &[&'a str]) -> Self {
+        Self { service, method, path: path.into(), query: Vec::new(), body: None }
+    }
+}
+
+impl Cloud {
+    /// `cluster` is needed for a Secret or a tunnel, and is not awaited otherwise.
+    pub async fn connect(source: &Source, cluster: impl Future<Output = Result<Cluster>>) -> Result<Self> {
+        let cluster = if source.needs_cluster() { Some(cluster.await?) } else { None };
+        let config = Config::load(source, cluster.as_ref()).await?;
+        let mut builder = http_client::builder(&http_client::parse_url(config.auth_url())?, TIMEOUT)?;
+        let proxy = match cluster.filter(|_| source.is_tunnelled()) {
+            Some(cluster) => Some(cluster.service_proxy().await?),
+            None => None,
+        };
+        if let Some(proxy) = &proxy {
+            builder = builder
+                .proxy(reqwest::Proxy::all(format!("socks5h://{}", proxy.address)).context("the tunnel")?);
+        }
+        let client = config.with_trust(builder)?.build().context("OpenStack's client")?;
+        let session = log_in(&config, &client, proxy.as_ref()).await?.into();
+        Ok(Self(Arc::new(Connection { source: source.clone(), config, client, proxy, session })))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    pub fn auth_url(&self) -> &str {
+        self.0.config.auth_url()
+    }
+
+    /// The answer's JSON, or `None` for a 404.
+    pub async fn send(&self, request: &Request<'_>) -> Result<Option<Value>> {
+        let what = format!("{} {:?} /{}", request.method, request.service, request.path.join("/"));
+        let mut answer = self.attempt(request).await;
+        // The session keeps a revoked token until it expires, so only a new session gets a new one.
+        if answer.as_ref().is_err_and(|error| error.kind() == osauth::ErrorKind::AuthenticationFailed) {
+            *self.0.session.lock().await =
+                log_in(&self.0.config, &self.0.client, self.0.proxy.as_ref()).await?;
+            answer = self.attempt(request).await;
+        }
+        match answer {
+            Ok(response) => {
+                Ok(Some(serde_json::from_slice(&response.bytes().await.context(what)?).unwrap_or_default()))
+            }
+            Err(error) if error.kind() == osauth::ErrorKind::ResourceNotFound => Ok(None),
+            Err(error) => Err(blame(self.0.proxy.as_ref(), &error).within(what)),
+        }
+    }
+
+    async fn attempt(&self, request: &Request<'_>) -> Result<reqwest::Response, osauth::Error> {
+        let session = self.0.session.lock().await.clone();
+        let generic = |name| GenericService::new(name, VersionSelector::Major(3));
+        match request.service {
+            Service::Compute => call(&session, COMPUTE, request).await,
+            Service::Network => call(&session, NETWORK, request).await,
+            Service::Image => call(&session, IMAGE, request).await,
+            Service::Identity => call(&session, generic("identity"), request).await,
+            // Catalogues name Cinder either way.
+            Service::BlockStorage => match call(&session, BLOCK_STORAGE, request).await {
+                Err(error) if error.kind() == osauth::ErrorKind::EndpointNotFound => {
+                    call(&session, generic("volumev3"), request).await
+                }
+                answer => answer,
+            },
+        }
+    }
+}
+
+async fn call(
+    session: &Session,
+    service: impl ServiceType + Send + Clone,
+    request: &Request<'_>,
+) -> Result<reqwest::Response, osauth::Error> {
+    let mut call = session.request(service, request.method.clone(), &request.path).query(&request.query);
+    if matches!(request.service, Service::Compute) {
+        call = call.header("OpenStack-API-Version", COMPUTE_MICROVERSION);
+    }
+    match request.body {
+        Some(body) => call.json(body).send().await,
+        None => call.send().await,
+    }
+}
+
+async fn log_in(config: &Config, client: &reqwest::Client, proxy: Option<&Tunnel>) -> Result<Session> {
+    let session = config.session(client.clone()).await?;
+    session.map_err(|error| {
+        Error::harness(blame(proxy, &error)).within(format!("cannot log in at {}", config.auth_url()))
+    })
+}
+
+fn blame(proxy: Option<&Tunnel>, error: &osauth::Error) -> Error {
+    proxy.and_then(Tunnel::failure).unwrap_or_else(|| Error::lab(error))
+}
