@@ -1,0 +1,9 @@
+// The catalogue of faults against the metadata agent and its chassis, judged from the guests.
+// Needs the sandbox lab, or a lab with hypervisors. `labrig fault list` shows the entries.
+
+import "faults/setup";
+import "faults/agent";
+import "faults/chassis";
+import "faults/central";
+import "faults/nova";
+import "faults/storm";

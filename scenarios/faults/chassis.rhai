@@ -1,0 +1,71 @@
+// Faults against the node's chassis: ovn-controller and Open vSwitch.
+
+import "../lib/lab" as lab;
+import "guests" as guests;
+import "signals" as signals;
+import "trial" as trial;
+
+trial::entry("ovn-controller-kill", "node", "The flows stay, so its guests lose at most 3 s", |it| {
+    trial::judge(it, #{ max_outage: seconds(3) }, || {
+        inject(trial::kill(lab::chassis("ovn-controller", it.node))).wait_replaced();
+    });
+});
+
+trial::entry("ovn-controller-down", "node", "Old guests lose at most 3 s; one on a new network is served only afterwards", |it| {
+    let nursery = guests::nursery(it);
+    trial::judge(it, #{ max_outage: seconds(3) }, || {
+        let held = stop_controller(it);
+        let newcomer = guests::start_new(nursery, 1);
+        hold(it.hold);
+        expect(`${it.name}: a guest on a new network is not served meanwhile`, !guests::is_served(nursery, newcomer));
+        held.lift();
+        held.wait_replaced();
+        eventually("the new guest to be served", || guests::is_served(nursery, newcomer), #{ timeout: minutes(3) });
+        guests::remove_new(nursery, [newcomer]);
+    });
+});
+
+// The kernel's datapath forwards on without the daemons. The sandbox's is inside them.
+trial::entry("ovs-kill", "node", "Its guests lose at most 30 s", |it| {
+    trial::judge(it, #{ disrupts: it.is_sandbox, max_outage: seconds(30) }, || {
+        inject(trial::kill(lab::chassis("ovs", it.node))).wait_replaced();
+    });
+});
+
+trial::entry("stale-system-id", "node", "Sandbox only. The gate holds a new agent, and no stray chassis is left", |it| {
+    if !it.is_sandbox {
+        refuse("stale-system-id runs on a sandbox only: a real chassis must keep its identity");
+    }
+    let stale = "57a1e000-0000-4000-8000-000000000000";
+    let before = chassis_names();
+    trial::judge(it, #{ disrupts: true, max_recovery: seconds(90) }, || {
+        let held = stop_controller(it);
+        let changed = inject(change_system_id(lab::chassis("ovs", it.node), "ovsdb-server", stale));
+        let killed = inject(kill_pods(lab::agent_on(it.node)));
+        let agent = lab::agent_on(it.node);
+        agent.wait_until("its gate runs", |pod| pod.has("status.initContainerStatuses.0.state.running"));
+        hold(it.hold);
+        let gate = agent.logs(#{ container: "wait-for-chassis" });
+        let is_held = gate.contains(`waiting for chassis ${stale}`) && agent.get().status.phase == "Pending";
+        expect(`${it.name}: the gate holds the agent`, is_held, gate.trimmed());
+        changed.lift();
+        held.lift();
+        held.wait_replaced();
+        killed.wait_replaced();
+        expect(`${it.name}: no stray chassis remains`, chassis_names() == before, chassis_names().join(", "));
+    });
+});
+
+// A killed pod's process lives on for a moment after the pod is gone.
+private fn stop_controller(it) {
+    let held = inject(hold_down(lab::chassis("ovn-controller", it.node)));
+    let ask = ["ovn-appctl", "--timeout=2", "-t", "ovn-controller", "version"];
+    eventually("ovn-controller to end", || lab::chassis("ovs", it.node).exec(ask, #{ check: false }).code != 0, #{ timeout: "60s" });
+    held
+}
+
+private fn chassis_names() {
+    let names = signals::southbound_table(["--columns=name", "list", "Chassis"]).map(|row| row[0]);
+    names.sort();
+    names
+}

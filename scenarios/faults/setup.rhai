@@ -1,0 +1,70 @@
+// The task `lab`, which finds out what every entry needs to know and gives each node a guest.
+
+import "../lib/consent" as consent;
+import "../lib/lab" as lab;
+import "guests" as guests;
+
+exclusive();
+
+setting("FAULT_NODE", "", "The node of the faults that take one; by default the first with an agent");
+setting("FAULT_HOLD", seconds(0), "How long a held fault lasts; by default twice the lab's agent_down_time");
+setting("FAULT_INJECT", true, "false leaves each act out, to show that no entry passes without it");
+setting("FAULT_INJECTOR", "direct", "What kills pods: direct or chaos-mesh", #{ one_of: ["direct", "chaos-mesh"] });
+setting("FAULT_GUESTS", "", "sandbox or nova; by default the sandbox's own if it has any", #{ one_of: ["sandbox", "nova"] });
+setting("FAULT_HELPER_IMAGE", "", "An image with chroot and sleep; by default the sandbox's, or Debian's");
+setting("CLOUD_SECRET", "openstack/controlplane-admin-password-cloud", "The Secret with an admin's clouds.yaml");
+
+const DEBIAN = "docker.io/library/debian:bookworm-slim@sha256:3783cc01769c7b2b1b83a5c5ad96c815348e28ed7da68e2e3687004faa906251";
+
+guard("consent", #{ about: "Ask before breaking a cluster that is not a sandbox" }, || {
+    if !lab::is_sandbox() {
+        consent::ask("Inject faults");
+    }
+});
+
+task("lab", #{ about: "Look at the lab, and give each node a guest" }, || {
+    let nodes = lab::agent_on(()).list().map(|pod| pod.at("spec.nodeName", "")).filter(|node| node != "");
+    nodes.sort();
+    if nodes.is_empty() {
+        refuse("no metadata agent runs in the namespace openstack; on a sandbox, `labrig run sandbox-lab` deploys one");
+    }
+    let node = if is_set("FAULT_NODE") { setting("FAULT_NODE") } else { nodes[0] };
+    if node !in nodes {
+        refuse(`no metadata agent runs on ${node}; the nodes that have one are ${nodes.join(", ")}`);
+    }
+    let has_cloud = object("Secret", setting("CLOUD_SECRET")).exists();
+    let here = #{
+        nodes: nodes,
+        node: node,
+        is_sandbox: lab::is_sandbox(),
+        cloud: if has_cloud { openstack(#{ secret: setting("CLOUD_SECRET") }) },
+        down_time: agent_down_time(),
+    };
+    here.hold = if is_set("FAULT_HOLD") { setting("FAULT_HOLD") } else { here.down_time * 2 };
+    here.helper_image = if is_set("FAULT_HELPER_IMAGE") {
+        setting("FAULT_HELPER_IMAGE")
+    } else if here.is_sandbox {
+        "localhost/labrig/tools:1"
+    } else {
+        DEBIAN
+    };
+    here.has_sandbox_guests = if is_set("FAULT_GUESTS") { setting("FAULT_GUESTS") == "sandbox" } else { lab::guest_pods(()).exists() };
+    here.guests = guests::on_each_node(here);
+    here
+});
+
+// From the configuration that Neutron's Deployment mounts; older ConfigMaps stay around.
+private fn agent_down_time() {
+    let servers = objects("Deployment", #{ namespace: "openstack", labels: "app.kubernetes.io/name=neutron" }).list();
+    for server in servers {
+        for volume in server.at("spec.template.spec.volumes", []).filter(|volume| volume.has("configMap")) {
+            let config = object("ConfigMap", `openstack/${volume.configMap.name}`).list().at("0.data.neutron.conf", "");
+            let found = config.captures(#"(?m)^agent_down_time\s*=\s*(\d+)"#);
+            if found != () {
+                return duration(found[0]);
+            }
+        }
+    }
+    // Neutron's own default. Without Neutron nobody counts the time, and a short hold shows as much.
+    seconds(if servers.is_empty() { 10 } else { 75 })
+}
