@@ -35,7 +35,6 @@ from .crds import Catalogue
 from .world import Options, World
 
 STEPS: list[Callable[[World], None]] = [
-    kubelet.heartbeat,
     kubelet.provision,
     kubelet.run_pods,
     *flux_operator.CONTROLLERS,
@@ -113,6 +112,8 @@ def main() -> None:
         "nodes": platforms.plant(world, kubelet_server.start(world)),
         "violations": str(violations),
     }
+    beat = (Api(given.kubeconfig), ready["nodes"])
+    threading.Thread(target=kubelet.heartbeat, args=beat, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=exit_with_stdin, args=(world,), daemon=True).start()
     print(json.dumps(ready), flush=True)

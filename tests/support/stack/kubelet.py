@@ -1,9 +1,11 @@
 """The kubelet's and the storage provisioner's writes: nodes, pod status and volumes."""
 
+import contextlib
 import time
 from datetime import UTC, datetime
 
 from . import openbao
+from .api import Api, ApiError
 from .hypervisors import UNPULLABLE_IMAGE
 from .objects import Obj, condition, deleting, dig, name, namespace, new, now, uid
 from .world import World
@@ -33,26 +35,23 @@ def register(world: World, node: Obj, port: int) -> None:
     world.memory["heartbeats"][name(node)] = 0
 
 
-def heartbeat(world: World) -> None:
-    beats = world.memory["heartbeats"]
-    for node, moment in beats.items():
-        if world.due(moment):
-            renewed = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+def heartbeat(api: Api, nodes: list[str]) -> None:
+    """Runs in its own thread, as in a kubelet: a slow reconcile must not lose the nodes."""
+    leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+    while True:
+        for node in nodes:
             spec = {
                 "holderIdentity": node,
                 "leaseDurationSeconds": 40,
-                "renewTime": renewed,
+                "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
             }
-            world.apply(
-                new(
-                    "coordination.k8s.io/v1",
-                    "Lease",
-                    f"kube-node-lease/{node}",
-                    spec=spec,
-                )
+            lease = new(
+                "coordination.k8s.io/v1", "Lease", f"kube-node-lease/{node}", spec=spec
             )
-            beats[node] = time.monotonic() + HEARTBEAT_SECONDS
-            world.due(beats[node])
+            path = f"{leases}/{node}?fieldManager=stand-in&force=true"
+            with contextlib.suppress(ApiError):
+                api.call("PATCH", path, lease, "application/apply-patch+yaml")
+        time.sleep(HEARTBEAT_SECONDS)
 
 
 def uses_nfs(pod: Obj) -> bool:
