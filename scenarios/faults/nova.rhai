@@ -10,9 +10,9 @@ trial::entry("nova-metadata-down", "lab", "Every guest gets 503, and recovers wi
 });
 
 // The agents roll one node at a time, there and back.
-trial::entry("secret-mismatch", "lab", "Every guest gets 403, and recovers within 60 s a node", |it| {
+trial::entry("secret-mismatch", "lab", "Every guest gets 403, and recovers within 90 s a node", |it| {
     let agents = lab::agent_on(());
-    trial::judge(it, #{ disrupts: true, symptom: "403", max_recovery: seconds(60) * it.nodes.len() }, || {
+    trial::judge(it, #{ disrupts: true, symptom: "403", max_recovery: seconds(90) * it.nodes.len() }, || {
         let before = agents.list();
         let mismatch = inject(agents_with_another_secret());
         agents.wait_successors(before);

@@ -26,10 +26,17 @@ all_in_state() {
   done
 }
 
+# The container's first process. Any other may be a probe or an exec that is about to end.
+oldest() {
+  for pid in $(processes); do
+    sed 's/.*) //' "/proc/$pid/stat" 2>/dev/null | awk -v pid="$pid" '{ print $20, pid }'
+  done | sort -n | head -n 1 | cut -d ' ' -f 2
+}
+
 inside() {
   namespace=$1
   shift
-  nsenter --target "$(processes | head -n 1)" "--$namespace" -- "$@"
+  nsenter --target "$anchor" "--$namespace" -- "$@"
 }
 
 kill_inject() { signal KILL "$victims"; }
@@ -61,6 +68,7 @@ finish() {
   exit 0
 }
 
+anchor=$(oldest)
 [ "$MODE" != lift ] || finish lifted
 victims=$(processes)
 [ -n "$victims" ] || finish "missed: the container has no process that matches '$PROCESS'"

@@ -154,7 +154,7 @@ impl Ledger {
         if !kind.is_markable() {
             bail!("a {kind} cannot be marked for removal, so it is not created");
         }
-        let what = format!("the {kind} {}", fields["name"].as_str().unwrap_or_default());
+        let what = fields["name"].as_str().map_or(format!("a {kind}"), |name| format!("the {kind} {name}"));
         let undo =
             Undo::OpenStack { source: cloud.source().clone(), auth_url: cloud.auth_url().into(), kind };
         let record = self.store(cluster, self.next_id(), what, undo).await?;

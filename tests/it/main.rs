@@ -4,6 +4,7 @@ mod apply;
 mod delete;
 mod demo;
 mod explain;
+mod faults;
 mod manifests;
 mod overlays;
 mod pods;

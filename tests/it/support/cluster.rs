@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockWriteGuard};
 
 use duct::cmd;
 use serde_json::Value;
@@ -24,7 +24,8 @@ pub struct Cluster {
 /// A control plane for one test, which may fill or break it.
 pub struct OwnCluster {
     cluster: Cluster,
-    _load: RwLockReadGuard<'static, ()>,
+    /// Its share of the machine.
+    _load: Box<dyn std::any::Any>,
 }
 
 /// Held by a test that judges what a guest sees within a second. It keeps the heavy tests off the machine.
@@ -54,8 +55,13 @@ impl Cluster {
     }
 
     pub fn own() -> OwnCluster {
-        let _load = MACHINE.read().unwrap_or_else(PoisonError::into_inner);
+        let _load = Box::new(MACHINE.read().unwrap_or_else(PoisonError::into_inner));
         OwnCluster { cluster: Self::start(0), _load }
+    }
+
+    /// Two nodes for one test, which has the machine to itself.
+    pub fn own_with_nodes(quiet: RwLockWriteGuard<'static, ()>) -> OwnCluster {
+        OwnCluster { cluster: Self::start(2), _load: Box::new(quiet) }
     }
 
     pub fn kubeconfig(&self) -> PathBuf {

@@ -35,13 +35,25 @@ impl Exchange {
         self.head.lines().next().unwrap_or_default()
     }
 
-    pub fn reply(mut self, code: u16, body: &str) {
+    /// Reads what is left of the body.
+    pub fn body(&mut self) -> String {
         let length = self
             .head
             .lines()
             .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-        std::io::copy(&mut (&mut self.client).take(length.unwrap_or(0)), &mut std::io::sink()).ok();
-        let head = format!("HTTP/1.1 {code} -\r\nContent-Type: application/json\r\nConnection: close");
+        self.head = self.line().into();
+        std::io::read_to_string((&mut self.client).take(length.unwrap_or(0))).unwrap_or_default()
+    }
+
+    pub fn reply(self, code: u16, body: &str) {
+        self.reply_with(code, "", body);
+    }
+
+    /// Each of `headers` ends in CRLF.
+    pub fn reply_with(mut self, code: u16, headers: &str, body: &str) {
+        self.body();
+        let head =
+            format!("HTTP/1.1 {code} -\r\n{headers}Content-Type: application/json\r\nConnection: close");
         write!(self.client.get_mut(), "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok();
     }
 

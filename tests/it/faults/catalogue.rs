@@ -1,0 +1,182 @@
+//! The catalogue and the OpenStack client, on real OVN, the real agent, and real Keystone, Neutron and Nova.
+//! Bringing that lab up takes over a minute, so one test goes through all of it.
+
+use nix::sys::signal::Signal;
+
+use crate::support::cluster::quiet_machine;
+use crate::support::command::{Running, run, succeed};
+use crate::support::{Cluster, LABRIG, Workspace, eventually, has_root, is_full, source};
+
+const HELD: [&str; 8] = [
+    "agent-freeze",
+    "agent-down",
+    "ovn-controller-down",
+    "stale-system-id",
+    "southbound-down",
+    "southbound-partition",
+    "nova-metadata-down",
+    "secret-mismatch",
+];
+
+const CLOUD: &str = r#"let cloud = openstack(#{ secret: "openstack/controlplane-admin-password-cloud" });"#;
+
+#[test]
+fn the_list_gives_each_entrys_scope_and_effect() {
+    let listed = Workspace::new().run("fault list --format json").exits(0).json()["faults"].take();
+    assert_eq!(listed.as_array().unwrap().len(), 14);
+    assert!(
+        listed.as_array().unwrap().iter().all(|entry| entry["scope"] == "node" || entry["scope"] == "lab"),
+        "{listed}"
+    );
+    Workspace::new().run("fault run agent-kil").exits(2).says(&["did you mean \"agent-kill\""]);
+}
+
+#[test]
+fn on_real_openstack() {
+    if !has_root("the lab with OpenStack") {
+        return;
+    }
+    let cluster = Cluster::own_with_nodes(quiet_machine());
+    let here = cluster.workspace();
+    run(here.labrig("run sandbox-lab --set OPENSTACK=true").env("LABRIG_SANDBOX", &cluster.state)).exits(0);
+    let listed = here.run("fault list").stdout;
+    let entries: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
+
+    a_guest_gets_its_own_servers_uuid(&here);
+    the_busybox_probe_logs_that_uuid(&here, &cluster);
+    here.run("fault run agent-down --node n2")
+        .exits(0)
+        .says(&["PASS agent-down: Neutron lists the agent as dead", "Neutron agents: green > red"]);
+    here.run("fault run agent-kill --node n3").exits(2).says(&["n1, n2"]);
+    no_entry_passes_without_its_injection(
+        &here,
+        if is_full() { &entries } else { &["northd-kill", "boot-storm"] },
+    );
+    for held in if is_full() { &HELD[..] } else { &HELD[..1] } {
+        recover_mends_the_lab_after_a_kill(&here, &cluster, held);
+    }
+    scripts_drive_openstack_and_leave_nothing(&here);
+    if is_full() {
+        nova_guests_whose_console_shows_no_probe_are_blind(&here);
+        here.run("fault run boot-storm --set STORM_LIMIT_MIB=100")
+            .exits(1)
+            .says(&["FAIL boot-storm: the agent stays under"]);
+        let all = here.run(&format!("fault run {} --hold 8 --set STORM_NETWORKS=6", entries.join(" ")));
+        all.exits(0).says(&["finding: ", "with 6 networks"]);
+    }
+}
+
+fn a_guest_gets_its_own_servers_uuid(here: &Workspace) {
+    let body = r#"for pod in objects("Pod", #{ namespace: "openstack", labels: "app.kubernetes.io/name=labrig-guest" }).list() {
+        let server = cloud.resources("server", #{ name: `^lab-${pod.spec.nodeName}$` })[0];
+        expect(pod.spec.nodeName, pod.logs().contains(`guest ${server.id}`) && pod.logs().contains(" ok 200"));
+    }"#;
+    here.task(&format!("{CLOUD} {body}")).exits(0).says(&["PASS n1", "PASS n2"]);
+}
+
+/// Inside the guest's namespace, with BusyBox's own applets and nothing else on the `PATH`.
+fn the_busybox_probe_logs_that_uuid(here: &Workspace, cluster: &Cluster) {
+    let uuid = succeed(here.kubectl(
+        "--namespace openstack exec ds/lab-guest -- sh -c cat${IFS}/run/lab-guests/guest.*;hostname",
+    ));
+    let (uuid, node) = uuid.split_once('\n').unwrap();
+    let script = r#"mkdir /tmp/applets && busybox --install -s /tmp/applets && cat >/tmp/probe.sh &&
+        ip netns exec "guest-$(hostname)" env PATH=/tmp/applets CONSOLE=/dev/stdout sh -c '. /tmp/probe.sh; sleep 4; kill $!'"#;
+    let in_node = here
+        .command(LABRIG, &["sandbox", "exec", node, "--", "sh", "-c", script])
+        .env("LABRIG_SANDBOX", &cluster.state);
+    let console = succeed(in_node.stdin_path(source("scenarios/faults/guest-probe.sh")));
+    assert!(console.starts_with("probe 1 ") && console.contains(&format!(" ok {uuid}")), "{console}");
+}
+
+fn no_entry_passes_without_its_injection(here: &Workspace, entries: &[&str]) {
+    let ran = here
+        .run(&format!("fault run {} --hold 1 --set FAULT_INJECT=false --format json", entries.join(" ")))
+        .exits(3);
+    let faults = ran.json()["faults"].take();
+    let missed = faults
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|fault| fault["detail"].as_str().unwrap().contains("did not land"));
+    assert_eq!(missed.count(), entries.len(), "{ran}");
+}
+
+/// The fault would last for over an hour, so only `recover` can have ended it.
+fn recover_mends_the_lab_after_a_kill(here: &Workspace, cluster: &Cluster, fault: &str) {
+    let state = || {
+        succeed(here.kubectl("--namespace openstack get secrets,daemonsets --output jsonpath={..metadata.name}{..secretKeyRef.name}"))
+    };
+    let before = state();
+    Running::start(here.labrig(&format!("fault run {fault} --hold 1h")))
+        .until("the hold of 1h")
+        .signal(Signal::SIGKILL)
+        .finish();
+    cluster.workspace().run("recover").exits(0).says(&["undone: "]);
+    assert_eq!(state(), before, "{fault}");
+    assert_eq!(succeed(here.kubectl("get pods --namespace labrig-system --output name")), "", "{fault}");
+    here.task(r#"["DaemonSet", "Deployment", "StatefulSet"].map(|kind| objects(kind, #{ namespace: "openstack" })).wait_ready();"#).exits(0);
+    let latest = "logs --namespace openstack --selector app.kubernetes.io/name=labrig-guest --tail 1";
+    eventually("both guests to be served", || succeed(here.kubectl(latest)).matches(" ok ").count() == 2);
+}
+
+fn scripts_drive_openstack_and_leave_nothing(here: &Workspace) {
+    let body = r#"
+        let network = cloud.create("network", #{ name: "scripted" });
+        let subnet = cloud.create("subnet", #{ network_id: network.id, ip_version: 4, cidr: "10.1.0.0/24" });
+        let port = cloud.create("port", #{ network_id: network.id });
+        let id = cloud.create("server", #{ name: "scripted", host: "n1", networks: [#{ port: port.id }],
+            imageRef: cloud.resources("image")[0].id, flavorRef: cloud.resources("flavor")[0].id }).id;
+        cloud.wait_status("server", id, "ACTIVE");
+        cloud.reboot(id, "hard");
+        cloud.wait_status("server", id, "ACTIVE");
+        cloud.live_migrate(id);
+        expect("migrated", cloud.wait_status("server", id, "ACTIVE")["OS-EXT-SRV-ATTR:host"] == "n2");
+        expect("console", cloud.console_log(id).contains("FAKE CONSOLE"));
+        expect("services", cloud.resources("compute_service", #{ binary: "nova-compute" }).len() == 2);
+        expect("pages", cloud.resources("network", #{ limit: 1 }).len() == cloud.resources("network").len());
+
+        let admin = cloud.request("identity", "users", #{ query: #{ name: "admin" } }).users[0].id;
+        let credentials = `users/${admin}/application_credentials`;
+        let made = cloud.request("identity", credentials, #{ method: "post", json: #{ application_credential: #{ name: "test" } } }).application_credential;
+        let auth = #{ auth_url: "http://10.96.0.50:5000/v3", application_credential_id: made.id, application_credential_secret: made.secret };
+        temporary(#{ apiVersion: "v1", kind: "Secret", metadata: #{ namespace: "openstack", name: "by-credential" },
+            stringData: #{ "clouds.yaml": to_yaml(#{ clouds: #{ app: #{ auth: auth } } }) } });
+        expect("credential", openstack(#{ secret: "openstack/by-credential" }).resource("server", id).name == "scripted");
+
+        // Disabling a user revokes its tokens, and enabling it again does not bring them back.
+        let project = cloud.request("identity", "projects", #{ query: #{ name: "admin" } }).projects[0].id;
+        let role = cloud.request("identity", "roles", #{ query: #{ name: "admin" } }).roles[0].id;
+        let user = cloud.request("identity", "users", #{ method: "post", json: #{ user: #{ name: "other", password: "pass-word" } } }).user.id;
+        cloud.request("identity", `projects/${project}/users/${user}/roles/${role}`, #{ method: "put" });
+        auth = #{ auth_url: auth.auth_url, username: "other", password: "pass-word", project_id: project };
+        object("Secret", "openstack/by-credential").patch(#{ stringData: #{ "clouds.yaml": to_yaml(#{ clouds: #{ other: #{ auth: auth } } }) } });
+        let other = openstack(#{ secret: "openstack/by-credential" });
+        for enabled in [false, true] {
+            cloud.request("identity", `users/${user}`, #{ method: "patch", json: #{ user: #{ enabled: enabled } } });
+        }
+        // Keystone dates a revocation to the second, and revokes what was issued in that second too.
+        sleep(2);
+        expect("new token", other.request("identity", `users/${user}`).user.name == "other");
+        log("holding");
+        sleep(3600);"#;
+    let running = here.start_task(&format!("{CLOUD} {body}"));
+    running.until("one: holding").signal(Signal::SIGKILL).finish().never_says(&["✗", "pass-word"]);
+    here.run("recover").exits(0).says(&["undone: the server scripted", "undone: the network scripted"]);
+    assert_only_the_labs_own_resources(here);
+}
+
+/// Nova's fake driver boots nothing, so this shows the servers' creation and removal, and no more.
+fn nova_guests_whose_console_shows_no_probe_are_blind(here: &Workspace) {
+    let text = r#"import "faults/setup";
+        task("blind", ["lab"], || observe("blind", result("lab").guests, #{ baseline_timeout: 5 }, || print("injected")));"#;
+    let ran = here.write("blind.rhai", text).run("run blind.rhai --set FAULT_GUESTS=nova").exits(3);
+    ran.says(&["labrig-guest-n1 reports too little", "undone: the server labrig-guest-n2"])
+        .never_says(&["injected\n"]);
+    assert_only_the_labs_own_resources(here);
+}
+
+fn assert_only_the_labs_own_resources(here: &Workspace) {
+    let counts = r#"print(["server", "network", "subnet"].map(|kind| cloud.resources(kind).len()));"#;
+    here.task(&format!("{CLOUD} {counts}")).exits(0).says(&["[2, 2, 2]"]);
+}

@@ -1,0 +1,133 @@
+//! Each verdict and each way to inject, with real kubelets.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use super::toy::Toy;
+use crate::support::cluster::{deployment, manifest};
+use crate::support::command::succeed;
+use crate::support::eventually;
+
+#[test]
+fn a_lab_that_never_recovers_fails_and_gets_no_further_fault() {
+    let Some(toy) = Toy::deploy("never") else { return };
+    let broken_for_good = r#"inject(delete_pods(web)); object("deploy", "web").scale(0); web.wait_gone();"#;
+    let fault = toy.judged("recovery_timeout: 8", broken_for_good, 1, "had not recovered");
+    assert!(fault["outage_ms"].is_null() && fault["recovery_ms"].is_null(), "{fault}");
+    toy.judged("baseline_timeout: 3", r#"print("injected");"#, 3, "no healthy baseline");
+}
+
+#[test]
+fn a_fault_that_does_not_land_and_an_observer_that_dies_are_inconclusive() {
+    let Some(toy) = Toy::deploy("doubtful") else { return };
+    toy.judged(
+        "",
+        r#"try { inject(freeze_process(web, "main", "nginx")); } catch {}"#,
+        3,
+        "no process that matches",
+    );
+    toy.judged("inject: false", "inject(drop_ports(web, [8080]));", 3, "it shows no effect");
+    toy.judged("disrupts: true", "inject(drop_ports(web, [9]));", 3, "no request failed");
+    toy.judged("", "inject(drop_ports(web, [9])); asker.delete();", 3, "blind");
+}
+
+#[test]
+fn an_outage_that_no_api_shows_is_a_finding() {
+    let Some(toy) = Toy::deploy("unseen") else { return };
+    let fault = toy.judged(
+        "disrupts: true",
+        r#"inject(freeze_process(web, "main", "httpd")); hold(3);"#,
+        0,
+        "after it was lifted",
+    );
+    assert!(fault["findings"][0].as_str().unwrap().contains("stayed green: pods"), "{fault}");
+}
+
+/// The operator's stand-in does what the real ones do on each pass: a forced apply of the child.
+#[test]
+fn a_hold_outlasts_an_operator_that_reverts_a_scale() {
+    let Some(toy) = Toy::deploy("operated") else { return };
+    let reconcile =
+        || succeed(toy.kubectl("apply --server-side --force-conflicts --field-manager operator -f web.yaml"));
+    for (fault, code, detail) in [
+        (r#"scale_to(object("deploy", "web"), 0)"#, 3, "reverted during its hold"),
+        ("hold_down(web)", 0, "after it was lifted"),
+    ] {
+        let running = toy.fault(
+            "disrupts: true",
+            &format!(
+                r#"inject({fault}); eventually("the test", || {{ hold(1); file_exists("done") }}); hold(4);"#
+            ),
+        );
+        running.until("injected: ");
+        reconcile();
+        toy.write("done", "");
+        eventually("the fault to end", || !reconcile().is_empty() && running.has_ended());
+        running.finish().exits(code).says(&[detail]);
+        std::fs::remove_file(toy.path("done")).unwrap();
+    }
+}
+
+#[test]
+fn trap_18_a_fault_outlives_neither_its_time_nor_a_signal() {
+    let Some(toy) = Toy::deploy("abandoned") else { return };
+    let is_answered = || succeed(toy.kubectl("logs deploy/asker --tail 1")).ends_with(" ok");
+
+    let running = toy.fault("expires: 15", "inject(drop_ports(web, [8080])); hold(3600);");
+    running.until("injected: ").signal(Signal::SIGKILL).finish();
+    eventually("the rule to bite", || !is_answered());
+    eventually("the helper to lift it", is_answered);
+    toy.run("status").says(&["drop ports [8080] of Pod abandoned/web-"]);
+
+    let running = toy.fault("", r#"inject(scale_to(object("deploy", "web"), 0)); hold(3600);"#);
+    running
+        .until("injected: ")
+        .signal(Signal::SIGTERM)
+        .finish()
+        .exits(143)
+        .says(&["undone: drop ports", "undone: scale to 0"]);
+    assert_eq!(toy.get("deploy/web")["spec"]["replicas"], 1);
+    assert_eq!(
+        succeed(toy.kubectl("get pods,configmaps,leases --namespace labrig-system --output name")),
+        "configmap/kube-root-ca.crt"
+    );
+}
+
+#[test]
+fn a_fault_that_is_out_of_bounds_is_refused_before_it_acts() {
+    let Some(toy) = Toy::deploy("bounded") else { return };
+    let on_host =
+        deployment("host", "sleep 1000").replace("restartPolicy:", "hostNetwork: true, restartPolicy:");
+    toy.write("host.yaml", on_host).run("apply -f host.yaml --wait").exits(0);
+    toy.create(&manifest(
+        "v1",
+        "Pod",
+        "platform, namespace: kube-system",
+        "spec: {nodeName: none, containers: [{name: c, image: i}]}",
+    ));
+    let pods = || succeed(toy.kubectl("get pods --output jsonpath={..metadata.uid}"));
+    let before = pods();
+    for (fault, refusal) in [
+        (r#"kill_pods(objects("Pod", #{ labels: "app=none" }))"#, "there is no Pod"),
+        (r#"kill_pods(object("Pod", "kube-system/platform"))"#, "belongs to the platform"),
+        (r#"scale_to(object("Node", "n1"), 0)"#, "belongs to the platform"),
+        (r#"drop_ports(objects("Pod", #{ labels: "app=host" }), [80])"#, "its node's own network"),
+        (
+            r#"wrong_secret(object("deploy", "web"), "/metadata/name", "key")"#,
+            "not a field that a fault may change",
+        ),
+    ] {
+        toy.judged("", &format!("inject({fault});"), 2, refusal);
+    }
+    let annotate = |value| {
+        toy.patch(
+            "namespace/kube-public",
+            json!({"metadata": {"annotations": {"chaos-mesh.org/inject": value}}}),
+        )
+    };
+    annotate(Some("enabled"));
+    let outside = toy.fault("", "inject(kill_pods(web));").finish();
+    annotate(None);
+    outside.exits(2).says(&["outside the namespaces"]);
+    assert_eq!(pods(), before);
+}
