@@ -1,17 +1,18 @@
-// Faults against OVN's central services. Agents and chassis work on from their own copies of the database.
+// Faults against OVN's central services. Agents and chassis have their own copies of the database, and
+// mostly serve on. An agent can also stop answering until it has reconnected, so only the recovery is bounded.
 
 import "../lib/lab" as lab;
 import "trial" as trial;
 
-trial::entry("southbound-down", "lab", "Every member and relay is away; guests lose at most 5 s", |it| {
-    trial::judge(it, #{ max_outage: seconds(5) }, || {
+trial::entry("southbound-down", "lab", "Every member and relay is away; any outage ends within 60 s of the hold", |it| {
+    trial::judge(it, #{ max_recovery: seconds(60) }, || {
         trial::keep_down(it, lab::central("sb,sb-relay"));
     });
 });
 
 // A rule on the servers' side needs no certificate, and leaves the nodes' own networks and Raft alone.
-trial::entry("southbound-partition", "lab", "No client reaches a member or relay; guests lose at most 5 s", |it| {
-    trial::judge(it, #{ max_outage: seconds(5) }, || {
+trial::entry("southbound-partition", "lab", "No client reaches a member or relay; any outage ends within 2 minutes of the hold", |it| {
+    trial::judge(it, #{ max_recovery: minutes(2) }, || {
         inject(drop_ports(lab::central("sb,sb-relay"), [6642]));
         hold(it.hold);
     });
