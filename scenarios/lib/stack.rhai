@@ -3,12 +3,17 @@
 setting("EXTERNAL_CLUSTER", false, "Use the kubeconfig's context instead of kind");
 setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The overlay root on an external cluster, relative to the checkout");
 setting("CLUSTER_NAME", "cobaltcore", "The kind cluster", #{ pattern: "[a-z0-9.-]+" });
+setting("KIND_EXPERIMENTAL_PROVIDER", "", "kind's container engine; by default kind detects one", #{ one_of: ["docker", "podman"] });
 setting("OPENBAO_NAMESPACE", "shared-services", "The namespace of OpenBao");
 
 exclusive();
 
 // `kind`, `external` or `sandbox`.
-export const TARGET = target("kind", #{ cluster: setting("CLUSTER_NAME"), external_setting: "EXTERNAL_CLUSTER" });
+export const TARGET = target("kind", #{
+    cluster: setting("CLUSTER_NAME"),
+    provider: setting("KIND_EXPERIMENTAL_PROVIDER"),
+    external_setting: "EXTERNAL_CLUSTER",
+});
 
 // The directory that holds `base`, `infrastructure` and the opt-ins.
 export const ROOT = checkout_path(if TARGET == "external" { setting("EXTERNAL_OVERLAY") } else { "deploy/kind" });

@@ -1,6 +1,5 @@
 // The kind cluster, and the registry caches that outlive it.
 
-setting("KIND_EXPERIMENTAL_PROVIDER", "", "kind's container engine, docker or podman; by default the one installed");
 
 fn delete_cluster() {
     log(`Deleting the kind cluster ${setting("CLUSTER_NAME")}...`);

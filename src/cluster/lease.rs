@@ -50,6 +50,8 @@ impl Cluster {
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
         let started = jiff::Timestamp::now().strftime("%FT%TZ");
         let holder = format!("{purpose} (pid {} on {host}, since {started})", std::process::id());
+        // A run that has lost the lock once does not get it back for its clean-up.
+        self.may_write()?;
         self.create_system_namespace().await?;
         let (waiting, mut first_seen) = (self.events.waiting(), None);
         loop {

@@ -11,7 +11,7 @@ use super::request::{ApiError, DEFAULT_PATIENCE};
 use super::view::{Sight, View};
 use super::{Cluster, Goal, Selection, Subject};
 use crate::error::{Error, Result, bail};
-use crate::event::Kind;
+use crate::event::{Kind, Waiting};
 use crate::manifest::{Object, ObjectId};
 use crate::readiness::{self, State, Status, flux};
 use crate::text;
@@ -133,7 +133,7 @@ impl Cluster {
                 waiting.show(tally.progress(selection, goal));
                 next_progress = Instant::now() + PROGRESS_INTERVAL;
             }
-            timeout_at(wake, wait.view.advance()).await.ok();
+            timeout_at(wake.min(Instant::now() + Waiting::REMINDER), wait.view.advance()).await.ok();
         }
     }
 

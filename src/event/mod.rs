@@ -6,7 +6,7 @@ pub mod secrets;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -107,13 +107,17 @@ impl Events {
 pub struct Waiting {
     events: Events,
     id: u64,
-    shown: Mutex<Option<String>>,
+    shown: Mutex<Option<(String, Instant)>>,
 }
 
 impl Waiting {
+    /// The same text again is an event only after this long. A view that skips some still gets the last.
+    pub const REMINDER: Duration = Duration::from_secs(10);
+
     pub fn show(&self, text: impl Into<String>) {
-        let text = text.into();
-        if lock(&self.shown).replace(text.clone()).as_ref() != Some(&text) {
+        let (text, mut shown) = (text.into(), lock(&self.shown));
+        if shown.as_ref().is_none_or(|(last, when)| *last != text || when.elapsed() >= Self::REMINDER) {
+            *shown = Some((text.clone(), Instant::now()));
             self.events.emit(Kind::Waiting { wait: self.id, text });
         }
     }

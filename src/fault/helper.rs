@@ -45,7 +45,7 @@ pub struct Helper {
     pub pod_uid: String,
     pub container: String,
     pub image: String,
-    pub action: NodeAction,
+    pub does: NodeAction,
 }
 
 /// What every pod of labrig's own has: it runs on `node` whatever its taints, and nothing preempts it.
@@ -110,7 +110,7 @@ impl Helper {
         let image = ran.map(|pod| pod.text("/spec/containers/0/image").to_string());
         remove(id).await?;
         remove(&lifter).await?;
-        if matches!(self.action, NodeAction::Kill { .. }) || image.is_none_or(|image| image != self.image) {
+        if matches!(self.does, NodeAction::Kill { .. }) || image.is_none_or(|image| image != self.image) {
             return Ok(());
         }
         cluster
@@ -129,7 +129,7 @@ impl Helper {
     }
 
     fn manifest(&self, id: &str, name: &str, mode: &str, held: Duration) -> Object {
-        let (action, particulars) = match &self.action {
+        let (action, particulars) = match &self.does {
             NodeAction::Kill { process } => ("kill", vec![("PROCESS", process.clone())]),
             NodeAction::Freeze { process } => ("freeze", vec![("PROCESS", process.clone())]),
             NodeAction::Drop { ports } => {

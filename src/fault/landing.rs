@@ -157,7 +157,7 @@ impl Landing<'_> {
         let (node, pod_uid, id) =
             (pod.text("/spec/nodeName").into(), pod.uid().into(), self.ledger.next_id());
         let helper =
-            Helper { node, pod_uid, container: container.into(), image: self.image()?.into(), action };
+            Helper { node, pod_uid, container: container.into(), image: self.image()?.into(), does: action };
         self.store(id.clone(), Undo::Lift(helper.clone())).await?;
         let held = if self.injection.fault.is_held() { self.options.expiry } else { Duration::ZERO };
         helper.land(self.cluster, &id, held, self.options.acts).await?;

@@ -168,7 +168,7 @@ impl Record {
         self.undo
             .perform(cluster, &self.id)
             .await
-            .map_err(|error| error.within(format!("cannot undo {}", self.what)))?;
+            .map_err(|error| error.within(format!("{}: cannot undo {}", self.id, self.what)))?;
         let stored = Subject::from(&ObjectId::new("", "ConfigMap", NAMESPACE, &self.id));
         cluster
             .silent()
@@ -184,8 +184,7 @@ async fn replay(cluster: &Cluster) -> Result<()> {
     for (name, record) in open_records(cluster).await? {
         let settled = match record {
             Ok(record) => record.settle(cluster).await.map(|()| undone.push(record.what)),
-            Err(error) => Err(error
-                .within(format!("ConfigMap {NAMESPACE}/{name} is no undo record that labrig can replay"))),
+            Err(error) => Err(error.within(format!("{name} is no undo record that labrig can replay"))),
         };
         failures.extend(settled.err());
     }
@@ -197,7 +196,7 @@ async fn replay(cluster: &Cluster) -> Result<()> {
     Err(Error::new(
         first.class,
         format!(
-            "{} still open; `labrig recover` tries again\n{reasons}",
+            "{} still open: `labrig recover` tries again, and deleting a ConfigMap in {NAMESPACE} gives one up\n{reasons}",
             text::count(failures.len(), "undo record")
         ),
     ))

@@ -25,18 +25,13 @@ pub enum Undo {
     /// Puts a field back, where it still has the injected value.
     Restore(Swap),
     /// Deletes an object that the run made.
-    Remove {
-        object: ObjectId,
-    },
+    Remove { object: ObjectId },
     /// Deletes the held successors of a pod. The scheduler would look at them again only after five minutes.
     Requeue(Successors),
     /// Ends what a helper pod does on a node.
     Lift(Helper),
-    OpenStack {
-        source: Source,
-        auth_url: String,
-        kind: ResourceKind,
-    },
+    #[serde(rename = "openstack")]
+    OpenStack { source: Source, auth_url: String, kind: ResourceKind },
 }
 
 /// The pods that take the place of one: those with its labels, less the labels that differ between them.
@@ -144,9 +139,8 @@ impl Swap {
         let is_reference =
             ["/secretKeyRef/name", "/sharedSecretRef/name"].iter().any(|end| self.pointer.ends_with(end));
         // A reference is only ever turned back from a throwaway Secret, which has the name of a record.
-        if !is_replicas
-            && !(is_reference && self.injected.as_str().is_some_and(|name| name.starts_with("labrig-")))
-        {
+        let is_throwaway = self.injected.as_str().is_some_and(|name| name.starts_with("labrig-"));
+        if !(is_replicas || (is_reference && is_throwaway)) {
             bail!("{} is not a field that a fault may change", self.pointer);
         }
         Ok(())
@@ -180,5 +174,30 @@ pub async fn remove(cluster: &Cluster, object: &ObjectId, id: &str) -> Result<()
             Err(super::chaos_mesh::unconfirmed(&stuck, error))
         }
         (deleted, _) => deleted.map(drop),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Records outlive the release that wrote them, so their form is pinned here.
+    #[test]
+    fn each_stored_form_reads_and_is_written_back_the_same() {
+        let object = json!({"group": "apps", "kind": "Deployment", "namespace": "ns", "name": "a"});
+        let lift = |does| json!({"action": "lift", "node": "n", "pod_uid": "u", "container": "c", "image": "i", "does": does});
+        let source = json!({"cloud": null, "secret": "ns/clouds", "tunnel": null});
+        for stored in [
+            json!({"action": "restore", "object": object, "uid": "u", "pointer": "/spec/replicas", "prior": 2, "injected": 0}),
+            json!({"action": "remove", "object": object}),
+            json!({"action": "requeue", "namespace": "ns", "labels": {"app": "a"}}),
+            lift(json!({"kind": "kill", "process": "p"})),
+            lift(json!({"kind": "freeze", "process": "p"})),
+            lift(json!({"kind": "drop", "ports": [1]})),
+            lift(json!({"kind": "system_id", "prior": "a", "injected": "b"})),
+            json!({"action": "openstack", "source": source, "auth_url": "http://keystone/v3", "kind": "server"}),
+        ] {
+            assert_eq!(json!(Undo::deserialize(&stored).unwrap()), stored);
+        }
     }
 }

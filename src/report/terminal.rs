@@ -12,8 +12,9 @@ use super::results;
 use crate::event::{Action, Change, Event, Health, Kind, Outcome, RunInfo, Sink, Verdict};
 use crate::text::{self, printable};
 
-/// Without a terminal, how often one wait may add a line.
-const PLAIN_INTERVAL_MS: u64 = 5000;
+/// Without a terminal, how often one wait may add a line: with news, and without.
+const NEWS_INTERVAL_MS: u64 = 5_000;
+const REMINDER_INTERVAL_MS: u64 = 60_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -38,14 +39,15 @@ pub struct Terminal {
     is_plan: bool,
     live: Option<MultiProgress>,
     running: HashMap<String, Running>,
-    wait_printed_ms: HashMap<u64, u64>,
+    /// For each wait, its last line and when that was.
+    wait_printed: HashMap<u64, (String, u64)>,
 }
 
 impl Terminal {
     pub fn new(detail: Detail, is_json: bool) -> Self {
         let live = Some(MultiProgress::new()).filter(|live| !live.is_hidden());
-        let (running, wait_printed_ms) = Default::default();
-        Self { detail, is_json, is_plan: false, live, running, wait_printed_ms }
+        let (running, wait_printed) = Default::default();
+        Self { detail, is_json, is_plan: false, live, running, wait_printed }
     }
 
     fn introduce(&mut self, info: &RunInfo) {
@@ -117,14 +119,14 @@ impl Terminal {
                 (Some(only), 1) => format!("waiting for {only}"),
                 (Some(first), all) => format!("waiting for {first} (and {} more)", all - 1),
             }),
-            (None, None) => drop(self.wait_printed_ms.remove(&wait)),
+            (None, None) => drop(self.wait_printed.remove(&wait)),
             (None, Some(text)) => {
-                if self
-                    .wait_printed_ms
-                    .get(&wait)
-                    .is_none_or(|printed| event.elapsed_ms - printed >= PLAIN_INTERVAL_MS)
-                {
-                    self.wait_printed_ms.insert(wait, event.elapsed_ms);
+                let is_due = |(last, printed_ms): &(String, u64)| {
+                    event.elapsed_ms - printed_ms
+                        >= if last == text { REMINDER_INTERVAL_MS } else { NEWS_INTERVAL_MS }
+                };
+                if self.wait_printed.get(&wait).is_none_or(is_due) {
+                    self.wait_printed.insert(wait, (text.into(), event.elapsed_ms));
                     self.say(event, style(" "), &format!("waiting for {text}"));
                 }
             }

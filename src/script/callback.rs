@@ -87,20 +87,20 @@ impl From<Error> for Raised {
 
 impl Interpreter {
     /// The error with its line of source and the calls that led there.
-    pub fn explain(&self, mut raised: Raised) -> Error {
+    pub fn explain(&self, mut raised: EvalAltResult) -> Error {
         let mut callers = Vec::new();
         loop {
-            raised = match *raised {
+            raised = match raised {
                 EvalAltResult::ErrorInFunctionCall(name, .., inner, position) => {
                     callers.extend((!name.starts_with("anon$")).then_some(position));
-                    inner
+                    *inner
                 }
-                EvalAltResult::ErrorInModule(_, inner, _) => inner,
+                EvalAltResult::ErrorInModule(_, inner, _) => *inner,
                 _ => break,
             };
         }
         let position = raised.take_position();
-        let mut error = match *raised {
+        let mut error = match raised {
             EvalAltResult::ErrorRuntime(value, _) | EvalAltResult::ErrorTerminated(value, _) => {
                 value.try_cast_result().unwrap_or_else(Error::harness)
             }

@@ -71,7 +71,7 @@ fn clashes(sources: &Sources) -> Vec<(Position, String)> {
             }
         });
     }
-    let clash = |((name, _), uses): (&(String, usize), &Vec<(usize, bool, Position)>)| {
+    let clashes = uses.iter().filter_map(|((name, _), uses)| {
         let (file, _, position) = uses.iter().find(|(_, is_own, _)| *is_own)?;
         let elsewhere = sources.place(uses.iter().find(|(other, ..)| other != file)?.2)?;
         Some((
@@ -80,8 +80,8 @@ fn clashes(sources: &Sources) -> Vec<(Position, String)> {
                 "{name} means something else at {elsewhere}, and Rhai may mix the two up: rename this one"
             ),
         ))
-    };
-    uses.iter().filter_map(clash).collect()
+    });
+    clashes.collect()
 }
 
 /// Checks the literal names in `result("task")` and `setting("NAME")` against what was declared.

@@ -74,6 +74,6 @@ pub fn evaluate(
         return Err(refusal);
     }
     evaluated
-        .map_err(|raised| Error { class: crate::error::Class::Harness, ..interpreter.explain(raised) })?;
+        .map_err(|raised| Error { class: crate::error::Class::Harness, ..interpreter.explain(*raised) })?;
     Ok(declarations)
 }

@@ -1,6 +1,7 @@
 //! The Rhai engine, set up so that a mistake is an error and not a quiet `false`.
 
 use std::any::TypeId;
+use std::io::Write;
 
 use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
 
@@ -9,7 +10,8 @@ use super::bindings;
 use super::callback::Raised;
 use super::task::{Task, Unknown};
 use crate::error::Error;
-use crate::event::Kind;
+use crate::event::{Kind, secrets};
+use crate::text;
 
 const MAX_CALL_DEPTH: usize = 200;
 const MAX_EXPRESSION_DEPTH: usize = 200;
@@ -33,19 +35,23 @@ pub fn new() -> Engine {
         let task = operations.is_multiple_of(STOP_CHECK_INTERVAL).then(Task::current)??;
         task.may_go_on().err().map(Dynamic::from)
     });
-    engine.on_print(|text| {
-        Task::current()
-            .filter(|task| task.may_go_on().is_ok())
-            .into_iter()
-            .for_each(|task| task.events().emit(Kind::Output { text: text.into() }))
-    });
-    engine.on_debug(|text, _, _| Task::current().into_iter().for_each(|task| task.events().note(text)));
+    engine.on_print(|text| show(Kind::Output { text: text.into() }, text));
+    engine.on_debug(|text, _, _| show(Kind::Note { text: text.into() }, text));
     refuse_meaningless_comparisons(&mut engine);
 
     let mut api = Api::default();
     bindings::register(&mut api, &mut engine);
     engine.register_global_module(api.into_module().into());
     engine
+}
+
+fn show(event: Kind, text: &str) {
+    match Task::current() {
+        Some(task) if task.may_go_on().is_ok() => task.events().emit(event),
+        Some(_) => {}
+        // The top level runs before there is a run, and for `list` and `check` too.
+        None => drop(writeln!(std::io::stderr(), "{}", text::printable(&secrets::redact(text)))),
+    }
 }
 
 /// Rhai answers `false` to `() < 1` and to `"3" > 2`, which would turn a check green or red by accident.

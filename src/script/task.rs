@@ -72,7 +72,7 @@ impl Task {
         let outer = CURRENT.replace(Some(self.clone()));
         let result = body.call(&self.host.interpreter, arguments);
         CURRENT.set(outer);
-        let result = result.map_err(|raised| self.host.interpreter.explain(raised));
+        let result = result.map_err(|raised| self.host.interpreter.explain(*raised));
         match (lock(&self.halted).clone(), result) {
             (Some(error), _) => Err(error),
             (None, Ok(_)) if self.scope.is_cancelled() => Err(Error::cancelled()),

@@ -1,7 +1,5 @@
 // The container engine that kind uses, and commands in its nodes.
 
-setting("KIND_EXPERIMENTAL_PROVIDER", "", "docker or podman; kind reads it from the environment, and detects one if it is unset", #{ one_of: ["docker", "podman"] });
-
 // By kind's own rule. A `docker` that is Podman's wrapper does not count as Docker.
 fn name() {
     if is_set("KIND_EXPERIMENTAL_PROVIDER") {

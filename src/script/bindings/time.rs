@@ -15,6 +15,7 @@ use crate::script::convert::{Data, Handle};
 use crate::script::task::Task;
 use crate::text;
 
+type Comparison = fn(&Duration, &Duration) -> bool;
 type Random = Arc<Mutex<ChaCha8Rng>>;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
@@ -30,7 +31,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         })
         .register_fn("max", <Duration as Ord>::max)
         .register_fn("min", <Duration as Ord>::min);
-    let comparisons: [(&str, fn(&Duration, &Duration) -> bool); 6] = [
+    let comparisons: [(&str, Comparison); 6] = [
         ("<", Duration::lt),
         ("<=", Duration::le),
         (">", Duration::gt),

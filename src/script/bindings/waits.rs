@@ -168,7 +168,7 @@ fn ask(task: &Task, judge: &Callback, object: &Object) -> Result<Status> {
             EvalAltResult::ErrorPropertyNotFound(field, _) => {
                 Ok(Status::pending(format!("it has no field {field:?}")))
             }
-            _ => Err(interpreter.explain(raised)),
+            _ => Err(interpreter.explain(*raised)),
         },
     }
 }

@@ -66,7 +66,7 @@ fn volumes_and_backups_are_read_and_what_a_run_made_is_removed() {
         });
     assert_eq!(
         run(command).exits(0).json()["output"],
-        json!(["true", "available", "mine", "undone: a volume"])
+        json!(["true", "creating", "mine", "undone: a volume"])
     );
     assert_eq!(*deleted.lock().unwrap(), ["DELETE /v3/volumes/mine"]);
 }
