@@ -1,6 +1,5 @@
 // The kind cluster, and the registry caches that outlive it.
 
-
 fn delete_cluster() {
     log(`Deleting the kind cluster ${setting("CLUSTER_NAME")}...`);
     kind_delete();
