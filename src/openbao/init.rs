@@ -27,6 +27,9 @@ use crate::{paths, text};
 /// Giving up on the reply loses the keys, so this is as good as no limit.
 pub(super) const INIT_TIMEOUT: Duration = Duration::from_secs(3600);
 
+const WITHOUT_KEYS: &str = "OpenBao is sealed, and only those keys open it: restore the Secret. If a run was killed \
+    while the server answered its init, they are lost, but the store is still empty: tear the lab down and deploy again";
+
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct InitOptions {
@@ -109,7 +112,10 @@ impl OpenBao {
         if status["sealed"] == false || !self.may_write("unseal OpenBao".into()) {
             return Ok(());
         }
-        let keys = store.required(cluster).await?;
+        let keys = store
+            .required(cluster)
+            .await
+            .map_err(|error| Error { message: format!("{error}\n  {WITHOUT_KEYS}"), ..error })?;
         let (deadline, waiting) = (Instant::now() + self.patience, self.events.waiting());
         let mut refusal = String::new();
         while Instant::now() < deadline {

@@ -1,1 +1,18 @@
-//! Deploy and teardown.
+//! Deploy and teardown, on real API servers with a real Vault. The controllers, and the programs of
+//! the local machine, are the stand-ins of `tests/support`. A lab is slow to make, so a test asks much of one.
+
+mod adoption;
+mod cycle;
+mod downloads;
+mod failures;
+mod host;
+mod interruptions;
+mod kind_driver;
+mod kind_stack;
+mod lab;
+mod metal_stack;
+mod openbao;
+mod refusals;
+mod snapshot;
+pub mod tree;
+mod vault;
