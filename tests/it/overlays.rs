@@ -24,7 +24,8 @@ fn every_object_passes_strict_validation_but_the_listed_kinds() {
         objects.insert(object.to_string(), object);
     }
     let unvalidated = rows("unvalidated.tsv");
-    let is_listed = |row: &[String], object: &Value| object["apiVersion"] == row[0] && object["kind"] == row[1];
+    let is_listed =
+        |row: &[String], object: &Value| object["apiVersion"] == row[0] && object["kind"] == row[1];
     let (listed, valid): (Vec<_>, Vec<_>) =
         objects.into_values().partition(|object| unvalidated.iter().any(|row| is_listed(row, object)));
 
@@ -50,7 +51,8 @@ fn the_docs_list_the_kinds_that_are_not_validated() {
     let docs = fs::read_to_string(source("docs/overlays.md")).unwrap();
     let table = docs.split_once("Why no CRD here can validate it").unwrap().1.split("\n\n").next().unwrap();
     let first_cells = table.lines().skip(2).map(|line| line.split('|').nth(1).unwrap());
-    let documented: BTreeSet<_> = first_cells.flat_map(|cell| cell.split(',')).map(|kind| kind.trim().to_owned()).collect();
+    let documented: BTreeSet<_> =
+        first_cells.flat_map(|cell| cell.split(',')).map(|kind| kind.trim().to_owned()).collect();
     assert_eq!(documented, rows("unvalidated.tsv").into_iter().map(|row| row[1].clone()).collect());
 }
 
@@ -71,14 +73,17 @@ fn objects_differ_from_the_checkouts_only_where_a_reason_is_given() {
         let ours = render(&workspace, &format!("tree/overlays/{overlay}"));
         for theirs in render(&workspace, &theirs) {
             let Some(ours) = ours.iter().find(|ours| name(ours) == name(&theirs)) else { continue };
-            found.extend(differences(ours, &theirs, "").into_iter().map(|at| [overlay.into(), name(ours), at]));
+            found.extend(
+                differences(ours, &theirs, "").into_iter().map(|at| [overlay.into(), name(ours), at]),
+            );
             compared += 1;
         }
     }
     assert!(compared > 150, "{compared}");
     let explained = rows("differences.tsv").into_iter().filter(|row| !row[3].is_empty());
     let explained: BTreeSet<_> = explained.map(|row| [0, 1, 2].map(|column| row[column].clone())).collect();
-    let (unexplained, stale): (Vec<_>, Vec<_>) = (found.difference(&explained).collect(), explained.difference(&found).collect());
+    let (unexplained, stale): (Vec<_>, Vec<_>) =
+        (found.difference(&explained).collect(), explained.difference(&found).collect());
     assert!(unexplained.is_empty() && stale.is_empty(), "unexplained: {unexplained:#?}\nstale: {stale:#?}");
 }
 
@@ -102,9 +107,13 @@ fn stage_dizzy(workspace: &Workspace, root: &str) {
 
 /// A Component does not build alone.
 fn overlays_below(workspace: &Workspace, root: &str) -> Vec<String> {
-    let files = walkdir::WalkDir::new(workspace.path(root)).into_iter().map(|entry| entry.unwrap().into_path());
+    let files =
+        walkdir::WalkDir::new(workspace.path(root)).into_iter().map(|entry| entry.unwrap().into_path());
     files
-        .filter(|file| file.ends_with("kustomization.yaml") && !fs::read_to_string(file).unwrap().contains("kind: Component"))
+        .filter(|file| {
+            file.ends_with("kustomization.yaml")
+                && !fs::read_to_string(file).unwrap().contains("kind: Component")
+        })
         .map(|file| file.parent().unwrap().strip_prefix(workspace.path("")).unwrap().display().to_string())
         .collect()
 }
@@ -112,13 +121,17 @@ fn overlays_below(workspace: &Workspace, root: &str) -> Vec<String> {
 /// Through kustomize and kubectl, so that labrig's own reader has no say.
 fn render(workspace: &Workspace, overlay: &str) -> Vec<Value> {
     let yaml = succeed(workspace.command(TOOLS.join("kustomize"), &["build", overlay]));
-    let text = succeed(workspace.kubectl("patch --local --type merge --patch {} --output json -f -").stdin_bytes(yaml));
+    let text = succeed(
+        workspace.kubectl("patch --local --type merge --patch {} --output json -f -").stdin_bytes(yaml),
+    );
     serde_json::Deserializer::from_str(&text).into_iter().map(Result::unwrap).collect()
 }
 
 fn dry_run(workspace: &Workspace, objects: &[Value]) -> Ran {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
-    run(workspace.kubectl("apply --server-side --force-conflicts --dry-run=server --validate=strict -f -").stdin_bytes(list))
+    run(workspace
+        .kubectl("apply --server-side --force-conflicts --dry-run=server --validate=strict -f -")
+        .stdin_bytes(list))
 }
 
 fn name(object: &Value) -> String {
@@ -132,7 +145,9 @@ fn differences(ours: &Value, theirs: &Value, at: &str) -> Vec<String> {
         _ if ours == theirs => Vec::new(),
         (Some(one), Some(other)) => {
             let keys: BTreeSet<_> = one.keys().chain(other.keys()).collect();
-            keys.into_iter().flat_map(|key| differences(&ours[key], &theirs[key], &format!("{at}/{key}"))).collect()
+            keys.into_iter()
+                .flat_map(|key| differences(&ours[key], &theirs[key], &format!("{at}/{key}")))
+                .collect()
         }
         _ => vec![at.into()],
     }

@@ -10,7 +10,9 @@ use crate::support::{eventually, is_full};
 
 #[test]
 fn deploy_adopts_it_and_teardown_removes_also_what_no_overlay_here_has() {
-    let Some(lab) = is_full().then(|| Lab::start("the lab that kubectl applied", "")).flatten() else { return };
+    let Some(lab) = is_full().then(|| Lab::start("the lab that kubectl applied", "")).flatten() else {
+        return;
+    };
     succeed(lab.kubectl("create namespace tenant"));
     let bare = Snapshot::take(&lab);
     apply_with_kubectl(&lab);
@@ -37,7 +39,10 @@ fn apply_with_kubectl(lab: &Lab) {
         eventually(arguments, || run(lab.kubectl(&format!("apply {arguments}"))).code == Some(0));
     };
     apply(&format!("-f {}", lab.urls["FLUX_OPERATOR_URL"]));
-    apply(&format!("--server-side -f {} -f {}", lab.urls["GATEWAY_API_CRDS_URL"], lab.urls["ENVOY_GATEWAY_CRDS_URL"]));
+    apply(&format!(
+        "--server-side -f {} -f {}",
+        lab.urls["GATEWAY_API_CRDS_URL"], lab.urls["ENVOY_GATEWAY_CRDS_URL"]
+    ));
     apply("-f checkout/deploy/flux-system/namespaces.yaml -f checkout/deploy/flux-system/fluxinstance.yaml");
     succeed(lab.kubectl("wait fluxinstance/flux -n flux-system --for condition=Ready --timeout 180s"));
     apply("-k checkout/deploy/kind/base");
@@ -48,11 +53,19 @@ fn apply_with_kubectl(lab: &Lab) {
 fn add_what_only_that_checkout_has(lab: &Lab) {
     let source = "spec: {interval: 1h, url: 'https://charts.invalid'}";
     let release = "spec: {interval: 1h, chart: {spec: {chart: extra, sourceRef: {kind: HelmRepository, name: extra, namespace: flux-system}}}}";
-    lab.create(&[
-        manifest("source.toolkit.fluxcd.io/v1", "HelmRepository", "extra, namespace: flux-system", source),
-        manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "extra, namespace: tenant", release),
-        manifest("memcached.c5c3.io/v1beta1", "Memcached", "extra, namespace: tenant", "spec: {}"),
-        manifest("memcached.c5c3.io/v1beta1", "Memcached", "extra, namespace: openstack", "spec: {}"),
-    ].concat());
+    lab.create(
+        &[
+            manifest(
+                "source.toolkit.fluxcd.io/v1",
+                "HelmRepository",
+                "extra, namespace: flux-system",
+                source,
+            ),
+            manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "extra, namespace: tenant", release),
+            manifest("memcached.c5c3.io/v1beta1", "Memcached", "extra, namespace: tenant", "spec: {}"),
+            manifest("memcached.c5c3.io/v1beta1", "Memcached", "extra, namespace: openstack", "spec: {}"),
+        ]
+        .concat(),
+    );
     succeed(lab.kubectl("wait helmrelease/extra -n tenant --for condition=Ready --timeout 180s"));
 }

@@ -48,7 +48,8 @@ pub fn tear_down_twice(lab: &Lab, flags: &str, bare: &Snapshot) {
         slow.0.keys().all(|id| bare.0.contains_key(id))
     });
     let after = Snapshot::take(lab);
-    let added: Vec<_> = after.0.keys().filter(|id| !bare.0.contains_key(*id) && !is_kubernetes_own(id)).collect();
+    let added: Vec<_> =
+        after.0.keys().filter(|id| !bare.0.contains_key(*id) && !is_kubernetes_own(id)).collect();
     let lost: Vec<_> = bare.0.keys().filter(|id| !after.0.contains_key(*id)).collect();
     assert_eq!((added, lost), (vec![], vec![]), "added and lost");
     assert_kept("the platform was changed", &bare.platform(), &after.platform());

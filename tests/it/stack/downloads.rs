@@ -21,7 +21,8 @@ fn a_cached_manifest_is_not_fetched_again_and_a_changed_one_is_refused() {
     let workspace = Cluster::shared().workspace();
     let host = Host::of(&workspace);
     let plan = || {
-        let command = host.runs(workspace.labrig("plan deploy flux")).env("LABRIG_CACHE", workspace.path("cache"));
+        let command =
+            host.runs(workspace.labrig("plan deploy flux")).env("LABRIG_CACHE", workspace.path("cache"));
         run(command.env("FLUX_OPERATOR_URL", format!("http://{server}/install.yaml")))
     };
 

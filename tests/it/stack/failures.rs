@@ -18,7 +18,10 @@ const RECOUNT: &str = r#"
 fn a_stalled_release_fails_the_deploy_by_name() {
     let Some(lab) = Lab::start("the stalled release", "--stall mariadb-operator") else { return };
     let bare = Snapshot::take(&lab);
-    lab.run("up").exits(1).says(&["HelmRelease mariadb-system/mariadb-operator", "Failed to install"]).never_says(&["timed out"]);
+    lab.run("up")
+        .exits(1)
+        .says(&["HelmRelease mariadb-system/mariadb-operator", "Failed to install"])
+        .never_says(&["timed out"]);
     let diagnostics = format!("{}/diagnostics", lab.last_run());
     assert!(lab.read(&format!("{diagnostics}/not-ready.txt")).contains("mariadb-system/mariadb-operator"));
     assert!(lab.read(&format!("{diagnostics}/objects.yaml")).contains("the release was made to stall"));
@@ -47,7 +50,10 @@ fn a_teardown_fails_on_what_is_left_or_cannot_be_known() {
 
 fn leftovers_are_counted(workspace: &Workspace) {
     let hook = "hook, labels: {helm.toolkit.fluxcd.io/namespace: monitoring}";
-    workspace.create(&(definition("Widget", "a.c5c3.io") + &manifest("rbac.authorization.k8s.io/v1", "ClusterRole", hook, "")));
+    workspace.create(
+        &(definition("Widget", "a.c5c3.io")
+            + &manifest("rbac.authorization.k8s.io/v1", "ClusterRole", hook, "")),
+    );
     succeed(workspace.kubectl("create namespace rook-ceph"));
     workspace.run("run recount.rhai --target external").exits(1).says(&[
         "Stack CRDs left: 1; stack namespaces left: 1; cluster-scoped chart objects left: 1",
@@ -57,7 +63,9 @@ fn leftovers_are_counted(workspace: &Workspace) {
 
 fn missing_ceph_jobs_are_awaited(workspace: &Workspace) {
     let annotate = |change: &str| {
-        succeed(workspace.kubectl(&format!("annotate --overwrite namespace rook-ceph teardown.c5c3.io/ceph-nodes{change}")))
+        succeed(workspace.kubectl(&format!(
+            "annotate --overwrite namespace rook-ceph teardown.c5c3.io/ceph-nodes{change}"
+        )))
     };
     let teardown = "down ceph --target external --yes --set TEARDOWN_TIMEOUT=1";
     annotate("=2");
@@ -72,5 +80,8 @@ fn an_unreadable_group_is_not_empty(workspace: &Workspace) {
     workspace.create(&manifest("apiregistration.k8s.io/v1", "APIService", "v1.b.c5c3.io", nowhere));
     eventually("the group", || workspace.run("status").stdout.contains("unreadable: b.c5c3.io"));
     workspace.run("run recount.rhai --target external").exits(1).says(&["Stack CRDs left: 0", "b.c5c3.io"]);
-    workspace.run("down --target external --yes --set TEARDOWN_POLL_SECONDS=1").exits(1).says(&["do not answer: b.c5c3.io"]);
+    workspace
+        .run("down --target external --yes --set TEARDOWN_POLL_SECONDS=1")
+        .exits(1)
+        .says(&["do not answer: b.c5c3.io"]);
 }

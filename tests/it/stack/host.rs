@@ -20,7 +20,7 @@ impl Host {
         Self { state: workspace.path("host"), kubeconfig: workspace.kubeconfig.clone() }
     }
 
-    /// Makes the command run on this machine. It looks up no image, which would need a registry.
+    /// Makes the command run on this machine. It asks no registry, unless it has been given one.
     pub fn runs(&self, command: Expression) -> Expression {
         let path = [source("tests/support/host/bin")].into_iter().chain(std::env::split_paths(&*PATH));
         let command = command
@@ -59,7 +59,11 @@ impl Host {
 
     #[track_caller]
     pub fn assert_no_violation(&self) {
-        assert_eq!(self.read("violations.log"), "", "a command, flag or field that the stand-ins do not know");
+        assert_eq!(
+            self.read("violations.log"),
+            "",
+            "a command, flag or field that the stand-ins do not know"
+        );
     }
 
     fn read(&self, name: &str) -> String {

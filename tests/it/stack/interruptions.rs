@@ -75,6 +75,7 @@ fn kill_after(lab: &Lab, arguments: &str, point: usize) -> bool {
 
 fn is_initialising(lab: &Lab) -> bool {
     let events = lab.events(&lab.last_run());
-    let has = |name: &str| events.iter().any(|event| event["task"] == "openbao-init" && event["event"] == name);
+    let has =
+        |name: &str| events.iter().any(|event| event["task"] == "openbao-init" && event["event"] == name);
     has("task_started") && !has("task_finished")
 }

@@ -8,8 +8,13 @@ use super::host::Host;
 use crate::support::command::run;
 use crate::support::{Cluster, LABRIG, Ran, Workspace, skip};
 
-const CACHES: [&str; 5] =
-    ["registry-cache-dockerio", "registry-cache-eso", "registry-cache-ghcr", "registry-cache-k8s", "registry-cache-quay"];
+const CACHES: [&str; 5] = [
+    "registry-cache-dockerio",
+    "registry-cache-eso",
+    "registry-cache-ghcr",
+    "registry-cache-k8s",
+    "registry-cache-quay",
+];
 const NODE: &str = "cobaltcore-control-plane";
 
 struct Machine {
@@ -30,7 +35,8 @@ impl Machine {
 
     fn run_as(&self, command: duct::Expression, settings: &[&str]) -> Ran {
         let settings = settings.iter().map(|setting| setting.split_once('=').unwrap());
-        let command = settings.fold(self.host.runs(command), |command, (name, value)| command.env(name, value));
+        let command =
+            settings.fold(self.host.runs(command), |command, (name, value)| command.env(name, value));
         // The shared control plane has no node to await after a restart of containerd.
         let ran = run(command.env("NODE_NOFILE_LIMIT", ""));
         self.host.assert_no_violation();
@@ -43,11 +49,15 @@ fn a_cluster_is_created_with_its_host_port_reused_and_deleted() {
     let machine = Machine::new();
     let settings = ["CLUSTER_NAME=lab", "KIND_HOST_PORT=8443"];
     machine.run("up cluster", &settings).exits(0);
-    let ports = &machine.host.state()["docker"]["containers"]["lab-control-plane"]["NetworkSettings"]["Ports"];
+    let ports =
+        &machine.host.state()["docker"]["containers"]["lab-control-plane"]["NetworkSettings"]["Ports"];
     assert_eq!(ports["31443/tcp"], json!([{"HostIp": "127.0.0.1", "HostPort": "8443"}]));
     assert_eq!(ports["30428/tcp"][0]["HostPort"], "8428");
 
-    machine.run("up cluster", &["CLUSTER_NAME=lab", "KIND_CONFIG=other.yaml"]).exits(0).says(&["KIND_CONFIG is ignored"]);
+    machine
+        .run("up cluster", &["CLUSTER_NAME=lab", "KIND_CONFIG=other.yaml"])
+        .exits(0)
+        .says(&["KIND_CONFIG is ignored"]);
     assert_eq!(machine.host.calls("kind create"), ["kind create cluster --config - --wait 60s --name lab"]);
     assert_eq!(machine.host.calls("exec"), [] as [String; 0]);
 
@@ -61,7 +71,10 @@ fn a_cluster_is_created_with_its_host_port_reused_and_deleted() {
 
 #[test]
 fn a_failed_create_fails_the_deploy() {
-    Machine::new().run("up cluster", &["STANDIN_FAIL=kind create"]).exits(2).says(&["kind create cluster", "made to fail"]);
+    Machine::new()
+        .run("up cluster", &["STANDIN_FAIL=kind create"])
+        .exits(2)
+        .says(&["kind create cluster", "made to fail"]);
 }
 
 #[test]
@@ -80,14 +93,25 @@ fn registry_caches(engine: &str, provider: &[&str]) -> Machine {
     let with = |setting| [provider, &[setting]].concat();
     let by_hand = |arguments: &str| {
         let program = crate::support::source("tests/support/host/bin").join(engine);
-        machine.run_as(machine.workspace.command(program, &arguments.split(' ').collect::<Vec<_>>()), &[]).exits(0)
+        machine
+            .run_as(machine.workspace.command(program, &arguments.split(' ').collect::<Vec<_>>()), &[])
+            .exits(0)
     };
-    machine.run("up cluster", &with("WITH_REGISTRY_CACHE=true")).exits(0).never_says(&["not cached", "recreate"]);
+    machine
+        .run("up cluster", &with("WITH_REGISTRY_CACHE=true"))
+        .exits(0)
+        .never_says(&["not cached", "recreate"]);
     let containers = &machine.host.state()[engine]["containers"];
-    assert_eq!(containers[CACHES[0]]["Config"]["Env"], json!(["REGISTRY_PROXY_REMOTEURL=https://registry-1.docker.io"]));
+    assert_eq!(
+        containers[CACHES[0]]["Config"]["Env"],
+        json!(["REGISTRY_PROXY_REMOTEURL=https://registry-1.docker.io"])
+    );
     let file = |path: &str| containers[NODE]["Node"]["files"][path].as_str().unwrap();
     assert!(file("/etc/containerd/config.toml").contains(r#"config_path = "/etc/containerd/certs.d""#));
-    assert!(file("/etc/containerd/certs.d/quay.io/hosts.toml").contains(r#"[host."http://registry-cache-quay:5000"]"#));
+    assert!(
+        file("/etc/containerd/certs.d/quay.io/hosts.toml")
+            .contains(r#"[host."http://registry-cache-quay:5000"]"#)
+    );
 
     // A running cache is reused, and a stopped one made again.
     by_hand("stop registry-cache-ghcr");

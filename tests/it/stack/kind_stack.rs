@@ -14,7 +14,8 @@ use crate::support::{eventually, is_full};
 fn the_bundled_stack_comes_and_goes() {
     let Some(lab) = Lab::start("the bundled kind stack", "") else { return };
     let bare = Snapshot::take(&lab);
-    plan(&lab, "").says(&["create the kind cluster cobaltcore", "create HelmRelease shared-services/openbao"]);
+    plan(&lab, "")
+        .says(&["create the kind cluster cobaltcore", "create HelmRelease shared-services/openbao"]);
     assert_eq!(lab.host.calls("kind create"), [] as [String; 0]);
 
     let deployed = deploy_twice(&lab, "");
@@ -62,7 +63,10 @@ fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
 
     let deployed = deploy_twice(&lab, &format!("{opt_ins} {control_plane} {sizes}"));
     assert_ready(&lab, &["chaos-mesh/chaos-mesh", "monitoring/kube-prometheus-stack", "dizzy/dizzy-grafana"]);
-    assert_ready(&lab, &["kube-system/csi-driver-nfs", "kube-system/metrics-server", "nova-system/nova-operator"]);
+    assert_ready(
+        &lab,
+        &["kube-system/csi-driver-nfs", "kube-system/metrics-server", "nova-system/nova-operator"],
+    );
     assert_ready(&lab, &["kube-system/vertical-pod-autoscaler", "c5c3-system/c5c3-operator"]);
     assert!(lab.exists("rabbitmqcluster/shared-rabbitmq -n openstack"));
     // It turns Ready only once its database tenant is in Vault.
@@ -70,7 +74,10 @@ fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
     let plane = &lab.get("controlplane/controlplane -n openstack")["spec"];
     assert_eq!(plane["infrastructure"]["database"]["replicas"], 3);
     assert_eq!(plane["services"]["keystone"]["publicEndpoint"], "https://keystone.127-0-0-1.nip.io:8443/v3");
-    assert_eq!(lab.host.state()["docker"]["containers"]["cobaltcore-control-plane"]["Node"]["images"][0], "ghcr.io/c5c3/keystone:2026.1");
+    assert_eq!(
+        lab.host.state()["docker"]["containers"]["cobaltcore-control-plane"]["Node"]["images"][0],
+        "ghcr.io/c5c3/keystone:2026.1"
+    );
 
     // That checkout has no NFS, VPA, RabbitMQ, OVN, Neutron, Cinder or Nova.
     let older = format!("--overlays {} {AS_EXTERNAL}", lab.checkout().display());
@@ -89,7 +96,9 @@ pub fn flags(names: &[&str]) -> String {
 #[track_caller]
 pub fn assert_ready(lab: &Lab, releases: &[&str]) {
     for (namespace, name) in releases.iter().map(|release| release.split_once('/').unwrap()) {
-        succeed(lab.kubectl(&format!("wait helmrelease/{name} -n {namespace} --for condition=Ready --timeout 0")));
+        succeed(
+            lab.kubectl(&format!("wait helmrelease/{name} -n {namespace} --for condition=Ready --timeout 0")),
+        );
     }
 }
 
@@ -120,7 +129,12 @@ fn status_shows_the_lab(lab: &Lab) {
 
 fn a_plan_shows_a_diff_and_no_secret(lab: &Lab) {
     let secret = |password: &str| {
-        manifest("v1", "Secret", "planned, namespace: openstack", &format!("stringData: {{password: {password}}}"))
+        manifest(
+            "v1",
+            "Secret",
+            "planned, namespace: openstack",
+            &format!("stringData: {{password: {password}}}"),
+        )
     };
     lab.create(&secret("the-password-before"));
     let slower = json!({
@@ -133,12 +147,16 @@ fn a_plan_shows_a_diff_and_no_secret(lab: &Lab) {
     tree::extend(lab, "overlays/kind/infrastructure", &[slower], &secret("the-password-after"));
 
     let encoded = "dGhlLXBhc3N3b3Jk";
-    plan(lab, "--overlays tree").says(&["+  duration: 4321h", "password:"]).never_says(&["the-password", encoded]);
-    let configured: Vec<_> = changed(lab, "configured").into_iter().filter(|id| !id.starts_with("ExternalSecret")).collect();
+    plan(lab, "--overlays tree")
+        .says(&["+  duration: 4321h", "password:"])
+        .never_says(&["the-password", encoded]);
+    let configured: Vec<_> =
+        changed(lab, "configured").into_iter().filter(|id| !id.starts_with("ExternalSecret")).collect();
     assert_eq!(configured, ["Certificate openstack/keystone-nip-io-tls", "Secret openstack/planned"]);
     assert!(!lab.all_text("runs").contains("the-password") && !lab.all_text("runs").contains(encoded));
 
-    plan(lab, &format!("teardown {AS_EXTERNAL}")).says(&["delete MariaDB openstack/openstack-db", "delete Namespace openstack"]);
+    plan(lab, &format!("teardown {AS_EXTERNAL}"))
+        .says(&["delete MariaDB openstack/openstack-db", "delete Namespace openstack"]);
 }
 
 fn a_restarted_openbao_is_unsealed_and_keeps_its_seeds(lab: &Lab) {
@@ -164,6 +182,8 @@ fn a_stuck_delete_names_its_finalizer(lab: &Lab) {
         "GarageBucket shared-services/glance-images",
         "finalizer archive.example.org/copy: its controller, by name Deployment openstack/archive-operator, is not running",
     ]);
-    eventually("Garage's finalizer", || lab.get(bucket)["metadata"]["finalizers"] == json!(["archive.example.org/copy"]));
+    eventually("Garage's finalizer", || {
+        lab.get(bucket)["metadata"]["finalizers"] == json!(["archive.example.org/copy"])
+    });
     succeed(finalizers(r#"{"op":"remove","path":"/metadata/finalizers/0"}"#));
 }

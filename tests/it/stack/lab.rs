@@ -71,8 +71,8 @@ impl Lab {
     pub fn labrig(&self, arguments: &str) -> Expression {
         self.runs.set(self.runs.get() + 1);
         let command = self.workspace.labrig(&format!("{arguments} --out {}", self.last_run()));
-        let command = self.host.runs(command).env("LABRIG_CACHE", self.path("cache"));
-        self.urls.iter().fold(command, |command, (setting, url)| command.env(setting, url))
+        let command = self.urls.iter().fold(command, |command, (setting, url)| command.env(setting, url));
+        self.host.runs(command).env("LABRIG_CACHE", self.path("cache"))
     }
 
     pub fn last_run(&self) -> String {
@@ -94,7 +94,9 @@ impl Lab {
         });
         let is_read = |line: &str| ["get ", "list ", "watch "].iter().any(|verb| line.starts_with(verb));
         // Opening a tunnel changes nothing. What goes through it is for Vault to show.
-        lines.filter(|line| !is_read(line) && !line.contains("dryRun=All") && !line.contains("/portforward")).collect()
+        lines
+            .filter(|line| !is_read(line) && !line.contains("dryRun=All") && !line.contains("/portforward"))
+            .collect()
     }
 
     /// Ends the stand-ins, and demands that they saw nothing done in a wrong order.

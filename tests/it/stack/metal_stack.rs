@@ -18,7 +18,10 @@ fn the_lab_comes_and_goes_and_the_platform_stays() {
     let Some(lab) = Lab::start("the metal-stack lab", "--platform") else { return };
     let bare = Snapshot::take(&lab);
     assert!(bare.platform().len() > 15);
-    let all = format!("{EXTERNAL} {}", flags(&["CEPH", "NFS", "CHAOS_MESH", "DIZZY", "PROMETHEUS", "CONTROLPLANE"]));
+    let all = format!(
+        "{EXTERNAL} {}",
+        flags(&["CEPH", "NFS", "CHAOS_MESH", "DIZZY", "PROMETHEUS", "CONTROLPLANE"])
+    );
     plan(&lab, &all).says(&["create CephCluster rook-ceph/rook-ceph"]);
 
     let deployed = deploy_twice(&lab, &all);
@@ -35,7 +38,8 @@ fn the_lab_comes_and_goes_and_the_platform_stays() {
     leave_it_busy(&lab);
     let downloads = lab.read("stand-ins/downloads.log");
     std::fs::remove_dir_all(lab.path("cache")).unwrap();
-    plan(&lab, "teardown --target external").says(&["unseal OpenBao", "delete CephCluster rook-ceph/rook-ceph"]);
+    plan(&lab, "teardown --target external")
+        .says(&["unseal OpenBao", "delete CephCluster rook-ceph/rook-ceph"]);
     a_pool_with_a_server_stops_the_teardown(&lab);
     a_mounted_share_keeps_its_driver(&lab);
     tear_down_twice(&lab, EXTERNAL, &bare);
@@ -66,7 +70,9 @@ fn add_openstack(lab: &Lab) {
 }
 
 fn add_hypervisors(lab: &Lab) {
-    succeed(lab.kubectl("label nodes --all openstack.c5c3.io/chassis=true nova.openstack.cloud.sap/virt-driver=kvm"));
+    succeed(lab.kubectl(
+        "label nodes --all openstack.c5c3.io/chassis=true nova.openstack.cloud.sap/virt-driver=kvm",
+    ));
     succeed(lab.kubectl("annotate nodes --all nova.openstack.cloud.sap/aggregates="));
     lab.run(&format!("up hypervisors {EXTERNAL} --set ALLOW_UNTESTED_HYPERVISORS=true")).exits(0);
     eventually("the drain blockers", || lab.exists("deployment/maint-worker-1 -n kube-system"));
@@ -79,12 +85,25 @@ fn leave_it_busy(lab: &Lab) {
     apply_overlay(lab, "dizzy-soak");
     let faults = "spec: {schedule: '@every 1m', type: PodChaos, podChaos: {action: pod-kill, mode: one, selector: {}}}";
     let mounts = "spec: {containers: [{name: main, image: stand-in}], volumes: [{name: share, csi: {driver: nfs.csi.k8s.io}}]}";
-    lab.create(&[
-        manifest("chaos-mesh.org/v1alpha1", "Schedule", "faults, namespace: openstack", faults),
-        manifest("batch/v1", "Job", "dizzy-soak, namespace: dizzy", &format!("spec: {{template: {}}}", template("soak", "true", "Never"))),
-        manifest("c5c3.io/v1alpha1", "RabbitMQVhost", "order, namespace: openstack", "spec: {controlPlaneRef: {name: controlplane}}"),
-        manifest("v1", "Pod", "cinder-volume, namespace: openstack", mounts),
-    ].concat());
+    lab.create(
+        &[
+            manifest("chaos-mesh.org/v1alpha1", "Schedule", "faults, namespace: openstack", faults),
+            manifest(
+                "batch/v1",
+                "Job",
+                "dizzy-soak, namespace: dizzy",
+                &format!("spec: {{template: {}}}", template("soak", "true", "Never")),
+            ),
+            manifest(
+                "c5c3.io/v1alpha1",
+                "RabbitMQVhost",
+                "order, namespace: openstack",
+                "spec: {controlPlaneRef: {name: controlplane}}",
+            ),
+            manifest("v1", "Pod", "cinder-volume, namespace: openstack", mounts),
+        ]
+        .concat(),
+    );
     wait(lab, "rabbitmqvhost/order --for condition=Ready");
     wait(lab, "user.openstack.k-orc.cloud/dizzy-soak --for condition=Available");
     wait(lab, "podchaos/faults-run --for create");
@@ -94,7 +113,9 @@ fn leave_it_busy(lab: &Lab) {
 
 fn a_pool_with_a_server_stops_the_teardown(lab: &Lab) {
     succeed(lab.kubectl("annotate novacompute/lab -n openstack test.labrig.dev/servers=1"));
-    lab.run(&format!("down servers {EXTERNAL}")).exits(0).says(&["Deleting the servers and volumes of controlplane"]);
+    lab.run(&format!("down servers {EXTERNAL}"))
+        .exits(0)
+        .says(&["Deleting the servers and volumes of controlplane"]);
     // The next run has no time for another clean-up Job.
     succeed(lab.kubectl("delete deployment controlplane-nova -n openstack"));
     lab.run(&format!("down {EXTERNAL} --set TEARDOWN_TIMEOUT=3")).exits(1).says(&[
@@ -137,7 +158,8 @@ fn assert_deleted_in_order(lab: &Lab) {
         "/leases/cert-manager-controller",
     ]
     .map(|path| {
-        let is_its_delete = |write: &String| write.starts_with("delete ") && write.trim_end_matches('?').ends_with(path);
+        let is_its_delete =
+            |write: &String| write.starts_with("delete ") && write.trim_end_matches('?').ends_with(path);
         (writes.iter().position(is_its_delete).unwrap_or_else(|| panic!("{path} was not deleted")), path)
     });
     assert!(places.is_sorted(), "{places:?}");

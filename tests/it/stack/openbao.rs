@@ -16,7 +16,8 @@ use crate::support::command::{run, succeed};
 use crate::support::{Running, eventually, is_full};
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
-const SECRETS: &str = "[{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [secrets]}]";
+const SECRETS: &str =
+    "[{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [secrets]}]";
 const IS_KEYS: &str = "object.metadata.name == 'openbao-init-keys'";
 
 #[test]
@@ -96,7 +97,9 @@ fn forbid_the_secret(lab: &Lab) {
     let binding = "spec: {policyName: keys, validationActions: [Deny]}";
     lab.create(&manifest(ADMISSION, "ValidatingAdmissionPolicy", "keys", &policy));
     lab.create(&manifest(ADMISSION, "ValidatingAdmissionPolicyBinding", "keys", binding));
-    eventually("the policy", || run(create_in_default(lab, "--dry-run=server")).stderr.contains("no keys here"));
+    eventually("the policy", || {
+        run(create_in_default(lab, "--dry-run=server")).stderr.contains("no keys here")
+    });
 }
 
 /// A webhook that hangs up on every write but a dry run, so that labrig keeps trying.

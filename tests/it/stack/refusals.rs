@@ -31,7 +31,8 @@ fn each_refusal_names_its_cause_and_changes_nothing() {
 #[track_caller]
 fn refused(lab: &Lab, command: &str, settings: &str, cause: &str) {
     let settings = settings.split_whitespace().map(|setting| setting.split_once('=').unwrap());
-    let ran = run(settings.fold(lab.labrig(command), |command, (name, value)| command.env(name, value))).exits(2);
+    let ran =
+        run(settings.fold(lab.labrig(command), |command, (name, value)| command.env(name, value))).exits(2);
     assert!(ran.stderr.contains(cause), "no {cause:?} in {ran}");
 }
 
@@ -50,7 +51,12 @@ fn bad_settings(lab: &Lab) {
 
 fn contradictions(lab: &Lab) {
     for flag in ["WITH_VPA", "WITH_METRICS_SERVER", "WITH_REGISTRY_CACHE", "WITH_OVN_KERNEL_MODULES"] {
-        refused(lab, "up --yes", &format!("EXTERNAL_CLUSTER=true {flag}=true"), &format!("{flag}=true is refused"));
+        refused(
+            lab,
+            "up --yes",
+            &format!("EXTERNAL_CLUSTER=true {flag}=true"),
+            &format!("{flag}=true is refused"),
+        );
     }
     refused(lab, "up", "WITH_CEPH=true", "WITH_CEPH=true needs EXTERNAL_CLUSTER=true");
     refused(lab, "up", "INFRA_ONLY=true WITH_CONTROLPLANE=true WITH_CONTROLPLANE_CR=true", "INFRA_ONLY");
@@ -65,7 +71,12 @@ fn missing_overlays(lab: &Lab) {
     refused(lab, UP, "EXTERNAL_OVERLAY=deploy/absent", "base/kustomization.yaml");
     refused(lab, DOWN, "EXTERNAL_OVERLAY=deploy/absent", "base/kustomization.yaml");
     refused(lab, UP, "EXTERNAL_OVERLAY=deploy/kind WITH_CEPH=true", "ceph/kustomization.yaml");
-    refused(lab, &format!("up --overlays {}", lab.checkout().display()), "WITH_NFS=true", "nfs/kustomization.yaml");
+    refused(
+        lab,
+        &format!("up --overlays {}", lab.checkout().display()),
+        "WITH_NFS=true",
+        "nfs/kustomization.yaml",
+    );
 
     tree::bundled(lab);
     lab.write("tree/lab/metal-stack/controlplane/kustomization.yaml", "resources: [plane.yaml]");
@@ -98,9 +109,24 @@ fn refused_with(lab: &Lab, objects: &str, command: &str, settings: &str, cause: 
 }
 
 fn unfit_clusters(lab: &Lab) {
-    let resolver = format!("spec: {{selector: {{matchLabels: {{app: dns}}}}, template: {}}}", template("dns", "true", "Always"));
-    refused_with(lab, &manifest("apps/v1", "DaemonSet", "node-local-dns, namespace: kube-system", &resolver), UP, "", "node-local-dns");
-    refused_with(lab, &manifest("storage.k8s.io/v1", "CSIDriver", "nfs.csi.k8s.io", "spec: {}"), UP, "WITH_NFS=true", "take over the CSIDriver");
+    let resolver = format!(
+        "spec: {{selector: {{matchLabels: {{app: dns}}}}, template: {}}}",
+        template("dns", "true", "Always")
+    );
+    refused_with(
+        lab,
+        &manifest("apps/v1", "DaemonSet", "node-local-dns, namespace: kube-system", &resolver),
+        UP,
+        "",
+        "node-local-dns",
+    );
+    refused_with(
+        lab,
+        &manifest("storage.k8s.io/v1", "CSIDriver", "nfs.csi.k8s.io", "spec: {}"),
+        UP,
+        "WITH_NFS=true",
+        "take over the CSIDriver",
+    );
     refused_with(lab, &manifest("v1", "Namespace", "openbao-system", ""), UP, "", "ALLOW_PRE_RELOCATION");
 
     for (network, cause) in [("192.0.2.0/24", "no IPv4 InternalIP in 192.0.2.0/24"), ("", "nodeNetwork")] {
@@ -112,10 +138,14 @@ fn unfit_clusters(lab: &Lab) {
 }
 
 fn foreign_objects(lab: &Lab) {
-    lab.create(&(definition("Monitor", "monitoring.coreos.com") + &definition("HelmRelease", "helm.toolkit.fluxcd.io")));
+    lab.create(
+        &(definition("Monitor", "monitoring.coreos.com")
+            + &definition("HelmRelease", "helm.toolkit.fluxcd.io")),
+    );
     succeed(lab.kubectl("wait crd --all --for condition=Established --timeout 180s"));
     let monitor = manifest("monitoring.coreos.com/v1", "Monitor", "speaker, namespace: metallb-system", "");
     refused_with(lab, &monitor, DOWN, "", "not the stack's: Monitor metallb-system/speaker");
-    let release = manifest("helm.toolkit.fluxcd.io/v1", "HelmRelease", "shop", "spec: {chartRef: {name: shop}}");
+    let release =
+        manifest("helm.toolkit.fluxcd.io/v1", "HelmRelease", "shop", "spec: {chartRef: {name: shop}}");
     refused_with(lab, &release, DOWN, "", "not the stack's: HelmRelease default/shop");
 }

@@ -24,7 +24,10 @@ pub fn id(object: &Value) -> String {
 impl Snapshot {
     pub fn take(workspace: &Workspace) -> Self {
         let kinds = succeed(workspace.kubectl("api-resources --verbs list --output name"));
-        Self::of(workspace, &kinds.lines().filter(|kind| !IGNORED.contains(kind)).collect::<Vec<_>>().join(","))
+        Self::of(
+            workspace,
+            &kinds.lines().filter(|kind| !IGNORED.contains(kind)).collect::<Vec<_>>().join(","),
+        )
     }
 
     pub fn of(workspace: &Workspace, kinds: &str) -> Self {
@@ -50,12 +53,19 @@ impl Snapshot {
             }
             serde_json::json!([spec, object["metadata"]["labels"], keys])
         };
-        self.0.iter().filter(|(_, object)| is_applied(object)).map(|(id, object)| (id.clone(), intent(object))).collect()
+        self.0
+            .iter()
+            .filter(|(_, object)| is_applied(object))
+            .map(|(id, object)| (id.clone(), intent(object)))
+            .collect()
     }
 
     /// The objects that the stand-ins planted as the platform's.
     pub fn platform(&self) -> BTreeMap<&String, Value> {
-        let planted = self.0.iter().filter(|(_, object)| object["metadata"]["labels"]["test.labrig.dev/platform"] == "true");
+        let planted = self
+            .0
+            .iter()
+            .filter(|(_, object)| object["metadata"]["labels"]["test.labrig.dev/platform"] == "true");
         let settled = |object: &Value| {
             let mut object = object.clone();
             object["status"].take();
@@ -104,6 +114,7 @@ pub fn assert_kept<K: Ord + std::fmt::Display, V: PartialEq + std::fmt::Debug>(
     after: &BTreeMap<K, V>,
 ) {
     let changed = before.iter().filter(|(key, value)| after.get(key) != Some(value));
-    let lines: Vec<_> = changed.map(|(key, value)| format!("{key}: {value:?} became {:?}", after.get(key))).collect();
+    let lines: Vec<_> =
+        changed.map(|(key, value)| format!("{key}: {value:?} became {:?}", after.get(key))).collect();
     assert!(lines.is_empty(), "{what}:\n{}", lines.join("\n"));
 }

@@ -27,7 +27,8 @@ pub fn extend(workspace: &Workspace, overlay: &str, patches: &[Value], objects: 
     let directory = format!("tree/{overlay}");
     fs::rename(workspace.path(&directory), workspace.path(&format!("{directory}-original"))).unwrap();
     let original = format!("../{}-original", overlay.rsplit('/').next().unwrap());
-    let patches: Vec<_> = patches.iter().map(|patch| serde_json::json!({"patch": patch.to_string()})).collect();
+    let patches: Vec<_> =
+        patches.iter().map(|patch| serde_json::json!({"patch": patch.to_string()})).collect();
     let kustomization = serde_json::json!({"resources": [original, "added.yaml"], "patches": patches});
     workspace.write(&format!("{directory}/kustomization.yaml"), kustomization.to_string());
     workspace.write(&format!("{directory}/added.yaml"), objects);
