@@ -4,8 +4,9 @@ use serde_json::json;
 
 use super::lab::Lab;
 use super::tree;
+use crate::support::Cluster;
 use crate::support::cluster::{definition, manifest, template};
-use crate::support::command::{run, succeed};
+use crate::support::command::{TOOLS, run, succeed};
 
 const UP: &str = "up --target external --yes";
 const DOWN: &str = "down --target external --yes";
@@ -26,6 +27,21 @@ fn each_refusal_names_its_cause_and_changes_nothing() {
         assert_eq!(lab.host.calls(change), [] as [String; 0]);
     }
     lab.finish();
+}
+
+#[test]
+fn a_machine_without_kind_and_a_cluster_without_nodes_are_refused() {
+    let cluster = Cluster::own();
+    let workspace = cluster.workspace();
+    let without_kind = workspace.labrig("up cluster").before_spawn(|process| {
+        process.env("PATH", &*TOOLS);
+        Ok(())
+    });
+    run(without_kind).exits(2).says(&["kind is not on the PATH"]);
+
+    let default = "only, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}";
+    workspace.create(&manifest("storage.k8s.io/v1", "StorageClass", default, "provisioner: none"));
+    workspace.run(&format!("{UP} cluster")).exits(2).says(&["no Ready node"]);
 }
 
 #[track_caller]
@@ -65,6 +81,13 @@ fn contradictions(lab: &Lab) {
     refused(lab, UP, "WITH_CONTROLPLANE=true CONTROLPLANE_NAME=other", "exactly one ControlPlane");
     refused(lab, UP, "WITH_CONTROLPLANE=true", "set WITH_CEPH=true");
     refused(lab, &format!("{UP} hypervisors"), "", "ALLOW_UNTESTED_HYPERVISORS");
+    refused(lab, &format!("{UP} openbao-unseal"), "", "there is no StatefulSet");
+    refused(
+        lab,
+        &format!("{UP} openbao-eso-tenant"),
+        "TENANT_NAMESPACE=absent",
+        "there is no namespace absent",
+    );
 }
 
 fn missing_overlays(lab: &Lab) {
