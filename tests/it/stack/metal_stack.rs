@@ -137,30 +137,20 @@ fn a_mounted_share_keeps_its_driver(lab: &Lab) {
 /// The orders that the stand-ins cannot judge.
 fn assert_deleted_in_order(lab: &Lab) {
     let writes = lab.writes();
-    let places = [
-        "/schedules/faults",
-        "/helmreleases/chaos-mesh",
-        "/jobs/dizzy-soak",
-        "/projects/dizzy-soak",
-        "/jobs/teardown-openstack-cleanup",
-        "/novacomputes/lab",
-        "/controlplanes/controlplane",
-        "/ovncentrals/controlplane-ovn",
-        "/deployments/nfs-server",
-        "/networkpolicies/nfs-server-clients",
-        "/helmreleases/rook-ceph",
-        "/clustersecretstores/openbao-cluster-store",
-        "/helmreleases/kube-prometheus-stack",
-        "/helmreleases/cert-manager",
-        "/helmreleases/prometheus-operator-crds",
-        "/fluxinstances/flux",
-        "/namespaces/flux-system",
-        "/leases/cert-manager-controller",
-    ]
-    .map(|path| {
+    let place = |path: &str| {
         let is_its_delete =
             |write: &String| write.starts_with("delete ") && write.trim_end_matches('?').ends_with(path);
-        (writes.iter().position(is_its_delete).unwrap_or_else(|| panic!("{path} was not deleted")), path)
-    });
-    assert!(places.is_sorted(), "{places:?}");
+        writes.iter().position(is_its_delete).unwrap_or_else(|| panic!("{path} was not deleted"))
+    };
+    for chain in [
+        "/schedules/faults /helmreleases/chaos-mesh /jobs/dizzy-soak /projects/dizzy-soak",
+        "/projects/dizzy-soak /jobs/teardown-openstack-cleanup /novacomputes/lab /controlplanes/controlplane",
+        "/controlplanes/controlplane /ovncentrals/controlplane-ovn /deployments/nfs-server",
+        "/deployments/nfs-server /networkpolicies/nfs-server-clients /helmreleases/rook-ceph",
+        "/helmreleases/rook-ceph /clustersecretstores/openbao-cluster-store /helmreleases/cert-manager",
+        "/helmreleases/kube-prometheus-stack /helmreleases/cert-manager /helmreleases/prometheus-operator-crds",
+        "/fluxinstances/flux /namespaces/flux-system /leases/cert-manager-controller",
+    ] {
+        assert!(chain.split(' ').map(place).is_sorted(), "{chain}");
+    }
 }

@@ -69,6 +69,11 @@ impl Snapshot {
         let settled = |object: &Value| {
             let mut object = object.clone();
             object["status"].take();
+            if object["kind"] == "Node" {
+                // Kubernetes edits these in a node's first seconds.
+                object["spec"]["taints"].take();
+                object["metadata"]["annotations"]["node.alpha.kubernetes.io/ttl"].take();
+            }
             let metadata = object["metadata"].as_object_mut().unwrap();
             metadata.retain(|field, _| !["managedFields", "resourceVersion"].contains(&field.as_str()));
             object

@@ -1,9 +1,11 @@
-"""Deletes the servers, backups, snapshots and volumes of all projects. A Job's deadline ends it."""
+// The Python program that deletes the servers, backups, snapshots and volumes of all projects.
+// It goes on until none is left, or until its Job's deadline.
 
+export const PROGRAM = #"
 import time
 from typing import Any
 
-import openstack  # type: ignore[import-not-found]
+import openstack
 
 POLL_SECONDS = 2
 # The first Cinder microversion that deletes attachments.
@@ -56,3 +58,4 @@ def main() -> None:
 
 
 main()
+"#;
