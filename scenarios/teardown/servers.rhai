@@ -1,6 +1,5 @@
 // Empties an OpenStack from a Job beside it, where the catalog's internal endpoints resolve.
 
-import "empty_openstack" as empty_openstack;
 import "removal" as removal;
 
 const NAME = "teardown-openstack-cleanup";
@@ -29,7 +28,7 @@ private fn cleanup_job(namespace, nova, cloud) {
     let container = #{
         name: "cleanup",
         image: nova.containers[0].image,
-        command: ["python3", "-u", "-c", empty_openstack::PROGRAM],
+        command: ["python3", "-u", "-c", read_beside("empty_openstack.py")],
         volumeMounts: [#{ name: "cloud", mountPath: "/etc/openstack", readOnly: true }],
         securityContext: #{ allowPrivilegeEscalation: false, capabilities: #{ drop: ["ALL"] } },
     };

@@ -1,11 +1,9 @@
-// The Python program that deletes the servers, backups, snapshots and volumes of all projects.
-// It goes on until none is left, or until its Job's deadline.
+"""Deletes the servers, backups, snapshots and volumes of all projects. A Job's deadline ends it."""
 
-export const PROGRAM = #"
 import time
 from typing import Any
 
-import openstack
+import openstack  # type: ignore[import-not-found]
 
 POLL_SECONDS = 2
 # The first Cinder microversion that deletes attachments.
@@ -58,4 +56,3 @@ def main() -> None:
 
 
 main()
-"#;
