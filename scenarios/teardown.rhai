@@ -17,8 +17,6 @@ import "teardown/prometheus" as prometheus;
 import "teardown/flux" as flux;
 import "teardown/leftovers" as leftovers;
 
-setting("TEARDOWN_TIMEOUT", seconds(600), "How long each delete or wait may take");
-setting("TEARDOWN_POLL_SECONDS", seconds(5), "The pause before what no watch can see is read again");
 let purge = setting("PURGE_REGISTRY_CACHE", false, "On kind, also remove the registry caches and their volumes");
 
 let on_kind = stack::TARGET == "kind";

@@ -11,25 +11,24 @@ fn remove() {
     if !clusters.is_empty() {
         mark_for_destruction(clusters);
     }
-    let advice = "Rook's operator has to clear the finalizer: read `kubectl logs -n rook-ceph deployment/rook-ceph-operator`.";
+    let advice = "Rook's operator has to clear the finalizer: "
+        + "read `kubectl logs -n rook-ceph deployment/rook-ceph-operator`.";
     let dependents = inventory::find_standalone(inventory::CEPH_GROUPS) + inventory::rendered("ceph/cluster");
-    removal::remove("the Ceph's key hand-off", inventory::find_standalone(["external-secrets.io"]).filter(|found| is_key(found)));
-    removal::remove("the Ceph clients and pools", dependents.without("CephCluster").filter(|found| !is_key(found)), advice);
+    // A PushSecret's finalizer needs its store, which goes with the pools.
+    let pushes = objects("PushSecret.external-secrets.io", #{ namespace: "rook-ceph" });
+    removal::remove("the Ceph's key hand-off", pushes);
+    removal::remove("the Ceph clients and pools", dependents.without("CephCluster"), advice);
     removal::remove("the CephCluster", clusters, advice);
     wait_for_cleanup();
     removal::remove_claims("rook-ceph");
     removal::remove("Rook", [removal::release("rook-ceph/rook-ceph"), inventory::rendered("ceph")]);
 }
 
-// A PushSecret's finalizer needs its store, which goes with the pools.
-private fn is_key(found) {
-    found.kind == "PushSecret" && found.metadata.namespace == "rook-ceph"
-}
-
 // Rook then releases pools and clients without asking a Ceph that may hold images or lack a quorum.
 private fn mark_for_destruction(clusters) {
     if !clusters.all(|ceph| removal::is_deleting(ceph)) {
-        let daemons = objects("Pod", #{ namespace: "rook-ceph", labels: "app in (rook-ceph-mon,rook-ceph-mgr,rook-ceph-osd)" });
+        let labels = "app in (rook-ceph-mon,rook-ceph-mgr,rook-ceph-osd)";
+        let daemons = objects("Pod", #{ namespace: "rook-ceph", labels: labels });
         let nodes = daemons.list().filter(|pod| pod.has("spec.nodeName")).map(|pod| pod.spec.nodeName);
         nodes.sort();
         nodes.dedup();
@@ -53,8 +52,9 @@ private fn wait_for_cleanup() {
         try {
             report(objects("Job", filter + #{ at_least: expected }).wait_finished(removal::patience()));
         } catch (error) {
-            fail(error.message + "\n" + `If Rook's operator has restarted, no more Jobs come: empty /var/lib/rook by hand `
-                + `on each node without one, then remove the annotation ${global::NODE_COUNT} from the namespace rook-ceph.`);
+            fail(error.message + "\n" + `If Rook's operator has restarted, no more Jobs come: `
+                + "empty /var/lib/rook by hand on each node without one, "
+                + `then remove the annotation ${global::NODE_COUNT} from the namespace rook-ceph.`);
         }
     }
     if saved != () {

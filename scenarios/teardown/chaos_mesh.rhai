@@ -15,7 +15,8 @@ fn remove() {
 
     let rest = everything().filter(|found| found.kind !in global::MAKE_EXPERIMENTS + global::POD_RECORDS);
     removal::remove("the Chaos Mesh experiments", rest.filter(|found| found.has("metadata.namespace")), advice);
-    removal::remove("the cluster-scoped Chaos Mesh objects", rest.filter(|found| !found.has("metadata.namespace")), advice);
+    let cluster_scoped = rest.filter(|found| !found.has("metadata.namespace"));
+    removal::remove("the cluster-scoped Chaos Mesh objects", cluster_scoped, advice);
 
     removal::remove("Chaos Mesh", [removal::release("chaos-mesh/chaos-mesh"), inventory::rendered("chaos-mesh")]);
 }

@@ -13,7 +13,8 @@ const NODE_LABELS = [
 const NODE_ANNOTATIONS = ["nova.openstack.cloud.sap/aggregates", "nova.openstack.cloud.sap/custom-traits"];
 
 fn delete_servers() {
-    if stack::has_overlay("hypervisor") || !inventory::find_all(["nova.openstack.c5c3.io"]).only("NovaCompute").is_empty() {
+    let pools = objects("NovaCompute.nova.openstack.c5c3.io", #{ namespace: "*" });
+    if stack::has_overlay("hypervisor") || pools.exists() {
         for plane in objects("ControlPlane.c5c3.io", #{ namespace: "*" }).list() {
             servers::delete_all(plane);
         }
@@ -31,7 +32,8 @@ fn remove() {
     identities::remove("the hypervisor fixtures", "hvo-", inventory::rendered("hypervisor-fixtures"));
 
     let operators = ["openstack/openstack-hypervisor-operator", "hypervisor-system/kvm-node-agent"];
-    removal::remove("the hypervisor overlay", [operators.map(|name| removal::release(name)), inventory::rendered("hypervisor")]);
+    let releases = operators.map(|name| removal::release(name));
+    removal::remove("the hypervisor overlay", [releases, inventory::rendered("hypervisor")]);
     // The operator would make its blockers again for as long as its pod lives.
     let pods = objects("Pod", #{ namespace: "openstack" }).list();
     pods.filter(|pod| pod.metadata.name.starts_with("openstack-hypervisor-operator")).wait_gone(removal::patience());
@@ -39,7 +41,8 @@ fn remove() {
 }
 
 private fn release_node(node) {
-    let blockers = ["Deployment", "PodDisruptionBudget"].map(|kind| object(kind, `kube-system/maint-${node.metadata.name}`));
+    let name = `kube-system/maint-${node.metadata.name}`;
+    let blockers = [object("Deployment", name), object("PodDisruptionBudget", name)];
     removal::remove(`the drain blocker of ${node.metadata.name}`, blockers);
 
     let marks = #{

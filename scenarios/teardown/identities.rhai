@@ -5,7 +5,8 @@ import "removal" as removal;
 
 // Removes those whose names start with `prefix`, and with them an overlay's objects.
 fn remove(what, prefix, rendered) {
-    let named = inventory::find_standalone(["openstack.k-orc.cloud"]).filter(|found| found.metadata.name.starts_with(prefix));
+    let standalone = inventory::find_standalone(["openstack.k-orc.cloud"]);
+    let named = standalone.filter(|found| found.metadata.name.starts_with(prefix));
     let present = [named, rendered].list();
     disable(present.only("Domain.openstack.k-orc.cloud"));
     removal::remove(what, present);

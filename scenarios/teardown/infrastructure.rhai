@@ -12,9 +12,8 @@ fn remove_services() {
     let servers = services.filter(|found| found.kind in global::SERVERS);
     let clients = services.without("OpenBaoTenant").filter(|found| found.kind !in global::SERVERS);
 
-    let standalone_services = clients.filter(|found| found.apiVersion.contains("c5c3.io/"));
-    removal::remove("the OpenStack services", standalone_services);
-    removal::remove("the buckets, keys, users and databases", clients.filter(|found| !found.apiVersion.contains("c5c3.io/")));
+    removal::remove("the OpenStack services", clients.filter(|found| "c5c3.io/" in found.apiVersion));
+    removal::remove("the buckets, keys and users", clients.filter(|found| "c5c3.io/" !in found.apiVersion));
     control_plane::remove_orphans();
     removal::remove("the databases, caches, brokers and stores", servers);
     // A tenant holds the operator's rights in the instance's namespace.

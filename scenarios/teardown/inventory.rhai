@@ -3,6 +3,8 @@
 
 import "../lib/stack" as stack;
 
+setting("TEARDOWN_POLL_SECONDS", seconds(5), "The pause before an API group that did not answer is read again");
+
 export const FLUX_GROUPS = [
     "source.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io", "helm.toolkit.fluxcd.io",
     "notification.toolkit.fluxcd.io", "image.toolkit.fluxcd.io", "fluxcd.controlplane.io",

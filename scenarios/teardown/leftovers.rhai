@@ -3,7 +3,9 @@
 import "inventory" as inventory;
 import "removal" as removal;
 
-const CHART_KINDS = ["ClusterRole", "ClusterRoleBinding", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
+const CHART_KINDS = [
+    "ClusterRole", "ClusterRoleBinding", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration",
+];
 const FLUX_ROLES = ["flux-operator-edit", "flux-operator-view", "flux-web-admin", "flux-web-user"];
 const LEASES = ["cert-manager-controller", "cert-manager-cainjector-leader-election"];
 
@@ -24,7 +26,8 @@ fn delete_cluster_objects() {
     let rendered = (inventory::rendered("base") + inventory::rendered("infrastructure")).filter(|found| {
         found.at("metadata.namespace", "") !in ours && !inventory::is_stack_group(found.apiVersion.split("/")[0])
     });
-    let of_flux = [object("ClusterRoleBinding", "flux-operator-cluster-admin"), global::FLUX_ROLES.map(|name| object("ClusterRole", name))];
+    let of_flux = global::FLUX_ROLES.map(|name| object("ClusterRole", name));
+    of_flux.push(object("ClusterRoleBinding", "flux-operator-cluster-admin"));
     removal::remove("the roles of the overlays and of Flux", [rendered, of_flux]);
 
     let hooks = chart_objects();

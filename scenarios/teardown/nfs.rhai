@@ -12,7 +12,7 @@ fn remove() {
     }
     removal::remove("the NFS stack", [release, inventory::rendered("nfs")]);
 
-    let of_release = #{ "helm.toolkit.fluxcd.io/name": "csi-driver-nfs", "helm.toolkit.fluxcd.io/namespace": "kube-system" };
+    let of_release = "helm.toolkit.fluxcd.io/name=csi-driver-nfs,helm.toolkit.fluxcd.io/namespace=kube-system";
     removal::remove("the NFS CSIDriver", objects("CSIDriver", #{ labels: of_release }));
     removal::remove("the NFS client policy", object("NetworkPolicy.networking.k8s.io", "openstack/nfs-server-clients"));
 }
@@ -20,7 +20,8 @@ fn remove() {
 // The kubelet unmounts through the driver.
 private fn wait_unmounted() {
     let pods = objects("Pod", #{ namespace: "*" }).list().filter(|pod| mounts_inline(pod));
-    let volumes = objects("PersistentVolume", #{ fields: #{ "spec.csi.driver": global::DRIVER, "status.phase": "Bound" } });
+    let bound = #{ "spec.csi.driver": global::DRIVER, "status.phase": "Bound" };
+    let volumes = objects("PersistentVolume", #{ fields: bound });
     [pods, volumes].wait_gone(removal::patience());
 }
 

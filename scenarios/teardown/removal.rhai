@@ -1,5 +1,7 @@
 // Deleting, as every step does it: say what goes, and wait until it has gone.
 
+setting("TEARDOWN_TIMEOUT", seconds(600), "How long each delete or wait may take");
+
 fn patience() {
     #{ timeout: setting("TEARDOWN_TIMEOUT") }
 }

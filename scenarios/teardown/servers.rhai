@@ -40,10 +40,11 @@ private fn cleanup_job(namespace, nova, cloud) {
         containers: [container],
         volumes: [#{ name: "cloud", secret: #{ secretName: cloud } }],
     };
+    let deadline = setting("TEARDOWN_TIMEOUT") + minutes(1);
     #{
         apiVersion: "batch/v1",
         kind: "Job",
         metadata: #{ namespace: namespace, name: global::NAME },
-        spec: #{ backoffLimit: 0, activeDeadlineSeconds: setting("TEARDOWN_TIMEOUT").millis / 1000 + 60, template: #{ spec: pod } },
+        spec: #{ backoffLimit: 0, activeDeadlineSeconds: deadline.millis / 1000, template: #{ spec: pod } },
     }
 }
