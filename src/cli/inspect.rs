@@ -1,6 +1,7 @@
 //! `explain` and `status`: judging objects, saved or live, and changing nothing.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -22,6 +23,9 @@ pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
             entries.push(entry(&object, &status));
             lines.push(status.line(&object));
         }
+    }
+    if lines.is_empty() {
+        writeln!(std::io::stderr(), "warning: the input holds no object").ok();
     }
     common.print(json!({"objects": entries}), &lines.join("\n")).map(|()| 0)
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::arguments::{Common, Format};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, bail};
 use crate::event::log::Log;
 use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock};
 use crate::report::results;
@@ -43,6 +43,9 @@ pub fn single_task(
     is_plan: bool,
     work: impl FnOnce(&Scope, &Lab) -> Result<()>,
 ) -> Result<u8> {
+    if let Some((setting, _)) = common.set.first() {
+        bail!("unknown setting {setting}: {name} has none");
+    }
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
     let info = RunInfo {
         scenario: name.into(),

@@ -28,6 +28,15 @@ const GROUPS: [&str; 21] = [
     "storage.k8s.io",
 ];
 
+/// These are ready by existing. They are named, so that a misspelt `Deployment` is not among them.
+const WITHOUT_READINESS: &str = "\
+    ClusterRole ClusterRoleBinding ConfigMap ControllerRevision CronJob CSIDriver CSINode CSIStorageCapacity DeviceClass \
+    Endpoints EndpointSlice Event FlowSchema IngressClass IPAddress Lease LimitRange MutatingAdmissionPolicy \
+    MutatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace NetworkPolicy PodDisruptionBudget PodTemplate \
+    PriorityClass PriorityLevelConfiguration ResourceClaimTemplate ResourceQuota ResourceSlice Role RoleBinding \
+    RuntimeClass Secret Service ServiceAccount ServiceCIDR StorageClass ValidatingAdmissionPolicy \
+    ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration VolumeAttributesClass";
+
 pub fn is_builtin(group: &str) -> bool {
     GROUPS.contains(&group)
 }
@@ -50,7 +59,11 @@ pub(super) fn rule(object: &Object) -> Rule {
         "PersistentVolume" => phase(object, &["Available", "Bound"], &["Failed"]),
         "Service" if object.text("/spec/type") == "LoadBalancer" => load_balancer(object),
         "Ingress" => load_balancer(object),
-        _ => exists(),
+        kind if WITHOUT_READINESS.split(' ').any(|known| known == kind) => exists(),
+        kind => Err(Status::pending(format!(
+            "labrig has no rule for the kind {kind:?} of {}",
+            object.api_version()
+        ))),
     }
 }
 

@@ -327,3 +327,13 @@ fn an_agent_pod_that_is_held_or_out_of_memory_says_so() {
         &[(held, Pending, "held by wait-for-chassis"), (killed, Pending, "raise it in spec.resources")],
     );
 }
+
+#[test]
+fn a_misspelt_kind_is_not_ready_by_existing() {
+    assert_judged("apps/v1", "deployment", &[("", Pending, "no rule for the kind \"deployment\"")]);
+    assert_judged(
+        "v1",
+        "Service",
+        &[("", Ready, ""), ("spec: {type: LoadBalancer}", Pending, "no load balancer")],
+    );
+}

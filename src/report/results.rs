@@ -51,7 +51,10 @@ fn times(summary: &Summary) -> Vec<String> {
         );
         line.trim_end().to_string()
     }));
-    lines.push(format!("* critical path: {}", text::printable(&critical.join(" > "))));
+    lines.extend(
+        (!critical.is_empty())
+            .then(|| format!("* critical path: {}", text::printable(&critical.join(" > ")))),
+    );
     lines
 }
 

@@ -92,7 +92,9 @@ impl Summary {
                 .filter_map(|name| by_name.get(name).copied())
                 .max_by_key(|task| task.started_ms + task.duration_ms)
         };
-        let last = latest(&mut self.info.tasks.keys());
+        let was_cancelled =
+            |name: &String| by_name.get(name).is_some_and(|task| task.outcome == Some(Outcome::Cancelled));
+        let last = latest(&mut self.info.tasks.keys().filter(|name| !was_cancelled(name)));
         let path = std::iter::successors(last, |task| latest(&mut self.info.tasks[&task.name].iter()));
         let mut path: Vec<_> = path.filter(|task| task.outcome != Some(Outcome::Skipped)).collect();
         path.reverse();

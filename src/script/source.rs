@@ -80,7 +80,7 @@ impl Origin {
             Self::File(path) => text::read_file(path)?,
         };
         // Strings of several lines must not depend on the editor that saved them.
-        Ok(text.replace("\r\n", "\n"))
+        Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
     }
 
     /// Beside this file first, then among the bundled modules.

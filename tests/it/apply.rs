@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::support::cluster::{definition, job, manifest};
 use crate::support::command::{run, succeed};
-use crate::support::{Cluster, LABRIG, Running, corpus, proxy, source};
+use crate::support::{Cluster, LABRIG, corpus, proxy};
 
 fn config_map(name: &str, data: &str) -> String {
     manifest("v1", "ConfigMap", name, &format!("data: {{{data}}}"))
@@ -147,17 +147,9 @@ fn trap_10_a_crd_and_its_object_in_one_apply_while_discovery_lags() {
 #[test]
 fn trap_11_a_webhook_is_tried_until_it_answers_and_its_denial_is_final() {
     let here = Cluster::shared().namespace("trap-11");
-    for name in ["good", "other"] {
-        let request = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
-        );
-        succeed(here.command("openssl", &request.split(' ').collect::<Vec<_>>()));
-    }
-    let server = Running::start(here.command(
-        "python3",
-        &[source("tests/support/webhook.py").to_str().unwrap(), "0", "good.crt", "good.key"],
-    ));
-    let port = server.until("listening on").so_far(None).stdout.rsplit(' ').next().unwrap().to_string();
+    here.certificate("good");
+    here.certificate("other");
+    let (_server, port) = here.python_server("webhook.py", &["0", "good.crt", "good.key"]);
     let configure = |port: &str, authority: &str| {
         let client = format!(
             "{{url: 'https://127.0.0.1:{port}', caBundle: {}}}",

@@ -2,7 +2,7 @@
 
 mod catalogue;
 mod chaos_mesh;
-mod cinder;
+mod cloud;
 mod engine;
 mod safety;
 mod toy;

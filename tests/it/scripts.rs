@@ -126,7 +126,7 @@ fn an_error_in_a_module_names_that_file_and_its_callers() {
     let here = Workspace::new();
     here.write(
         "my lib/util.rhai",
-        "\u{feff}task(\"once\", || 1);\r\nfn call_back(f) { f.call() }\r\nfn broken() {\r\n  [1][4]\r\n}\r\n",
+        "\u{feff}task(\"once\", || 1);\r\nfn call_back(f) { f.call() } // ends with CR alone\rfn broken() {\r\n  [1][4]\r\n}\r\n",
     );
     let imports = "import \"my lib/util\" as util;\nimport \"my lib/../my lib/util\" as again;\nimport \"lib/lab\" as lab;";
     here.write(

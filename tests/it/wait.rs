@@ -283,6 +283,34 @@ fn trap_9_an_on_delete_stateful_set_without_ready_pods_is_pending() {
 }
 
 #[test]
+fn a_metadata_agent_is_traced_to_its_sub_condition_and_its_daemon_set() {
+    let here = Cluster::shared().namespace("agent");
+    let group = "neutron.openstack.c5c3.io";
+    let labels = "d, labels: {app.kubernetes.io/name: neutronmetadataagent, app.kubernetes.io/instance: a}";
+    let spec = format!(
+        "spec: {{selector: {{matchLabels: {{app: d}}}}, template: {}}}",
+        template("d", "true", "Always")
+    );
+    let agent = manifest(&format!("{group}/v1"), "NeutronMetadataAgent", "a", "");
+    here.write(
+        "all.yaml",
+        [definition("NeutronMetadataAgent", group), agent, manifest("apps/v1", "DaemonSet", labels, &spec)]
+            .concat(),
+    );
+    here.run("apply -f all.yaml").exits(0);
+    let report = |name, reason| {
+        let conditions = [condition("Ready", "False", "NotAllReady", 1), condition(name, "False", reason, 1)];
+        here.set_status(&format!("neutronmetadataagents.{group}/a"), json!({"conditions": conditions}));
+    };
+    report("DaemonSetReady", "DaemonSetProgressing");
+    here.run("wait neutronmetadataagent/a --timeout 1s")
+        .exits(1)
+        .says(&["DaemonSetReady=False (DaemonSetProgressing)", "DaemonSet agent/d: "]);
+    report("ChassisReady", "CentralNotExternallyReachable");
+    here.run("wait neutronmetadataagent/a --timeout 1h").exits(1).says(&["failed: ChassisReady=False"]);
+}
+
+#[test]
 fn many_objects_in_many_waits_share_one_watch() {
     let here = with_kind("watches", "Watched");
     let names: Vec<String> = (0..20).map(|number| format!("w{number}")).collect();
@@ -310,9 +338,15 @@ fn many_objects_in_many_waits_share_one_watch() {
 
 #[test]
 fn arguments_that_select_nothing_clear_are_refused() {
-    for arguments in
-        ["pods", "pod/", "pod/a -l a=b", "pods -l a=b=c", "pod/a --for sunrise", "pod/a --timeout soon"]
-    {
+    for arguments in [
+        "pods",
+        "pod/",
+        "pod/a -l a=b",
+        "pods -l a=b=c",
+        "pod/a --for sunrise",
+        "pod/a --timeout soon",
+        "pod/a --set A=b",
+    ] {
         Workspace::new().run(&format!("wait {arguments}")).exits(2).never_says(&["kubeconfig"]);
     }
 }

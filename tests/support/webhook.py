@@ -29,5 +29,5 @@ if __name__ == "__main__":
     context.load_cert_chain(sys.argv[2], sys.argv[3])
     server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Admission)
     server.socket = context.wrap_socket(server.socket, server_side=True)
-    print("listening on", server.server_port, flush=True)
+    print(f"listening on {server.server_port}", flush=True)
     server.serve_forever()

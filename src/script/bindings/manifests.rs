@@ -14,7 +14,7 @@ use crate::cluster::{ApplyOptions, KindName};
 use crate::error::{Result, bail};
 use crate::manifest::{self, Kustomize, Object, remote};
 use crate::script::api::Api;
-use crate::script::convert::{Data, FromScript, Handle, Span};
+use crate::script::convert::{Data, FromScript, Handle, Span, from_data};
 use crate::script::task::Task;
 
 /// Within a deploy, an operator that was just installed may take this long to answer.
@@ -91,9 +91,7 @@ pub fn register(api: &mut Api) {
         |task: Task, Manifests(objects), Data(options): Data<WaitOptions>| {
             task.unless_planning(format!("dry-run {}", crate::cluster::Selection::of(&objects)), || {
                 let patience = Span::or(options.timeout, PATIENCE);
-                task.with_cluster(async |cluster| {
-                    cluster.rejections(objects, patience).await.map(Dynamic::from)
-                })
+                task.with_cluster(async |cluster| cluster.rejections(objects, patience).await.map(from_data))
             })
         },
     );

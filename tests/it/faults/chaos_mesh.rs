@@ -29,13 +29,15 @@ fn trap_18_an_experiment_counts_by_its_records_and_never_hits_a_nodes_network() 
 
     let web = succeed(toy.kubectl("get pods --selector app=web --output jsonpath={.items[0].metadata.name}"));
     let record = |pod: &str| json!([{"id": format!("meshed/{pod}"), "selectorKey": ".", "phase": "Injected", "injectedCount": 1, "recoveredCount": 0}]);
-    for (records, patience, code, detail) in [
-        (json!([]), 10, 3, "did not land"),
-        (record("another"), 3600, 3, "not those of the pods"),
-        (record(&web), 3600, 0, "lifted: NetworkChaos partition"),
+    let kill = r#"inject(chaos_mesh(web, "PodChaos", #{ action: "pod-kill" }));"#;
+    for (fault, records, patience, code, detail) in [
+        (partition, json!([]), 15, 3, "did not land"),
+        (partition, record("another"), 3600, 3, "not those of the pods"),
+        (partition, record(&web), 3600, 0, "lifted: NetworkChaos partition"),
+        (kill, record(&web), 3600, 0, "injected: PodChaos pod-kill"),
     ] {
-        let running = toy.fault(&format!("landing_timeout: {patience}"), partition);
-        let experiment = || succeed(toy.kubectl("get networkchaos --output name"));
+        let running = toy.fault(&format!("landing_timeout: {patience}"), fault);
+        let experiment = || succeed(toy.kubectl("get networkchaos,podchaos --output name"));
         eventually("the experiment", || !experiment().is_empty());
         assert_eq!(toy.get(&experiment())["spec"]["selector"], json!({"pods": {"meshed": [web]}}));
         // Releases up to 2.6.2 say this even where nothing was selected.

@@ -223,6 +223,24 @@ impl Workspace {
         self.write("one.rhai", format!("task(\"one\", || {{ {body} }});")).start("run one.rhai")
     }
 
+    /// Writes a self-signed `NAME.crt` for 127.0.0.1, and its `NAME.key`.
+    pub fn certificate(&self, name: &str) {
+        let request = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout {name}.key -out {name}.crt \
+             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+        );
+        succeed(self.command("openssl", &request.split(' ').collect::<Vec<_>>()));
+    }
+
+    /// Starts a server of `tests/support`, and returns it with its port.
+    pub fn python_server(&self, script: &str, arguments: &[&str]) -> (Running, String) {
+        let script = super::source("tests/support").join(script);
+        let server =
+            Running::start(self.command("python3", &[&[script.to_str().unwrap()], arguments].concat()));
+        let port = server.until("listening on ").so_far(None).stdout.rsplit(' ').next().unwrap().into();
+        (server, port)
+    }
+
     pub fn kubectl(&self, arguments: &str) -> Expression {
         let arguments: Vec<_> = arguments.split_whitespace().collect();
         self.command(TOOLS.join("kubectl"), &arguments).env("KUBECACHEDIR", self.path("kubectl"))
