@@ -79,10 +79,22 @@ pub fn status(common: &Common) -> Result<u8> {
         entry["causes"] = json!(finding.causes);
         entry
     });
-    let document = json!({"cluster": endpoint, "lock": holder, "open_faults": open, "objects": entries.collect::<Vec<_>>(), "unreadable": survey.unreadable});
+    let document = json!({
+        "cluster": endpoint,
+        "lock": holder,
+        "open_faults": open,
+        "objects": entries.collect::<Vec<_>>(),
+        "unreadable": survey.unreadable,
+    });
     common.print(document, sections.join("\n\n").trim_end()).map(|()| 0)
 }
 
 fn entry(object: &Object, status: &Status) -> Value {
-    json!({"state": status.state, "kind": object.kind(), "namespace": object.namespace(), "name": object.name(), "reason": status.reason})
+    json!({
+        "state": status.state,
+        "kind": object.kind(),
+        "namespace": object.namespace(),
+        "name": object.name(),
+        "reason": status.reason,
+    })
 }

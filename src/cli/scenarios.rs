@@ -72,7 +72,12 @@ pub fn list(common: &Common, name: Option<&str>) -> Result<u8> {
     if !scenario.settings().is_empty() {
         sections.push(format!("Settings\n{}", text::indent(&text::table(&settings.collect::<Vec<_>>()))));
     }
-    let document = json!({"name": origin.name(), "about": sections[0], "tasks": scenario.graph.tasks, "settings": scenario.settings()});
+    let document = json!({
+        "name": origin.name(),
+        "about": sections[0],
+        "tasks": scenario.graph.tasks,
+        "settings": scenario.settings(),
+    });
     common.print(document, sections.join("\n\n").trim_start()).map(|()| 0)
 }
 

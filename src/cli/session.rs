@@ -99,7 +99,12 @@ impl Session {
         let summary = lock(&self.summary);
         if common.format == Format::Json {
             let mut document = summary.document();
-            let extras = json!({"changes": summary.changes, "listed": summary.listed, "output": summary.output, "run_directory": self.directory});
+            let extras = json!({
+                "changes": summary.changes,
+                "listed": summary.listed,
+                "output": summary.output,
+                "run_directory": self.directory,
+            });
             json_patch::merge(&mut document, &extras);
             super::write_stdout(&format!("{document:#}"))?;
         } else if self.detail == Detail::Tasks || summary.info.is_plan {

@@ -150,7 +150,9 @@ impl Cluster {
             return Ok(());
         }
         // Helper pods are privileged.
-        let namespace = json!({"metadata": {"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "privileged"}}});
+        let namespace = json!({
+            "metadata": {"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "privileged"}},
+        });
         let create =
             Request::new(Method::POST, "/api/v1/namespaces".into()).body("application/json", &namespace);
         self.send(&create)

@@ -58,9 +58,12 @@ pub fn pod(name: &str, node: &str, container: Value) -> Object {
         "tolerations": [{"operator": "Exists"}],
         "containers": [container],
     });
-    Object(
-        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": NAMESPACE, "name": name}, "spec": spec}),
-    )
+    Object(json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"namespace": NAMESPACE, "name": name},
+        "spec": spec,
+    }))
 }
 
 pub async fn is_running(cluster: &Cluster, name: &str) -> Result<bool> {

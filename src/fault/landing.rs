@@ -83,7 +83,11 @@ impl Landing<'_> {
         let mut terms = Vec::new();
         for successors in held {
             let labels = json!({"matchLabels": successors.labels});
-            terms.push(json!({"labelSelector": labels, "namespaces": [successors.namespace], "topologyKey": "kubernetes.io/hostname"}));
+            terms.push(json!({
+                "labelSelector": labels,
+                "namespaces": [successors.namespace],
+                "topologyKey": "kubernetes.io/hostname",
+            }));
             self.store(self.ledger.next_id(), Undo::Requeue(successors)).await?;
         }
         let is_pinned = |pod: &Object| pod.text("/metadata/ownerReferences/0/kind") == "DaemonSet";
@@ -96,10 +100,15 @@ impl Landing<'_> {
         };
         let blockers = nodes.iter().map(async |node| {
             let name = self.ledger.next_id();
-            let container = json!({"name": "blocker", "image": image, "command": ["sleep", self.options.expiry.as_secs().to_string()]});
+            let container = json!({
+                "name": "blocker",
+                "image": image,
+                "command": ["sleep", self.options.expiry.as_secs().to_string()],
+            });
             let mut blocker = helper::pod(&name, node, container);
             blocker["spec"]["terminationGracePeriodSeconds"] = 0.into();
-            blocker["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] = terms.clone().into();
+            blocker["spec"]["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"] =
+                terms.clone().into();
             self.create(name.clone(), blocker).await?;
             lock(&self.injection.evidence).push(Evidence::PodRuns(name.clone()));
             helper::await_start(self.cluster, &name).await
@@ -130,7 +139,9 @@ impl Landing<'_> {
         let name = self.ledger.next_id();
         let metadata = json!({"namespace": self.injection.targets[0].namespace(), "name": name});
         let wrong = hex::encode(rand::random::<[u8; 32]>());
-        self.create(name.clone(), Object(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {key: wrong}}))).await?;
+        let secret =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {key: wrong}});
+        self.create(name.clone(), Object(secret)).await?;
         self.swap(pointer, name.into()).await
     }
 

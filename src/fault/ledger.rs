@@ -112,7 +112,12 @@ impl Ledger {
     ) -> Result<Record> {
         let record = Record { version: VERSION, id, what, holder: self.holder.clone(), undo };
         let metadata = json!({"namespace": NAMESPACE, "name": record.id, "labels": {LABEL: "true"}});
-        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"record": format!("{:#}", json!(record))}});
+        let map = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": metadata,
+            "data": {"record": format!("{:#}", json!(record))},
+        });
         let stored = cluster.silent().apply(vec![Object(map)], &ApplyOptions::default()).await;
         stored
             .map(|_| record)
@@ -196,7 +201,8 @@ async fn replay(cluster: &Cluster) -> Result<()> {
     Err(Error::new(
         first.class,
         format!(
-            "{} still open: `labrig recover` tries again, and deleting a ConfigMap in {NAMESPACE} gives one up\n{reasons}",
+            "{} still open: `labrig recover` tries again, \
+             and deleting a ConfigMap in {NAMESPACE} gives one up\n{reasons}",
             text::count(failures.len(), "undo record")
         ),
     ))

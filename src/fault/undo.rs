@@ -188,14 +188,26 @@ mod tests {
         let lift = |does| json!({"action": "lift", "node": "n", "pod_uid": "u", "container": "c", "image": "i", "does": does});
         let source = json!({"cloud": null, "secret": "ns/clouds", "tunnel": null});
         for stored in [
-            json!({"action": "restore", "object": object, "uid": "u", "pointer": "/spec/replicas", "prior": 2, "injected": 0}),
+            json!({
+                "action": "restore",
+                "object": object,
+                "uid": "u",
+                "pointer": "/spec/replicas",
+                "prior": 2,
+                "injected": 0,
+            }),
             json!({"action": "remove", "object": object}),
             json!({"action": "requeue", "namespace": "ns", "labels": {"app": "a"}}),
             lift(json!({"kind": "kill", "process": "p"})),
             lift(json!({"kind": "freeze", "process": "p"})),
             lift(json!({"kind": "drop", "ports": [1]})),
             lift(json!({"kind": "system_id", "prior": "a", "injected": "b"})),
-            json!({"action": "openstack", "source": source, "auth_url": "http://keystone/v3", "kind": "server"}),
+            json!({
+                "action": "openstack",
+                "source": source,
+                "auth_url": "http://keystone/v3",
+                "kind": "server",
+            }),
         ] {
             assert_eq!(json!(Undo::deserialize(&stored).unwrap()), stored);
         }

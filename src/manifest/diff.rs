@@ -75,9 +75,12 @@ mod tests {
     fn a_secret_shows_which_key_changes_and_no_value() {
         let secret = |a: &str| {
             let metadata = json!({"name": "s", "annotations": {LAST_APPLIED: a}});
-            Object(
-                json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"a": a, "b": "Qg"}}),
-            )
+            Object(json!({
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "metadata": metadata,
+                "data": {"a": a, "b": "Qg"},
+            }))
         };
         let diff = unified(Some(&secret("b2xk")), &secret("bmV3"));
         assert_eq!(diff.matches("(changed)").count(), 1, "{diff}");

@@ -12,7 +12,8 @@ pub fn register(api: &mut Api) {
     api.section("Checks");
     api.add(
         "expect(name, holds, detail?)",
-        "Records a check in the verdict and returns `holds`. The task goes on; a failed check makes the run exit 1.",
+        "Records a check in the verdict and returns `holds`. The task goes on; a failed check makes the run \
+         exit 1.",
         expect,
     );
     api.add(

@@ -18,8 +18,11 @@ pub fn register(api: &mut Api) {
     api.section("Data and text");
     api.add(
         "at(value, path, default)",
-        "The field at a path such as `status.conditions.0.type`, or `default` where it is absent. Keys may hold dots.",
-        |value: Value, path: String, default: Dynamic| Ok(Object::field(&value, &path).map_or(default, from_data)),
+        "The field at a path such as `status.conditions.0.type`, or `default` where it is absent. Keys may \
+         hold dots.",
+        |value: Value, path: String, default: Dynamic| {
+            Ok(Object::field(&value, &path).map_or(default, from_data))
+        },
     );
     api.add("has(value, path)", "Whether there is a field at the path.", |value: Value, path: String| {
         Ok(Object::field(&value, &path).is_some())

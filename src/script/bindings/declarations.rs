@@ -17,8 +17,8 @@ pub fn register(api: &mut Api) {
     api.section("Declarations");
     api.add(
         "setting(name, default, help, limits?)",
-        "Declares a setting and returns its value. The default's type is the setting's: flag, whole number, duration or \
-         text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`.",
+        "Declares a setting and returns its value. The default's type is the setting's: flag, whole number, \
+         duration or text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`.",
         |declaring: Declaring, name: String, default: Dynamic, help: String, Data(limits): Data<Limits>| {
             declaring.0.borrow_mut().settings.declare(name, default, help, &limits)
         },

@@ -64,7 +64,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "wrong_secret(object, pointer, key)",
-        "Points the `secretKeyRef` or `sharedSecretRef` name at this JSON pointer to a throwaway Secret with a random value under `key`.",
+        "Points the `secretKeyRef` or `sharedSecretRef` name at this JSON pointer to a throwaway Secret \
+         with a random value under `key`.",
         |object, pointer, key| Ok(Handle(Fault::SwapSecret { object, pointer, key })),
     );
     api.add(
@@ -80,16 +81,16 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-    "disturb(what, act, proof)",
-    "Inside `observe`: injects a load, which `act` makes and `proof` confirms by returning true. Returns what `act` does. \
-     What it creates needs its own undo, as `temporary` and `create` give.",
-    |task: Task, what: String, act: Callback, proof: Callback| {
-        let trial = trial(&task, "disturb")?;
-        let made = trial.begin_disturbance(what).then(|| task.run(&act, Vec::new())).transpose()?;
-        trial.require_landed(task.run(&proof, Vec::new())?.as_bool() == Ok(true))?;
-        Ok(made.unwrap_or_default())
-    },
-);
+        "disturb(what, act, proof)",
+        "Inside `observe`: injects a load, which `act` makes and `proof` confirms by returning true. Returns \
+     what `act` does. What it creates needs its own undo, as `temporary` and `create` give.",
+        |task: Task, what: String, act: Callback, proof: Callback| {
+            let trial = trial(&task, "disturb")?;
+            let made = trial.begin_disturbance(what).then(|| task.run(&act, Vec::new())).transpose()?;
+            trial.require_landed(task.run(&proof, Vec::new())?.as_bool() == Ok(true))?;
+            Ok(made.unwrap_or_default())
+        },
+    );
     api.add(
         "hold(duration)",
         "Lets time pass, and makes the fault inconclusive if it is reverted meanwhile.",
@@ -112,8 +113,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "exclusive()",
-        "Declares that the scenario takes the lab's lock at its first write, and then undoes what earlier runs left. \
-         `observe`, `temporary` and `create` always do.",
+        "Declares that the scenario takes the lab's lock at its first write, and then undoes what earlier \
+         runs left. `observe`, `temporary` and `create` always do.",
         |declaring: Declaring| {
             declaring.0.borrow_mut().is_exclusive = true;
             Ok(())

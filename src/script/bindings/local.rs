@@ -21,17 +21,24 @@ pub fn register(api: &mut Api) {
     api.section("The local machine");
     api.add(
         "command(arguments, options?)",
-        "Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`.",
+        "Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, \
+         `timeout`, `check`.",
         command,
     );
     api.add("has_program(name)", "Whether a program is on the `PATH`.", |name: String| {
         Ok(which::which(name).is_ok())
     });
-    api.add("machine()", "The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.", || {
-        let kernel = nix::sys::utsname::uname().context("uname")?.release().to_string_lossy().into_owned();
-        let (is_root, dir) = (nix::unistd::geteuid().is_root(), std::env::current_dir().context("the current directory")?);
-        Ok(Data(json!({"os": std::env::consts::OS, "kernel": kernel, "is_root": is_root, "dir": dir.display().to_string()})))
-    });
+    api.add(
+        "machine()",
+        "The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.",
+        || {
+            let kernel =
+                nix::sys::utsname::uname().context("uname")?.release().to_string_lossy().into_owned();
+            let dir = std::env::current_dir().context("the current directory")?.display().to_string();
+            let is_root = nix::unistd::geteuid().is_root();
+            Ok(Data(json!({"os": std::env::consts::OS, "kernel": kernel, "is_root": is_root, "dir": dir})))
+        },
+    );
     api.add(
         "file_exists(path)",
         "Whether a file or directory exists. Paths are relative to the scenario.",
@@ -54,14 +61,17 @@ pub fn register(api: &mut Api) {
     });
     api.add(
         "write_file(name, text, options?)",
-        "Writes a file into the run directory and returns its path. Secrets in it are masked, unless the option \
-         `credential` is set, which gives the file mode 0600.",
+        "Writes a file into the run directory and returns its path. Secrets in it are masked, unless the \
+         option `credential` is set, which gives the file mode 0600.",
         write_file,
     );
     api.add(
         "download(url)",
-        "The path of a cached download. Its checksum is recorded the first time, and other content is refused from then on.",
-        |task: Task, url: String| Ok(task.scope.block_on(remote::download(&url, task.events()))?.display().to_string()),
+        "The path of a cached download. Its checksum is recorded the first time, and other content is \
+         refused from then on.",
+        |task: Task, url: String| {
+            Ok(task.scope.block_on(remote::download(&url, task.events()))?.display().to_string())
+        },
     );
     api.add(
         "read_archive(path, name)",

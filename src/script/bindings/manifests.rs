@@ -44,8 +44,8 @@ pub fn register(api: &mut Api) {
     );
     api.add(
         "manifests(path_or_url)",
-        "The objects of a kustomization, a file, a directory or a URL. A path is relative to the scenario; a URL is \
-         fetched as by `download`.",
+        "The objects of a kustomization, a file, a directory or a URL. A path is relative to the scenario; \
+         a URL is fetched as by `download`.",
         |task: Task, source: String| match source.starts_with("https://") || source.starts_with("http://") {
             true => {
                 let file = task.scope.block_on(remote::download(&source, task.events()))?;
@@ -79,9 +79,10 @@ pub fn register(api: &mut Api) {
     );
     api.add(
         "apply(objects, options?)",
-        "Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that \
-         others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) \
-         bounds the retries for an unserved kind or an unreachable webhook; `field_manager`.",
+        "Applies server-side and returns the selection to wait on. Options: `force` (true) takes back \
+         fields that others changed; `replace` (false) recreates an object whose immutable field differs; \
+         `timeout` (2 minutes) bounds the retries for an unserved kind or an unreachable webhook; \
+         `field_manager`.",
         apply,
     );
     api.add(

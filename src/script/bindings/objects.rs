@@ -21,7 +21,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("Selections and objects");
     api.add(
         "object(kind, name)",
-        "Selects one object, which need not exist yet. `kind` is as in kubectl; `name` is `name` or `namespace/name`.",
+        "Selects one object, which need not exist yet. `kind` is as in kubectl; `name` is `name` or \
+         `namespace/name`.",
         |kind: String, name: String| {
             let (namespace, name) = name.split_once('/').unwrap_or(("", &name));
             Ok(Handle(Selection::from(Subject::named(KindName::parse(&kind), Scope::of(namespace), name))))
@@ -29,8 +30,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "objects(kind, filter?)",
-        "Selects objects of a kind. Filter: `namespace` (`\"*\"` for all), `labels` (a selector or a map), `node`, \
-         `fields` (a map of paths to values), and `at_least`, the number that a wait needs (1).",
+        "Selects objects of a kind. Filter: `namespace` (`\"*\"` for all), `labels` (a selector or a map), \
+         `node`, `fields` (a map of paths to values), and `at_least`, the number that a wait needs (1).",
         |kind: String, Data(filter): Data<Filter>| filter.select(&kind).map(Handle),
     );
     api.add(
@@ -66,8 +67,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     });
     api.add(
         "sweep(groups, namespace)",
-        "Every object of these API groups and their subgroups, in a namespace or in `\"*\"`. Returns `objects`, and \
-         `unreadable`, the groups and kinds that did not answer.",
+        "Every object of these API groups and their subgroups, in a namespace or in `\"*\"`. Returns \
+         `objects`, and `unreadable`, the groups and kinds that did not answer.",
         sweep,
     );
     api.add(
@@ -106,12 +107,16 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "delete(selection, options?)",
-        "Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, \
-         then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), \
-         `grace_seconds`.",
+        "Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux \
+         releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: \
+         `timeout`, `wait` (true), `grace_seconds`.",
         |task: Task, selection: Selection, Data(given): Data<ScriptDeleteOptions>| {
             let timeout = Span::or(given.timeout, DEFAULT_TIMEOUT);
-            let options = DeleteOptions { wait: given.wait.unwrap_or(true), timeout, grace_seconds: given.grace_seconds };
+            let options = DeleteOptions {
+                wait: given.wait.unwrap_or(true),
+                timeout,
+                grace_seconds: given.grace_seconds,
+            };
             task.changing(async |cluster| cluster.delete(&selection, &options).await).map(Data)
         },
     );

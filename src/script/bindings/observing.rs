@@ -27,9 +27,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("Observing a fault");
     api.add(
         "observe(name, observers, options, body)",
-        "Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery and records the \
-         fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, `signals` and `findings`. \
-         [faults.md](faults.md) lists the options.",
+        "Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery \
+         and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, \
+         `signals` and `findings`. [faults.md](faults.md) lists the options.",
         observe,
     );
     api.add(
@@ -44,9 +44,12 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "signal(name, read, pause?)",
-        "An observer of what an API says. `read` is called each second and returns `ready(..)`, `pending(..)`, or `()` \
-         where the lab has no such thing. Another reason counts as a change, so leave times out of it.",
-        |name, read: Callback, pause: Option<Duration>| Ok(Handle(Watcher::Signal(Signal { name, read, pause: pause.unwrap_or(SIGNAL_PAUSE) }))),
+        "An observer of what an API says. `read` is called each second and returns `ready(..)`, \
+         `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave \
+         times out of it.",
+        |name, read: Callback, pause: Option<Duration>| {
+            Ok(Handle(Watcher::Signal(Signal { name, read, pause: pause.unwrap_or(SIGNAL_PAUSE) })))
+        },
     );
 }
 

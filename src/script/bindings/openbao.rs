@@ -19,9 +19,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("OpenBao");
     api.add(
         "openbao(pod, client_secret, options)",
-        "Opens a tunnel to a server's pod, ready or not, with the certificate in a cert-manager Secret. Options: \
-         `server_name` (required; a name in the server's certificate), `port` (8200), and `timeout` (150 s), for how \
-         long a server that is starting is asked again.",
+        "Opens a tunnel to a server's pod, ready or not, with the certificate in a cert-manager Secret. \
+         Options: `server_name` (required; a name in the server's certificate), `port` (8200), and `timeout` \
+         (150 s), for how long a server that is starting is asked again.",
         connect,
     );
     api.add(
@@ -31,8 +31,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "initialize(bao, keys, options?)",
-        "Initialises the server unless it is, and stores the output under `keys`, a map of a Secret's `namespace`, `name` \
-         and `key`. It finishes what a killed run began. Options: `shares` (5), `threshold` (3).",
+        "Initialises the server unless it is, and stores the output under `keys`, a map of a Secret's \
+         `namespace`, `name` and `key`. It finishes what a killed run began. Options: `shares` (5), \
+         `threshold` (3).",
         |task: Task, bao: Server, Data(keys): Data<KeyStore>, Data(options): Data<InitOptions>| {
             let cluster = task.changing(async |cluster| Ok(cluster))?;
             own(bao, &task).initialize(&task.scope, &cluster, &keys, &options)

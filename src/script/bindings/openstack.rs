@@ -24,16 +24,21 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("OpenStack");
     api.add(
         "openstack(options?)",
-        "Logs in, by password or application credential. Options: `secret` (`namespace/name`, with the key `clouds.yaml`), \
-         `cloud` (a name in it, or in the local `clouds.yaml`), `tunnel` (reach the endpoints as Services of the cluster; \
-         the default with a Secret). With none, `OS_CLOUD` or the other `OS_*` variables count.",
-        |task: Task, Data(source): Data<Source>| task.scope.block_on(Cloud::connect(&source, task.lab().cluster(task.events()))).map(Handle),
+        "Logs in, by password or application credential. Options: `secret` (`namespace/name`, with the key \
+         `clouds.yaml`), `cloud` (a name in it, or in the local `clouds.yaml`), `tunnel` (reach the \
+         endpoints as Services of the cluster; the default with a Secret). With none, `OS_CLOUD` or the \
+         other `OS_*` variables count.",
+        |task: Task, Data(source): Data<Source>| {
+            task.scope.block_on(Cloud::connect(&source, task.lab().cluster(task.events()))).map(Handle)
+        },
     );
     api.add(
         "resources(cloud, kind, filter?)",
-        "Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, \
-         `backup` or `volume_service`.",
-        |task: Task, Handle(cloud): Connected, Data(kind): Kind, Data(filter): Data<Query>| task.scope.block_on(cloud.list(kind, pairs(filter))).map(Data),
+        "Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, \
+         `agent`, `volume`, `backup` or `volume_service`.",
+        |task: Task, Handle(cloud): Connected, Data(kind): Kind, Data(filter): Data<Query>| {
+            task.scope.block_on(cloud.list(kind, pairs(filter))).map(Data)
+        },
     );
     api.add(
         "resource(cloud, kind, id)",
@@ -44,12 +49,18 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "create(cloud, kind, fields)",
-        "Creates a server, network, subnet, port, volume or backup. It is marked in its description, and removed when the \
-         run ends or by `labrig recover`.",
-        |task: Task, Handle(cloud): Connected, Data(kind): Kind, Data(fields): Data<serde_json::Map<String, Value>>| {
+        "Creates a server, network, subnet, port, volume or backup. It is marked in its description, and \
+         removed when the run ends or by `labrig recover`.",
+        |task: Task,
+         Handle(cloud): Connected,
+         Data(kind): Kind,
+         Data(fields): Data<serde_json::Map<String, Value>>| {
             task.unless_planning(format!("create a {kind} in OpenStack"), || {
                 let ledger = task.ledger()?;
-                task.with_cluster(async |cluster| ledger.create_in_cloud(&cluster, &cloud, kind, fields.into()).await).map(from_data)
+                task.with_cluster(async |cluster| {
+                    ledger.create_in_cloud(&cluster, &cloud, kind, fields.into()).await
+                })
+                .map(from_data)
             })
         },
     );
@@ -70,11 +81,19 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "wait_status(cloud, kind, id, status, options?)",
-        "Waits for a status with no task under way, and returns the resource. An error state ends the wait at once.",
-        |task: Task, Handle(cloud): Connected, Data(kind): Kind, id: String, status: String, Data(options): Data<WaitOptions>| {
+        "Waits for a status with no task under way, and returns the resource. An error state ends the wait \
+         at once.",
+        |task: Task,
+         Handle(cloud): Connected,
+         Data(kind): Kind,
+         id: String,
+         status: String,
+         Data(options): Data<WaitOptions>| {
             task.unless_planning(format!("wait for the {kind} {id} to be {status}"), || {
                 let timeout = Span::or(options.timeout, DEFAULT_TIMEOUT);
-                task.scope.block_on(cloud.await_status(kind, &id, Some(&status), timeout, task.events())).map(from_data)
+                task.scope
+                    .block_on(cloud.await_status(kind, &id, Some(&status), timeout, task.events()))
+                    .map(from_data)
             })
         },
     );
@@ -106,8 +125,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "request(cloud, service, path, options?)",
-        "Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the answer, or `()` for a \
-         404. Options: `method`, `query`, `json`. What it creates is not removed.",
+        "Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the \
+         answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.",
         request,
     );
 }

@@ -31,8 +31,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("Pods and HTTP");
     api.add(
         "exec(selection, command, options?)",
-        "Runs an argument list in a pod, or in one pod of a workload or Service. Returns `code`, `stdout` and `stderr`. \
-         A code other than 0 is an error unless `check` is false. Options: `container`, `stdin`, `timeout`, `check`.",
+        "Runs an argument list in a pod, or in one pod of a workload or Service. Returns `code`, `stdout` \
+         and `stderr`. A code other than 0 is an error unless `check` is false. Options: `container`, \
+         `stdin`, `timeout`, `check`.",
         exec,
     );
     api.add(
@@ -42,18 +43,19 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "tunnel(selection, port, options?)",
-        "Opens a local port to a Service or to pods until the run ends, and returns its `port` and `address`. Each \
-         connection picks a ready pod anew. Options: `local_port`, `unready`.",
+        "Opens a local port to a Service or to pods until the run ends, and returns its `port` and \
+         `address`. Each connection picks a ready pod anew. Options: `local_port`, `unready`.",
         |task: Task, target: Selection, Data(port): Data<u16>, Data(options): Data<TunnelOptions>| {
-            let tunnel = Arc::new(task.with_cluster(async |cluster| cluster.tunnel(&target, port, &options).await)?);
+            let tunnel =
+                Arc::new(task.with_cluster(async |cluster| cluster.tunnel(&target, port, &options).await)?);
             lock(&task.host.tunnels.0).push(tunnel.clone());
             Ok(Handle(tunnel))
         },
     );
     api.add(
         "http(url, options?)",
-        "Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's error, not the \
-         lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM).",
+        "Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's \
+         error, not the lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM).",
         http,
     );
 }

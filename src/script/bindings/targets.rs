@@ -20,18 +20,28 @@ pub fn register(api: &mut Api) {
     api.section("Targets");
     api.add(
         "target(default, options?)",
-        "Declares the cluster that the scenario wants, and returns the one it gets: `kind`, `external` or `sandbox`. \
-         `default` is `kind` (options: `cluster`, `provider`, and `external_setting`, the flag that asks for an external cluster), \
-         `sandbox` (the running one, and no other) or `own-sandbox`. Without it a scenario acts on the kubeconfig's context.",
+        "Declares the cluster that the scenario wants, and returns the one it gets: `kind`, `external` or \
+         `sandbox`. `default` is `kind` (options: `cluster`, `provider`, and `external_setting`, the flag \
+         that asks for an external cluster), `sandbox` (the running one, and no other) or `own-sandbox`. \
+         Without it a scenario acts on the kubeconfig's context.",
         target,
     );
-    api.add("cluster()", "The cluster's `server`, `context`, default `namespace` and `target`.", |task: Task| {
-        task.with_cluster(async |cluster| {
-            let (endpoint, target) = (cluster.endpoint(), task.lab().target.name().to_string());
-            let namespace = endpoint.default_namespace();
-            Ok(Data(json!({"server": endpoint.server(), "context": endpoint.context, "namespace": namespace, "target": target})))
-        })
-    });
+    api.add(
+        "cluster()",
+        "The cluster's `server`, `context`, default `namespace` and `target`.",
+        |task: Task| {
+            task.with_cluster(async |cluster| {
+                let (endpoint, target) = (cluster.endpoint(), task.lab().target.name().to_string());
+                let namespace = endpoint.default_namespace();
+                Ok(Data(json!({
+                    "server": endpoint.server(),
+                    "context": endpoint.context,
+                    "namespace": namespace,
+                    "target": target,
+                })))
+            })
+        },
+    );
     api.add("kind_exists()", "Whether the kind cluster exists.", |task: Task| {
         task.scope.block_on(kind(&task)?.exists())
     });

@@ -46,8 +46,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("Time and chance");
     api.add(
         "duration(text)",
-        "A duration from text such as `1h30m`. Durations add, subtract and compare, and `.millis` is their length. \
-         Where one is expected, text or a number of seconds does too.",
+        "A duration from text such as `1h30m`. Durations add, subtract and compare, and `.millis` is their \
+         length. Where one is expected, text or a number of seconds does too.",
         |duration: Duration| Ok(Handle(duration)),
     );
     for (signature, unit) in [("millis(count)", "ms"), ("seconds(count)", "s"), ("minutes(count)", "m")] {

@@ -63,9 +63,15 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "wait_until(selection, what, predicate, options?)",
-        "Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet.",
+        "Waits until `predicate` holds for every object. It returns a flag or a status. A missing field \
+         means not yet.",
         |task: Task, selection: Selection, what: String, predicate: Callback, options: Options| {
-            wait(&task, &selection, &Goal::Predicate { what, judge: &|object| ask(&task, &predicate, object) }, options)
+            wait(
+                &task,
+                &selection,
+                &Goal::Predicate { what, judge: &|object| ask(&task, &predicate, object) },
+                options,
+            )
         },
     );
     for (signature, doc, goal) in [
@@ -99,7 +105,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "readiness(object)",
-        "Judges an object as it is: `state` is `ready`, `pending`, `suspended` or `failed`, and `reason` says why.",
+        "Judges an object as it is: `state` is `ready`, `pending`, `suspended` or `failed`, and `reason` \
+         says why.",
         |task: Task, object: Object| judge(&task, &object).map(Data),
     );
     api.add("exit_code(pod)", "The exit code of a pod that has ended, else `()`.", |pod: Object| {
@@ -107,7 +114,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     });
     api.add(
         "readiness_rule(kind, rule)",
-        "Declares how a kind is judged, in place of the built-in rule. `rule` gets the object and returns a flag or a status.",
+        "Declares how a kind is judged, in place of the built-in rule. `rule` gets the object and returns a \
+         flag or a status.",
         |declaring: Declaring, kind: String, rule: Callback| {
             declaring.0.borrow_mut().rules.push((KindName::parse(&kind), rule.detached()?));
             Ok(())
