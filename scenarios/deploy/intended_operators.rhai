@@ -49,7 +49,12 @@ private fn with_korc_pin(item) {
         item.spec.images[0].digest = setting("KORC_IMAGE_DIGEST");
     }
     if settings::FLUX_CONTROLPLANE && item.at("spec.images.0.newTag", "") == global::EXPIRED_KORC_TAG {
-        warn(`K-ORC's image tag ${global::EXPIRED_KORC_TAG} has expired upstream: set KORC_COMMIT to a current commit of its main branch`);
+        let advice = `K-ORC's image tag ${global::EXPIRED_KORC_TAG} has expired upstream: set KORC_COMMIT to a current commit of its main branch`;
+        // A digest may still resolve, in a mirror or a cache.
+        if item.at("spec.images.0.digest", "") == "" {
+            refuse(advice);
+        }
+        warn(advice);
     }
     item
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::cycle::{assert_no_secret_shown, changed, deploy_twice, plan, tear_down_twice};
-use super::lab::{AS_EXTERNAL, Lab};
+use super::lab::{AS_EXTERNAL, Lab, STAND_IN_KORC};
 use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::cluster::manifest;
@@ -61,7 +61,7 @@ fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
     let control_plane = flags(&["CONTROLPLANE", "CONTROLPLANE_CR", "OVN_KERNEL_MODULES"]);
     let sizes = "--set CONTROLPLANE_DB_REPLICAS=3 --set KIND_HOST_PORT=8443";
 
-    let deployed = deploy_twice(&lab, &format!("{opt_ins} {control_plane} {sizes}"));
+    let deployed = deploy_twice(&lab, &format!("{opt_ins} {control_plane} {sizes} {STAND_IN_KORC}"));
     assert_ready(&lab, &["chaos-mesh/chaos-mesh", "monitoring/kube-prometheus-stack", "dizzy/dizzy-grafana"]);
     assert_ready(
         &lab,

@@ -18,6 +18,8 @@ use crate::support::{Cluster, Ran, Workspace, corpus, eventually, skip, source};
 
 /// Makes a teardown take the lab of a kind cluster apart, instead of deleting the cluster.
 pub const AS_EXTERNAL: &str = "--target external --set EXTERNAL_OVERLAY=deploy/kind --yes";
+/// No real commit: the stand-in Flux fetches nothing.
+pub const STAND_IN_KORC: &str = "--set KORC_COMMIT=1111111111111111111111111111111111111111";
 
 pub struct Lab {
     stand_ins: Child,

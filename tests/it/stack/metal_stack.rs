@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::cycle::{assert_no_secret_shown, deploy_twice, plan, tear_down_twice};
 use super::kind_stack::{assert_ready, flags};
-use super::lab::Lab;
+use super::lab::{Lab, STAND_IN_KORC};
 use super::snapshot::{Snapshot, assert_kept};
 use super::{tree, vault};
 use crate::support::cluster::{manifest, template};
@@ -19,7 +19,7 @@ fn the_lab_comes_and_goes_and_the_platform_stays() {
     let bare = Snapshot::take(&lab);
     assert!(bare.platform().len() > 15);
     let all = format!(
-        "{EXTERNAL} {}",
+        "{EXTERNAL} {STAND_IN_KORC} {}",
         flags(&["CEPH", "NFS", "CHAOS_MESH", "DIZZY", "PROMETHEUS", "CONTROLPLANE"])
     );
     plan(&lab, &all).says(&["create CephCluster rook-ceph/rook-ceph"]);
@@ -28,6 +28,8 @@ fn the_lab_comes_and_goes_and_the_platform_stays() {
     assert_kept("the deploy changed the platform", &bare.platform(), &deployed.platform());
     assert_ready(&lab, &["chaos-mesh/chaos-mesh", "monitoring/kube-prometheus-stack", "dizzy/dizzy-grafana"]);
     assert!(lab.exists("secret/ceph-client-cinder -n openstack"));
+    let korc = lab.get("kustomization/k-orc -n flux-system");
+    assert_eq!(korc["spec"]["images"][0]["newTag"], "commit-1111111");
     let policy = lab.get("networkpolicy/nfs-server-clients -n openstack");
     assert_eq!(policy["spec"]["ingress"][0]["from"][0]["ipBlock"]["cidr"], "127.0.0.0/22");
     plan(&lab, &all).never_says(&["+ create"]);

@@ -76,6 +76,7 @@ fn contradictions(lab: &Lab) {
     }
     refused(lab, "up", "WITH_CEPH=true", "WITH_CEPH=true needs EXTERNAL_CLUSTER=true");
     refused(lab, "up", "INFRA_ONLY=true WITH_CONTROLPLANE=true WITH_CONTROLPLANE_CR=true", "INFRA_ONLY");
+    refused(lab, "up", "WITH_CONTROLPLANE=true", "set KORC_COMMIT");
     refused(lab, "down --target kind", "EXTERNAL_CLUSTER=true", "contradicts EXTERNAL_CLUSTER");
     refused(lab, "down --context another", "", "contradicts --context");
     refused(lab, UP, "WITH_CONTROLPLANE=true CONTROLPLANE_NAME=other", "exactly one ControlPlane");
