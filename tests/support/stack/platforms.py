@@ -1,13 +1,6 @@
 """What a cluster holds before a deploy: a kind cluster's objects, or a metal-stack shoot's."""
 
-import contextlib
-import copy
-import threading
-import time
-from datetime import UTC, datetime
-
 from . import kubelet
-from .api import Api, ApiError
 from .crds import schemaless
 from .objects import PLATFORM_LABEL, RBAC, Obj, labelled, new
 from .world import World
@@ -92,20 +85,6 @@ def node(index: int, platform: bool) -> Obj:
     )
 
 
-def keep_ready(shared: Api, nodes: list[str]) -> None:
-    """On a loaded machine one pass of the controllers can outlast a node's grace period."""
-    api = copy.copy(shared)
-    api.connection = api.connect(timeout=60)
-    leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
-    while True:
-        time.sleep(kubelet.HEARTBEAT_SECONDS)
-        renewal = {"renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")}
-        for title in nodes:
-            with contextlib.suppress(ApiError):
-                merge = "application/merge-patch+json"
-                api.call("PATCH", f"{leases}/{title}", {"spec": renewal}, merge)
-
-
 def plant(world: World, kubelet_port: int) -> list[str]:
     """Returns the names of the nodes."""
     options = world.options
@@ -118,6 +97,4 @@ def plant(world: World, kubelet_port: int) -> list[str]:
         world.all(obj["kind"])  # Starts the watch that notices a deletion.
     for index in range(options.nodes):
         kubelet.register(world, node(index, options.platform), kubelet_port)
-    nodes = list(world.memory["heartbeats"])
-    threading.Thread(target=keep_ready, args=(world.api, nodes), daemon=True).start()
-    return nodes
+    return list(world.memory["heartbeats"])
