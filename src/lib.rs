@@ -12,6 +12,7 @@ mod manifest;
 mod openbao;
 mod openstack;
 mod paths;
+mod probe;
 mod process;
 mod readiness;
 mod report;

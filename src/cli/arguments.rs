@@ -103,6 +103,13 @@ pub enum Command {
         #[arg(short, long = "filename", value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
+    /// Look at the nodes, or at the ports between them
+    #[command(subcommand)]
+    Probe(super::probe::Command),
+    /// Write the reports of a run again from its events, also of a killed run
+    Report(super::reports::ReportArguments),
+    /// Show what got slower or newly fails from one run to another
+    Compare(super::reports::CompareArguments),
     /// List and run the faults of the catalogue
     #[command(subcommand)]
     Fault(FaultCommand),

@@ -6,6 +6,8 @@ mod doctor;
 mod faults;
 mod inspect;
 mod objects;
+mod probe;
+mod reports;
 mod sandbox;
 mod scenarios;
 mod session;
@@ -53,6 +55,9 @@ fn dispatch(command: Command, common: &Common) -> Result<u8> {
         Command::Wait(arguments) => objects::wait(common, arguments),
         Command::Explain { files } => inspect::explain(common, &files),
         Command::Status => inspect::status(common),
+        Command::Probe(command) => probe::run(common, command),
+        Command::Report(arguments) => reports::report(common, arguments),
+        Command::Compare(arguments) => reports::compare(common, arguments),
         Command::Fault(command) => faults::run(common, command),
         Command::Recover => faults::recover(common),
         Command::Doctor => doctor::run(common),

@@ -67,12 +67,26 @@ pub enum Kind {
         #[serde(flatten)]
         reading: Reading,
     },
+    /// Comes before an observer's first sample.
+    Observing {
+        observer: String,
+        node: String,
+    },
     Sampled {
         observer: String,
         #[serde(flatten)]
         sample: Sample,
     },
     FaultJudged(FaultResult),
+    /// labrig itself could not see the lab from `since_ms` until now. That is no outage of the lab.
+    Gap {
+        what: String,
+        since_ms: u64,
+    },
+    /// What shows this run again, where that is not the command that started it.
+    Replay {
+        command: String,
+    },
     Interrupted {
         signal: u8,
     },
@@ -84,6 +98,9 @@ pub struct RunInfo {
     pub version: u32,
     pub labrig: String,
     pub scenario: String,
+    /// The command line, quoted for a shell and without `--out`.
+    #[serde(default)]
+    pub command: String,
     pub is_plan: bool,
     pub cluster: String,
     pub overlays: String,

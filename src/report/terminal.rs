@@ -212,7 +212,15 @@ impl Sink for Terminal {
             Kind::Interrupted { .. } => {
                 self.say(event, style("!").yellow(), "interrupted: cleaning up; again to abandon that")
             }
+            Kind::Gap { what, since_ms } => {
+                let length = crate::text::duration(std::time::Duration::from_millis(
+                    event.elapsed_ms.saturating_sub(*since_ms),
+                ));
+                self.say(event, style("!").yellow(), &format!("labrig's own gap of {length}: {what}"))
+            }
             Kind::Checked(_)
+            | Kind::Observing { .. }
+            | Kind::Replay { .. }
             | Kind::FaultStarted { .. }
             | Kind::Sampled { .. }
             | Kind::FaultJudged(_)

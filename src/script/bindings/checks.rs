@@ -17,6 +17,15 @@ pub fn register(api: &mut Api) {
         expect,
     );
     api.add(
+        "undecided(name, detail)",
+        "Records a check that could not be judged, such as one with too few samples. The task goes on, and the \
+         run cannot pass (exit 3).",
+        |task: Task, name: String, Shown(detail)| {
+            record(&task, Check { name, verdict: Verdict::Inconclusive, detail });
+            Ok(())
+        },
+    );
+    api.add(
         "fail(message)",
         "Ends the run: the lab has failed (exit 1).",
         |task: Task, position: Position, Shown(message)| {
@@ -48,9 +57,13 @@ fn expect(task: Task, position: Position, name: String, holds: bool, detail: Opt
         task.host.interpreter.sources.place(position).filter(|_| !holds).map(|place| format!("(at {place})"));
     let detail = detail.map(|detail| detail.0).into_iter().chain(place).collect::<Vec<_>>().join(" ");
     let verdict = if holds { Verdict::Pass } else { Verdict::Fail };
-    task.events().emit(match task.is_plan() {
-        true => Kind::Listed { step: format!("check that {name}") },
-        false => Kind::Checked(Check { name, verdict, detail }),
-    });
+    record(&task, Check { name, verdict, detail });
     Ok(holds)
+}
+
+fn record(task: &Task, check: Check) {
+    task.events().emit(match task.is_plan() {
+        true => Kind::Listed { step: format!("check that {}", check.name) },
+        false => Kind::Checked(check),
+    });
 }

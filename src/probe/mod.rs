@@ -1,0 +1,1 @@
+//! The node probe and the port check.

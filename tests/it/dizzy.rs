@@ -1,0 +1,1 @@
+//! The dizzy run and the dizzy soak.

@@ -1,0 +1,1 @@
+//! The hypervisor checks outside the quick start.

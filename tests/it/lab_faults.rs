@@ -1,0 +1,1 @@
+//! The proving run and the lab fault runs.

@@ -1,0 +1,1 @@
+//! The autoscaling and Prometheus runbooks.

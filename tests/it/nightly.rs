@@ -1,0 +1,1 @@
+//! The nightly workflows and what they run.

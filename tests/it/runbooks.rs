@@ -1,0 +1,1 @@
+//! The quick start's runbooks, and the lab that runbook tests share.

@@ -1,0 +1,1 @@
+//! Soaks and their shrinking.
