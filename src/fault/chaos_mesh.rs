@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::scope;
+use super::{Injection, scope};
 use crate::cluster::{Cluster, KindName};
 use crate::error::{Error, Result, bail};
 use crate::manifest::Object;
@@ -24,9 +24,13 @@ pub async fn experiment(
     name: &str,
     kind: &str,
     mut spec: Value,
-    pods: &[Object],
+    Injection { targets: pods, peers, .. }: &Injection,
     expiry: Duration,
 ) -> Result<Object> {
+    // In any other direction the rules go into the peers as well.
+    if spec["direction"].as_str().is_some_and(|direction| direction != "to") {
+        scope::refuse_host_network(peers)?;
+    }
     match kind {
         "PodChaos" => {}
         // The controller would refuse it too, but then never let the object go.
@@ -41,26 +45,33 @@ pub async fn experiment(
     if !cluster.serves(&KindName::exact(GROUP, kind)).await? {
         bail!("Chaos Mesh is not installed: the cluster does not serve {kind}");
     }
-    let mut selected = BTreeMap::<&str, Vec<&str>>::new();
-    pods.iter().for_each(|pod| selected.entry(pod.namespace()).or_default().push(pod.name()));
-    json_patch::merge(
-        &mut spec,
-        &json!({"mode": "all", "selector": {"pods": selected}, "duration": format!("{}s", expiry.as_secs())}),
-    );
+    json_patch::merge(&mut spec, &exactly(pods));
+    spec["duration"] = format!("{}s", expiry.as_secs()).into();
+    if !peers.is_empty() {
+        spec["target"] = exactly(peers);
+    }
     let metadata = json!({"namespace": pods[0].namespace(), "name": name});
     Ok(Object(
         json!({"apiVersion": format!("{GROUP}/v1alpha1"), "kind": kind, "metadata": metadata, "spec": spec}),
     ))
 }
 
-/// Ready if the records are those of `pods`, and each is injected.
-pub fn injected_into(experiment: &Object, pods: &[Object]) -> Status {
+fn exactly(pods: &[Object]) -> Value {
+    let mut selected = BTreeMap::<&str, Vec<&str>>::new();
+    pods.iter().for_each(|pod| selected.entry(pod.namespace()).or_default().push(pod.name()));
+    json!({"mode": "all", "selector": {"pods": selected}})
+}
+
+/// Ready if the records are those of `pods`, with or without `peers`, and each is injected.
+pub fn injected_into(experiment: &Object, pods: &[Object], peers: &[Object]) -> Status {
     let ids = experiment.items(RECORDS).iter().filter_map(|record| record["id"].as_str());
     // A record of a container is `namespace/pod/container`.
     let recorded: BTreeSet<_> = ids.map(|id| id.split('/').take(2).collect::<Vec<_>>()).collect();
-    let wanted: BTreeSet<_> = pods.iter().map(|pod| vec![pod.namespace(), pod.name()]).collect();
+    let [wanted, peers]: [BTreeSet<_>; 2] =
+        [pods, peers].map(|pods| pods.iter().map(|pod| vec![pod.namespace(), pod.name()]).collect());
+    let is_as_aimed = wanted.is_subset(&recorded) && (&recorded - &wanted).is_subset(&peers);
     match readiness::judge(experiment) {
-        status if status.is_ready() && recorded != wanted => {
+        status if status.is_ready() && !is_as_aimed => {
             Status::failed("its records are not those of the pods that were aimed at")
         }
         status => status,

@@ -1,22 +1,34 @@
-//! What was recorded around one fault. Times are milliseconds since the start of the run.
+//! What was recorded around one fault, or one step of a soak. Times are milliseconds since the start of the run.
 
-use crate::event::{Health, Sample, SignalResult};
+use crate::event::{Health, Reading, Sample, SignalResult};
 
 #[derive(Clone, Default)]
 pub struct History {
     pub series: Vec<Series>,
     pub signals: Vec<SignalResult>,
+    /// When each signal's latest read began.
+    pub asked_ms: Vec<u64>,
+    pub timeline: Vec<SignalChange>,
     pub injected_ms: Option<u64>,
     /// When the undo of the last held fault began.
     pub lifted_ms: Option<u64>,
+    /// When the last fault's script had done its part, which may include waiting for new pods.
+    pub acted_ms: u64,
     pub ended_ms: u64,
+}
+
+#[derive(Clone)]
+pub struct SignalChange {
+    pub signal: String,
+    pub at_ms: u64,
+    pub reading: Reading,
 }
 
 impl History {
     /// A signal that was green at the baseline and is not now, or before the injection one that is red.
     pub fn unhealthy_signal(&self) -> Option<&SignalResult> {
         self.signals.iter().find(|signal| {
-            let health = |reading: Option<&crate::event::Reading>| reading.map(|reading| reading.health);
+            let health = |reading: Option<&Reading>| reading.map(|reading| reading.health);
             match (self.injected_ms, health(signal.readings.first()), health(signal.readings.last())) {
                 (None, _, now) => !matches!(now, Some(Health::Green | Health::NotObserved)),
                 (Some(_), baseline, now) => baseline == Some(Health::Green) && now != baseline,

@@ -44,6 +44,8 @@ pub enum Fault {
         pods: Selection,
         kind: String,
         spec: Value,
+        /// The other side of a network fault.
+        peers: Option<Selection>,
     },
 }
 
@@ -70,6 +72,7 @@ pub(super) enum Evidence {
 pub struct Injection {
     pub fault: Fault,
     pub targets: Vec<Object>,
+    pub(super) peers: Vec<Object>,
     pub(super) evidence: Mutex<Vec<Evidence>>,
     pub(super) records: Mutex<Vec<Record>>,
 }
@@ -81,14 +84,22 @@ impl Fault {
             Self::Scale { .. } | Self::SwapSecret { .. } => scope::targets(cluster, self.selection()).await?,
             _ => scope::pods(cluster, self.selection()).await?,
         };
+        let peers = match self {
+            Self::ChaosMesh { peers: Some(peers), .. } => scope::pods(cluster, peers).await?,
+            _ => Vec::new(),
+        };
+        let (evidence, records) = Default::default();
+        let injection = Injection { fault: self.clone(), targets, peers, evidence, records };
         match self {
-            Self::OnNode { action: NodeAction::Drop { .. }, .. } => scope::refuse_host_network(&targets)?,
-            Self::ChaosMesh { kind, spec, .. } => {
-                drop(chaos_mesh::experiment(cluster, "", kind, spec.clone(), &targets, Duration::ZERO).await?)
+            Self::OnNode { action: NodeAction::Drop { .. }, .. } => {
+                scope::refuse_host_network(&injection.targets)?
             }
+            Self::ChaosMesh { kind, spec, .. } => drop(
+                chaos_mesh::experiment(cluster, "", kind, spec.clone(), &injection, Duration::ZERO).await?,
+            ),
             _ => {}
         }
-        Ok(Injection { fault: self.clone(), targets, evidence: Mutex::default(), records: Mutex::default() })
+        Ok(injection)
     }
 
     pub fn selection(&self) -> &Selection {
@@ -132,6 +143,10 @@ impl Fault {
 }
 
 impl Injection {
+    pub(super) fn reached(&self) -> impl Iterator<Item = &Object> {
+        self.targets.iter().chain(&self.peers)
+    }
+
     pub fn describe(&self) -> String {
         let names: Vec<String> = self.targets.iter().map(|target| target.id().to_string()).collect();
         format!("{} {}", self.fault.verb(), names.join(", "))
@@ -147,9 +162,11 @@ impl Injection {
                 Evidence::Field(swap) => (!swap.stands(cluster).await?)
                     .then(|| format!("{} of {} was changed back", swap.pointer, swap.object)),
                 Evidence::Experiment(id) => match cluster.list(&Subject::from(id).into()).await?.pop() {
-                    Some(experiment) => Some(chaos_mesh::injected_into(&experiment, &self.targets))
-                        .filter(|status| !status.is_ready())
-                        .map(|status| status.reason),
+                    Some(experiment) => {
+                        Some(chaos_mesh::injected_into(&experiment, &self.targets, &self.peers))
+                            .filter(|status| !status.is_ready())
+                            .map(|status| status.reason)
+                    }
                     None => Some(format!("{id} is gone")),
                 },
             };

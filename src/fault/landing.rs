@@ -177,15 +177,21 @@ impl Landing<'_> {
     }
 
     async fn experiment(&self, kind: &str, spec: &Value) -> Result<()> {
-        let (name, targets) = (self.ledger.next_id(), &self.injection.targets);
-        let experiment =
-            chaos_mesh::experiment(self.cluster, &name, kind, spec.clone(), targets, self.options.expiry)
-                .await?;
+        let (name, Injection { targets, peers, .. }) = (self.ledger.next_id(), self.injection);
+        let experiment = chaos_mesh::experiment(
+            self.cluster,
+            &name,
+            kind,
+            spec.clone(),
+            self.injection,
+            self.options.expiry,
+        )
+        .await?;
         let id = experiment.id();
         if self.options.acts {
             self.create(name, experiment).await?;
         }
-        let is_injected = |experiment: &Object| Ok(chaos_mesh::injected_into(experiment, targets));
+        let is_injected = |experiment: &Object| Ok(chaos_mesh::injected_into(experiment, targets, peers));
         let injected = Goal::Predicate { what: "it is injected".into(), judge: &is_injected };
         self.cluster.wait(&Subject::from(&id).into(), &injected, self.options.landing).await?;
         lock(&self.injection.evidence).push(Evidence::Experiment(id));

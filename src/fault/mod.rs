@@ -12,10 +12,13 @@ mod observer;
 mod scope;
 mod trial;
 mod undo;
+mod watch;
 
 pub use helper::NodeAction;
+pub use history::{History, Series};
 pub use inject::{Fault, InjectOptions, Injection};
 pub use judge::Expectation;
 pub use ledger::{Ledger, open_records};
 pub use observer::Observer;
 pub use trial::{Trial, TrialSpec};
+pub use watch::Watch;

@@ -4,16 +4,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-
-use super::history::{History, Series};
 use super::judge::judge;
 use super::landing::Landing;
-use super::{Expectation, Fault, InjectOptions, Injection, Ledger, Observer};
+use super::{Expectation, Fault, InjectOptions, Injection, Ledger, Watch};
 use crate::cluster::Cluster;
-use crate::error::{Class, Error, Result, bail};
-use crate::event::{Events, FaultResult, Kind, Reading, Sample, SignalResult, Verdict, lock};
+use crate::error::{Class, Error, Result};
+use crate::event::{Events, FaultResult, Kind, Verdict, lock};
+use crate::manifest::Object;
 use crate::text;
 
 /// How often a held fault is looked at.
@@ -21,9 +18,6 @@ const HOLD_POLL: Duration = Duration::from_millis(500);
 
 pub struct TrialSpec {
     pub name: String,
-    pub observers: Vec<Observer>,
-    /// The names of the signals whose readings will come through [`Trial::record`].
-    pub signals: Vec<String>,
     pub expected: Expectation,
     pub injecting: InjectOptions,
     pub baseline_timeout: Duration,
@@ -31,66 +25,22 @@ pub struct TrialSpec {
 }
 
 pub struct Trial {
-    spec: TrialSpec,
+    pub spec: TrialSpec,
+    pub watch: Arc<Watch>,
     cluster: Cluster,
     ledger: Arc<Ledger>,
     events: Events,
-    history: watch::Sender<History>,
     injections: Mutex<Vec<Arc<Injection>>>,
     /// Why the fault did not do what it should. It is kept here so that no `catch` loses it.
     doubt: Mutex<Option<String>>,
-    _observers: JoinSet<()>,
 }
 
 impl Trial {
-    /// Starts the observers.
-    pub async fn start(spec: TrialSpec, cluster: Cluster, ledger: Arc<Ledger>) -> Result<Self> {
-        if spec.observers.is_empty() {
-            bail!("the fault {} has no observer, so nothing could be said about it", spec.name);
-        }
+    pub fn start(spec: TrialSpec, watch: Arc<Watch>, cluster: Cluster, ledger: Arc<Ledger>) -> Self {
         let events = cluster.events().clone();
         events.emit(Kind::FaultStarted { name: spec.name.clone(), node: spec.expected.node.clone() });
-        let series =
-            spec.observers.iter().map(|observer| Series::new(observer.name(), observer.node())).collect();
-        let signals = spec
-            .signals
-            .iter()
-            .map(|name| SignalResult { name: name.clone(), readings: Vec::new() })
-            .collect();
-        let history = watch::Sender::new(History { series, signals, ..History::default() });
-        let mut observers = JoinSet::new();
-        for (index, observer) in spec.observers.iter().cloned().enumerate() {
-            let (cluster, events, history) = (cluster.clone(), events.clone(), history.clone());
-            observers.spawn(async move {
-                let name = observer.name().to_string();
-                let on_sample = |sample: Sample| {
-                    history.send_modify(|history| {
-                        history.series[index].record(sample.clone(), events.elapsed_ms())
-                    });
-                    events.emit(Kind::Sampled { observer: name.clone(), sample });
-                };
-                let lost = observer.follow(cluster, on_sample).await;
-                history.send_modify(|history| history.series[index].lost = Some(lost));
-            });
-        }
         let (injections, doubt) = Default::default();
-        Ok(Self { spec, cluster, ledger, events, history, injections, doubt, _observers: observers })
-    }
-
-    /// Takes a reading of the signal with this index. Before the injection only the latest is kept, as the baseline.
-    pub fn record(&self, signal: usize, reading: Reading) {
-        self.history.send_if_modified(|history| {
-            let SignalResult { name, readings } = &mut history.signals[signal];
-            if readings.last() == Some(&reading) {
-                return false;
-            }
-            if history.injected_ms.is_none() {
-                readings.clear();
-            }
-            self.events.emit(Kind::Signalled { signal: name.clone(), reading: reading.clone() });
-            readings.push(reading);
-            true
-        });
+        Self { spec, watch, cluster, ledger, events, injections, doubt }
     }
 
     /// Fails unless every observer and signal sees a healthy lab. A lab that is broken already gets no fault.
@@ -99,6 +49,11 @@ impl Trial {
             Some(obstacle) => Err(Error::inconclusive(format!("no healthy baseline: {obstacle}"))),
             None => Ok(()),
         }
+    }
+
+    /// What the injections so far have been aimed at.
+    pub fn targets(&self) -> Vec<Object> {
+        lock(&self.injections).iter().flat_map(|injection| injection.reached()).cloned().collect()
     }
 
     pub async fn inject(&self, fault: &Fault) -> Result<Arc<Injection>> {
@@ -156,7 +111,7 @@ impl Trial {
         let was_in_force = injection.is_in_force();
         let stood = self.require_standing(injection).await;
         if was_in_force {
-            self.history.send_modify(|history| history.lifted_ms = Some(self.events.elapsed_ms()));
+            self.watch.edit(|history, now_ms| history.lifted_ms = Some(now_ms));
         }
         injection.lift(&self.cluster).await?;
         if was_in_force {
@@ -175,16 +130,26 @@ impl Trial {
     }
 
     /// Gives the lab its time to recover.
-    pub async fn await_recovery(&self) {
-        if self.history.borrow().injected_ms.is_some() {
-            self.await_health("recovery", self.spec.recovery_timeout).await;
+    pub async fn await_recovery(&self, timeout: Duration) {
+        let was_injected = self.watch.edit(|history, now_ms| {
+            history.acted_ms = now_ms;
+            history.injected_ms.is_some()
+        });
+        if was_injected {
+            self.await_health("recovery", timeout).await;
         }
     }
 
+    /// The verdict that the history gives.
+    pub fn judge(&self, expected: &Expectation) -> FaultResult {
+        self.watch.edit(|history, now_ms| {
+            history.ended_ms = now_ms;
+            judge(&self.spec.name, history, expected)
+        })
+    }
+
     /// Records the verdict. `cut_short` is the error that ended the trial early, if one did.
-    pub fn conclude(&self, cut_short: Option<&Error>) -> FaultResult {
-        self.history.send_modify(|history| history.ended_ms = self.events.elapsed_ms());
-        let mut result = judge(&self.spec.name, &self.history.borrow(), &self.spec.expected);
+    pub fn conclude(&self, mut result: FaultResult, cut_short: Option<&Error>) -> FaultResult {
         // Whatever the lab did, it was not the answer to the fault that was meant.
         let doubt = lock(&self.doubt).clone().map(|doubt| (Verdict::Inconclusive, doubt));
         let ending = cut_short.map(|error| {
@@ -211,7 +176,11 @@ impl Trial {
     }
 
     fn mark_injected(&self) {
-        self.history.send_modify(|history| _ = history.injected_ms.get_or_insert(self.events.elapsed_ms()));
+        self.watch.edit(|history, now_ms| {
+            history.injected_ms.get_or_insert(now_ms);
+            // Recovery cannot count from a lifting that another fault has followed.
+            history.lifted_ms = history.lifted_ms.and(Some(now_ms));
+        });
     }
 
     fn doubted(&self, error: Error) -> Error {
@@ -219,33 +188,9 @@ impl Trial {
         Error { class: Class::Inconclusive, ..error }
     }
 
-    /// Waits until every observer is steady or lost, and no signal is unhealthy. Returns what is in the way.
     async fn await_health(&self, what: &str, timeout: Duration) -> Option<String> {
         let waiting = self.events.waiting();
         waiting.show(what);
-        let (since_ms, settle_ms) =
-            (self.events.elapsed_ms(), self.spec.expected.settle.as_millis().max(1) as u64);
-        let is_steady = |series: &Series| series.lost.is_none() && series.steady_ms(since_ms) >= settle_ms;
-        let is_decided = |history: &History| {
-            history.unhealthy_signal().is_none()
-                && history.series.iter().all(|series| series.lost.is_some() || is_steady(series))
-        };
-        tokio::time::timeout(timeout, self.history.subscribe().wait_for(is_decided)).await.ok();
-        let history = self.history.borrow();
-        let of_observer = history.series.iter().find(|series| !is_steady(series)).map(|series| {
-            match (&series.lost, series.samples.iter().rfind(|sample| !sample.ok)) {
-                (Some(why), _) => format!("{} is blind: {why}", series.name),
-                (None, Some(failed)) => format!("a request of {} failed: {}", series.name, failed.detail),
-                (None, None) => format!("{} reports too little", series.name),
-            }
-        });
-        of_observer.or_else(|| {
-            let signal = history.unhealthy_signal()?;
-            let last = signal
-                .readings
-                .last()
-                .map_or("silent".into(), |last| format!("{}: {}", last.health, last.detail));
-            Some(format!("{} is {last}", signal.name))
-        })
+        self.watch.await_health(self.events.elapsed_ms(), self.spec.expected.settle, timeout).await
     }
 }

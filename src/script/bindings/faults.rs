@@ -69,9 +69,10 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |object, pointer, key| Ok(Handle(Fault::SwapSecret { object, pointer, key })),
     );
     api.add(
-        "chaos_mesh(pods, kind, spec)",
-        "A `PodChaos` or `NetworkChaos` on exactly these pods. `spec` has the action and its parameters.",
-        |pods, kind, spec: Value| Ok(Handle(Fault::ChaosMesh { pods, kind, spec })),
+        "chaos_mesh(pods, kind, spec, peers?)",
+        "A `PodChaos` or `NetworkChaos` on exactly these pods. `spec` has the action and its parameters, and \
+         `peers` are the pods on the other side of a network fault.",
+        |pods, kind, spec: Value, peers| Ok(Handle(Fault::ChaosMesh { pods, kind, spec, peers })),
     );
     api.add(
         "inject(fault)",
@@ -137,7 +138,7 @@ fn on_node(pods: Selection, container: Option<String>, action: NodeAction) -> Re
     Ok(Handle(Fault::OnNode { pods, container, action }))
 }
 
-fn trial<'a>(task: &'a Task, function: &str) -> Result<&'a Trial> {
-    let Some(trial) = &task.trial else { bail!("{function} belongs inside the body of observe") };
+pub fn trial<'a>(task: &'a Task, function: &str) -> Result<&'a Trial> {
+    let Some(trial) = &task.trial else { bail!("{function} belongs inside the body of observe or conduct") };
     Ok(trial)
 }

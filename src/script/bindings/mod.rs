@@ -15,6 +15,7 @@ mod pods;
 mod targets;
 mod time;
 mod waits;
+mod watchers;
 
 use rhai::Engine;
 
@@ -30,7 +31,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     objects::register(api, engine);
     waits::register(api, engine);
     pods::register(api, engine);
-    observing::register(api, engine);
+    observing::register(api);
+    watchers::register(api, engine);
     faults::register(api, engine);
     targets::register(api);
     openbao::register(api, engine);

@@ -1,29 +1,21 @@
-//! Observers, signals, and `observe`, which runs one fault under them.
+//! `observe` and `conduct`, which run one fault under observers and signals.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::{Dynamic, Engine, Map};
+use rhai::{Array, Dynamic, Map};
 use serde::Deserialize;
 
-use crate::cluster::{Cluster, Selection};
-use crate::error::{Class, Context, Error, Result};
-use crate::event::{FaultResult, Health, Reading};
-use crate::fault::{Expectation, InjectOptions, Observer, Trial, TrialSpec};
-use crate::openstack::{Cloud, ResourceKind};
-use crate::readiness::Status;
-use crate::run::STACK_BYTES;
+use super::watchers::{Watchers, watching};
+use crate::error::{Class, Error, Result, bail};
+use crate::event::{FaultResult, Kind, Sample, Verdict};
+use crate::fault::{Expectation, InjectOptions, Trial, TrialSpec, Watch};
 use crate::script::api::Api;
 use crate::script::callback::Callback;
-use crate::script::convert::{Data, Handle, Span, from_data};
+use crate::script::convert::{Data, Span, from_data, to_json};
 use crate::script::task::Task;
-use crate::text;
 
-const SIGNAL_PAUSE: Duration = Duration::from_secs(1);
-
-pub fn register(api: &mut Api, engine: &mut Engine) {
-    engine.register_type_with_name::<Watcher>("Observer");
-
+pub fn register(api: &mut Api) {
     api.section("Observing a fault");
     api.add(
         "observe(name, observers, options, body)",
@@ -33,39 +25,23 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         observe,
     );
     api.add(
-        "probe_log(pods, container?)",
-        "Observers that read the `probe` lines of each pod's log.",
-        |pods, container| Ok(Handle(Watcher::Logs { pods, container })),
+        "conduct(name, signals, options, body)",
+        "As `observe`, for a fault that the script judges itself: nothing is waited for, and `body` returns the \
+         `verdict` (`pass`, `fail` or `inconclusive`) and its `detail`, and may add `outage`, `recovery` and \
+         `findings`.",
+        conduct,
     );
     api.add(
-        "probe_console(cloud, server_id)",
-        "An observer that reads them from a Nova server's console log.",
-        |Handle(cloud): Handle<Cloud>, server| Ok(Handle(Watcher::Console { cloud, server })),
+        "timeline()",
+        "Inside either body: each change of a signal so far, with `signal`, `health`, `detail`, and `at`, \
+         which counts as `run_time()` does.",
+        timeline,
     );
     api.add(
-        "signal(name, read, pause?)",
-        "An observer of what an API says. `read` is called each second and returns `ready(..)`, \
-         `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave \
-         times out of it.",
-        |name, read: Callback, pause: Option<Duration>| {
-            Ok(Handle(Watcher::Signal(Signal { name, read, pause: pause.unwrap_or(SIGNAL_PAUSE) })))
-        },
+        "record_probe(observer, node, samples)",
+        "Puts requests that the script has read itself into the reports. Each has `at`, `ok` and `detail`.",
+        record_probe,
     );
-}
-
-/// What to observe. Which pods and which host that means is looked up when the fault begins.
-#[derive(Clone)]
-enum Watcher {
-    Logs { pods: Selection, container: Option<String> },
-    Console { cloud: Cloud, server: String },
-    Signal(Signal),
-}
-
-#[derive(Clone)]
-struct Signal {
-    name: String,
-    read: Callback,
-    pause: Duration,
 }
 
 #[derive(Default, Deserialize)]
@@ -85,128 +61,148 @@ struct ObserveOptions {
     inject: Option<bool>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OwnVerdict {
+    verdict: Verdict,
+    detail: String,
+    outage: Option<Span>,
+    recovery: Option<Span>,
+    #[serde(default)]
+    findings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OwnSample {
+    at: Span,
+    ok: bool,
+    #[serde(default)]
+    detail: String,
+}
+
 fn observe(
     task: Task,
     name: String,
-    watchers: Vec<Handle<Watcher>>,
+    watchers: Watchers,
     Data(options): Data<ObserveOptions>,
     body: Callback,
 ) -> Result<Dynamic> {
-    task.unless_planning(format!("inject the fault {name}"), || {
-        let ledger = task.ledger()?;
-        let (mut observers, mut signals) = (Vec::new(), Vec::new());
-        let trial = Arc::new(task.with_cluster(async |cluster| {
-            for Handle(watcher) in watchers {
-                watcher
-                    .resolve(&cluster, &mut observers, &mut signals)
-                    .await
-                    .map_err(|error| Error::inconclusive(error.within("no observer")))?;
-            }
-            observers.sort_by(|a, b| a.node().cmp(b.node()));
-            Trial::start(options.into_spec(name, observers, &signals), cluster, ledger).await
-        })?);
-        let mut polling = task.clone();
-        polling.scope = task.scope.child();
-        let ended = std::thread::scope(|threads| {
-            let started = signals.iter().enumerate().try_for_each(|(index, signal)| {
-                let (read, polling, trial) = (signal.read.detached()?, &polling, &trial);
-                let poll = move || poll(polling, &read, signal.pause, |reading| trial.record(index, reading));
-                std::thread::Builder::new()
-                    .stack_size(STACK_BYTES)
-                    .spawn_scoped(threads, poll)
-                    .map(drop)
-                    .context("cannot start a thread")
-            });
-            let ended = started.and_then(|()| conduct(&task, &trial, &body));
-            polling.scope.cancel();
-            ended
-        });
-        let result = trial.conclude(ended.as_ref().err());
-        match ended {
-            // The fault's own verdict says it all, and other faults may still be run.
-            Err(error) if error.class != Class::Inconclusive || task.may_go_on().is_err() => Err(error),
-            _ => Ok(for_script(&result)),
+    with_trial(&task, options.into_spec(name), watchers, |spec, watch| {
+        if watch.edit(|history, _| history.series.is_empty()) {
+            bail!("the fault {} has no observer, so nothing could be said about it", spec.name);
         }
+        let trial = start(&task, spec, watch)?;
+        let ended = task.scope.block_on(trial.await_baseline()).and_then(|()| {
+            let acted = act(&task, &trial, &body).map(drop);
+            if acted.as_ref().err().is_none_or(|error| error.class == Class::Inconclusive) {
+                task.scope.block_on(async {
+                    trial.await_recovery(trial.spec.recovery_timeout).await;
+                    Ok(())
+                })?;
+            }
+            acted
+        });
+        conclude(&task, &trial, trial.judge(&trial.spec.expected), ended.err())
     })
 }
 
-/// After a cancellation nothing is lifted here: the run's clean-up does that from the records.
-fn conduct(task: &Task, trial: &Arc<Trial>, body: &Callback) -> Result<()> {
-    task.scope.block_on(trial.await_baseline())?;
-    let mut within = task.clone();
-    within.trial = Some(trial.clone());
-    let injected = within.run(body, Vec::new()).map(drop);
-    let ended = injected.and(task.scope.block_on(trial.lift_all()));
-    if ended.as_ref().err().is_none_or(|error| error.class == Class::Inconclusive) {
+fn conduct(
+    task: Task,
+    name: String,
+    signals: Watchers,
+    Data(options): Data<ObserveOptions>,
+    body: Callback,
+) -> Result<Dynamic> {
+    with_trial(&task, options.into_spec(name), signals, |spec, watch| {
+        let trial = start(&task, spec, watch)?;
+        // The first reading of each signal is its baseline, whatever it says.
         task.scope.block_on(async {
-            trial.await_recovery().await;
+            watch.await_first_readings(trial.spec.baseline_timeout).await;
             Ok(())
         })?;
-    }
-    ended
+        let own = act(&task, &trial, &body).and_then(|returned| {
+            OwnVerdict::deserialize(to_json(returned)?)
+                .map_err(|error| Error::harness(error).within("what the body of conduct returns"))
+        });
+        let mut result = FaultResult::unjudged(trial.spec.name.clone(), trial.spec.expected.node.clone());
+        result.signals = watch.edit(|history, _| history.signals.clone());
+        let failure = own.as_ref().err().cloned();
+        if let Ok(OwnVerdict { verdict, detail, outage, recovery, findings }) = own {
+            let [outage_ms, recovery_ms] = [outage, recovery].map(|time| Some(time?.0.as_millis() as u64));
+            result = FaultResult { verdict, detail, outage_ms, recovery_ms, findings, ..result };
+        }
+        conclude(&task, &trial, result, failure)
+    })
 }
 
-fn poll(task: &Task, read: &Callback, pause: Duration, record: impl Fn(Reading)) {
-    loop {
-        let (health, detail) =
-            match task.run(read, Vec::new()).map(|answer| (answer.is_unit(), answer.try_cast::<Status>())) {
-                _ if task.may_go_on().is_err() => return,
-                Ok((true, _)) => (Health::NotObserved, String::new()),
-                Ok((_, Some(status))) => {
-                    (if status.is_ready() { Health::Green } else { Health::Red }, status.reason)
-                }
-                Ok(_) => (Health::Unreadable, "a signal returns ready(..), pending(..) or ()".into()),
-                Err(error) => (Health::Unreadable, text::first_line(&error.message).into()),
-            };
-        record(Reading { health, detail });
-        if super::flow::pause(task, pause).is_err() {
-            return;
-        }
+fn with_trial(
+    task: &Task,
+    spec: TrialSpec,
+    watchers: Watchers,
+    work: impl FnOnce(TrialSpec, &Arc<Watch>) -> Result<Dynamic>,
+) -> Result<Dynamic> {
+    task.unless_planning(format!("inject the fault {}", spec.name), || {
+        task.ledger()?;
+        watching(task, watchers, |watch| work(spec, watch))
+    })
+}
+
+fn start(task: &Task, spec: TrialSpec, watch: &Arc<Watch>) -> Result<Arc<Trial>> {
+    let ledger = task.ledger()?;
+    task.with_cluster(async |cluster| Ok(Arc::new(Trial::start(spec, watch.clone(), cluster, ledger))))
+}
+
+/// After a cancellation nothing is lifted here: the run's clean-up does that from the records.
+fn act(task: &Task, trial: &Arc<Trial>, body: &Callback) -> Result<Dynamic> {
+    let mut within = task.clone();
+    within.trial = Some(trial.clone());
+    let (returned, lifted) = (within.run(body, Vec::new()), task.scope.block_on(trial.lift_all()));
+    returned.and_then(|returned| lifted.map(|()| returned))
+}
+
+fn conclude(task: &Task, trial: &Trial, result: FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
+    let result = trial.conclude(result, cut_short.as_ref());
+    match cut_short {
+        // The fault's own verdict says it all, and other faults may still be run.
+        Some(error) if error.class != Class::Inconclusive || task.may_go_on().is_err() => Err(error),
+        _ => Ok(for_script(&result)),
     }
 }
 
-impl Watcher {
-    async fn resolve(
-        self,
-        cluster: &Cluster,
-        observers: &mut Vec<Observer>,
-        signals: &mut Vec<Signal>,
-    ) -> Result<()> {
-        match self {
-            Self::Logs { pods, container } => {
-                observers.extend(
-                    cluster
-                        .pods_of(&pods)
-                        .await?
-                        .into_iter()
-                        .map(|pod| Observer::Log { pod, container: container.clone() }),
-                );
-            }
-            Self::Console { cloud, server } => {
-                let shown = cloud
-                    .show(ResourceKind::Server, &server)
-                    .await?
-                    .ok_or_else(|| Error::lab(format!("there is no server {server}")))?;
-                let [name, node] = ["name", "OS-EXT-SRV-ATTR:host"]
-                    .map(|field| shown[field].as_str().unwrap_or_default().to_string());
-                observers.push(Observer::Console { cloud, server, name, node });
-            }
-            Self::Signal(signal) => signals.push(signal),
-        }
-        Ok(())
+fn timeline(task: Task) -> Result<Dynamic> {
+    let changes = super::faults::trial(&task, "timeline")?.watch.edit(|history, _| history.timeline.clone());
+    let rows = changes.into_iter().map(|change| {
+        let mut fields: Map = from_data(&change.reading).cast();
+        let at = Dynamic::from(Duration::from_millis(change.at_ms));
+        fields.extend([("signal".into(), change.signal.into()), ("at".into(), at)]);
+        fields.into()
+    });
+    Ok(rows.collect::<Array>().into())
+}
+
+fn record_probe(
+    task: Task,
+    observer: String,
+    node: String,
+    Data(samples): Data<Vec<OwnSample>>,
+) -> Result<()> {
+    task.events().emit(Kind::Observing { observer: observer.clone(), node });
+    for (sequence, OwnSample { at, ok, detail }) in (1..).zip(samples) {
+        let sample = Sample { sequence, started_ms: at.0.as_millis() as u64, latency_ms: 0, ok, detail };
+        task.events().emit(Kind::Sampled { observer: observer.clone(), sample });
     }
+    Ok(())
 }
 
 impl ObserveOptions {
-    fn into_spec(self, name: String, observers: Vec<Observer>, signals: &[Signal]) -> TrialSpec {
+    fn into_spec(self, name: String) -> TrialSpec {
         let or_seconds = |span, seconds| Span::or(span, Duration::from_secs(seconds));
         let [max_outage, max_recovery] =
             [self.max_outage, self.max_recovery].map(|limit| limit.map(|limit| limit.0));
         let Self { node, disrupts, symptom, helper_image, .. } = self;
         TrialSpec {
             name,
-            observers,
-            signals: signals.iter().map(|signal| signal.name.clone()).collect(),
             expected: Expectation {
                 node,
                 disrupts,

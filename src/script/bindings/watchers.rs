@@ -1,0 +1,149 @@
+//! Observers and signals, and keeping them at work while a fault or a soak runs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rhai::Engine;
+
+use crate::cluster::{Cluster, Selection};
+use crate::error::{Context, Error, Result};
+use crate::event::{Health, Reading};
+use crate::fault::{Observer, Watch};
+use crate::openstack::{Cloud, ResourceKind};
+use crate::readiness::Status;
+use crate::run::STACK_BYTES;
+use crate::script::api::Api;
+use crate::script::callback::Callback;
+use crate::script::convert::Handle;
+use crate::script::task::Task;
+use crate::text;
+
+const SIGNAL_PAUSE: Duration = Duration::from_secs(1);
+
+pub type Watchers = Vec<Handle<Watcher>>;
+
+pub fn register(api: &mut Api, engine: &mut Engine) {
+    engine.register_type_with_name::<Watcher>("Observer");
+
+    api.add(
+        "probe_log(pods, container?)",
+        "Observers that read the `probe` lines of each pod's log.",
+        |pods, container| Ok(Handle(Watcher::Logs { pods, container })),
+    );
+    api.add(
+        "probe_console(cloud, server_id)",
+        "An observer that reads them from a Nova server's console log.",
+        |Handle(cloud): Handle<Cloud>, server| Ok(Handle(Watcher::Console { cloud, server })),
+    );
+    api.add(
+        "signal(name, read, pause?)",
+        "An observer of what an API says. `read` is called each second and returns `ready(..)`, \
+         `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave \
+         times out of it.",
+        |name, read: Callback, pause: Option<Duration>| {
+            Ok(Handle(Watcher::Signal(Signal { name, read, pause: pause.unwrap_or(SIGNAL_PAUSE) })))
+        },
+    );
+}
+
+/// What to observe. Which pods and which host that means is looked up when the fault begins.
+#[derive(Clone)]
+pub enum Watcher {
+    Logs { pods: Selection, container: Option<String> },
+    Console { cloud: Cloud, server: String },
+    Signal(Signal),
+}
+
+#[derive(Clone)]
+pub struct Signal {
+    name: String,
+    read: Callback,
+    pause: Duration,
+}
+
+/// Calls `work` while the observers are followed and the signals are read.
+pub fn watching<T>(
+    task: &Task,
+    watchers: Watchers,
+    work: impl FnOnce(&Arc<Watch>) -> Result<T>,
+) -> Result<T> {
+    let (mut observers, mut signals) = (Vec::new(), Vec::new());
+    let watch = Arc::new(task.with_cluster(async |cluster| {
+        for Handle(watcher) in watchers {
+            watcher
+                .resolve(&cluster, &mut observers, &mut signals)
+                .await
+                .map_err(|error| Error::inconclusive(error.within("no observer")))?;
+        }
+        observers.sort_by(|a, b| a.node().cmp(b.node()));
+        Ok(Watch::start(observers, signals.iter().map(|signal| signal.name.clone()).collect(), &cluster))
+    })?);
+    let mut polling = task.clone();
+    polling.scope = task.scope.child();
+    std::thread::scope(|threads| {
+        let started = signals.iter().enumerate().try_for_each(|(index, signal)| {
+            let (read, polling, watch) = (signal.read.detached()?, &polling, &watch);
+            let record = move |reading, asked_ms| watch.record(index, reading, asked_ms);
+            std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(threads, move || poll(polling, &read, signal.pause, record))
+                .map(drop)
+                .context("cannot start a thread")
+        });
+        let ended = started.and_then(|()| work(&watch));
+        polling.scope.cancel();
+        ended
+    })
+}
+
+fn poll(task: &Task, read: &Callback, pause: Duration, record: impl Fn(Reading, u64)) {
+    loop {
+        let asked_ms = task.events().elapsed_ms();
+        let (health, detail) =
+            match task.run(read, Vec::new()).map(|answer| (answer.is_unit(), answer.try_cast::<Status>())) {
+                _ if task.may_go_on().is_err() => return,
+                Ok((true, _)) => (Health::NotObserved, String::new()),
+                Ok((_, Some(status))) => {
+                    (if status.is_ready() { Health::Green } else { Health::Red }, status.reason)
+                }
+                Ok(_) => (Health::Unreadable, "a signal returns ready(..), pending(..) or ()".into()),
+                Err(error) => (Health::Unreadable, text::first_line(&error.message).into()),
+            };
+        record(Reading { health, detail }, asked_ms);
+        if super::flow::pause(task, pause).is_err() {
+            return;
+        }
+    }
+}
+
+impl Watcher {
+    async fn resolve(
+        self,
+        cluster: &Cluster,
+        observers: &mut Vec<Observer>,
+        signals: &mut Vec<Signal>,
+    ) -> Result<()> {
+        match self {
+            Self::Logs { pods, container } => {
+                observers.extend(
+                    cluster
+                        .pods_of(&pods)
+                        .await?
+                        .into_iter()
+                        .map(|pod| Observer::Log { pod, container: container.clone() }),
+                );
+            }
+            Self::Console { cloud, server } => {
+                let shown = cloud
+                    .show(ResourceKind::Server, &server)
+                    .await?
+                    .ok_or_else(|| Error::lab(format!("there is no server {server}")))?;
+                let [name, node] = ["name", "OS-EXT-SRV-ATTR:host"]
+                    .map(|field| shown[field].as_str().unwrap_or_default().to_string());
+                observers.push(Observer::Console { cloud, server, name, node });
+            }
+            Self::Signal(signal) => signals.push(signal),
+        }
+        Ok(())
+    }
+}
