@@ -1,5 +1,6 @@
 //! What the tests share: running commands, clusters to run them on, and saying what cannot run here.
 
+pub mod chaos_mesh;
 pub mod cloud;
 pub mod cluster;
 pub mod command;

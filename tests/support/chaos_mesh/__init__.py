@@ -1,0 +1,1 @@
+"""A stand-in for Chaos Mesh's controller and daemon, for a sandbox with real kubelets."""
