@@ -1,1 +1,4 @@
-//! The nightly workflows and what they run.
+//! What a night needs: the control plane's catalogue, the audits, the lab on kind, and the issues of a red run.
+
+mod audits;
+mod catalogue;

@@ -1,0 +1,159 @@
+// The audits at the end of a soak: what the faults left behind in Placement, OVN, OpenStack and the cluster.
+// Each records one check and raises no error, so that the next still runs. `cp` and `ns` name the ControlPlane.
+
+import "../lib/nova_manage" as nova;
+
+setting("SOAK_OVN_SYNC_TIMEOUT", seconds(600), "For the Job that compares Neutron's database with OVN's");
+setting("SOAK_MAX_TERMINATING", seconds(300), "For how long a pod may be terminating at the end of a soak");
+
+// nova-manage's exit code for allocations that belong to no server.
+const ORPHANS = 3;
+
+// How Neutron 29.0.0 words each difference that it finds in log mode, where it exits 0 regardless.
+const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs to|must) be updated|Port Groups to add|ACLs to be added"
+    + "|should (not )?be present in OVN|PG \\S+ (has (wrong|extra|stale)|missing) |PVLAN PG .*invalid";
+
+fn placement_audit(cp, ns) {
+    try {
+        let ran = nova::nova_manage(cp, ns, ["placement", "audit", "--verbose"]);
+        let output = ran.stdout + ran.stderr;
+        write_file("placement-audit.log", output);
+        let outcome = if ran.code == global::ORPHANS { "Placement has orphaned allocations" } else { `nova-manage exited ${ran.code}` };
+        expect("placement-audit", ran.code == 0, if ran.code == 0 { "no orphaned allocation" } else { `${outcome}\n${log_end(output)}` });
+    } catch (error) {
+        expect("placement-audit", false, `nova-manage did not run: ${error.message}`);
+    }
+}
+
+// Has the operator make the CronJob that `ovn_db_sync` copies. Call it before the faults, which may hit the operator.
+fn prepare_ovn_sync(cp, ns) {
+    let neutron = object("Neutron", `${ns}/${cp}-neutron`);
+    if neutron.exists() && !neutron.get().has("spec.ovnDBSync") {
+        defer(|| neutron.patch(#{ spec: #{ ovnDBSync: () } }));
+        neutron.patch(#{ spec: #{ ovnDBSync: #{ syncMode: "log", suspend: true } } });
+    }
+}
+
+fn ovn_db_sync(cp, ns) {
+    try {
+        let neutron = object("Neutron", `${ns}/${cp}-neutron`);
+        if !neutron.list().has("0.spec.ovnDBSync") {
+            return undecided("ovn-db-sync", `there is no Neutron ${ns}/${cp}-neutron with spec.ovnDBSync`);
+        }
+        let cron_job = object("CronJob", `${ns}/${cp}-neutron-ovn-db-sync`).wait_exists(#{ timeout: setting("SOAK_OVN_SYNC_TIMEOUT") })[0];
+        let template = cron_job.spec.jobTemplate;
+        let container = template.spec.template.spec.containers[0];
+        if !(container.at("command", []) + container.at("args", [])).join(" ").matches("--ovn-neutron_sync_mode[ =]log( |$)") {
+            return undecided("ovn-db-sync", "its CronJob is not in log mode, and a repair would rewrite what is being judged");
+        }
+        compare_databases(ns, template);
+    } catch (error) {
+        expect("ovn-db-sync", false, error.message);
+    }
+}
+
+private fn compare_databases(ns, template) {
+    let name = `labrig-ovn-db-sync-${sha256(now()).sub_string(0, 8)}`;
+    let job = temporary(template.merged(#{ apiVersion: "batch/v1", kind: "Job", metadata: #{ name: name, namespace: ns } }));
+    let state = readiness(job.wait_finished(#{ timeout: setting("SOAK_OVN_SYNC_TIMEOUT") })[0]);
+    let pods = objects("Pod", #{ namespace: ns, labels: `batch.kubernetes.io/job-name=${name}` }).list();
+    let output = pods.map(|pod| logs(pod)).join("\n");
+    write_file("ovn-db-sync.log", output);
+
+    // The Southbound pass logs each host on every run, and compares no Northbound row.
+    let differences = output.lines().filter(|line| line.matches(global::DIFFERENCE) && "OVN SB DB" !in line);
+    if state.state != "ready" {
+        expect("ovn-db-sync", false, `the Job failed: ${state.reason}\n${log_end(output)}`);
+    } else if "Neutron OVN DB sync completed" !in output {
+        expect("ovn-db-sync", false, `the Job's log does not say that the sync completed\n${log_end(output)}`);
+    } else {
+        expect_none("ovn-db-sync", differences, "Neutron and OVN's Northbound database agree");
+    }
+}
+
+// `cloud` must be an admin's, to see every project.
+fn stuck_resources(cloud) {
+    let kinds = [
+        #{ name: "server", filter: #{ all_tenants: 1 }, steady: ["ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED", "SHELVED_OFFLOADED"] },
+        #{ name: "volume", filter: #{ all_tenants: 1 }, steady: ["available", "in-use"] },
+        #{ name: "image", filter: #{}, steady: ["active", "deactivated"] },
+    ];
+    let stuck = [];
+    let seen = [];
+    for kind in kinds {
+        try {
+            let listed = cloud.resources(kind.name, kind.filter);
+            seen.push(`${kind.name}s: ${listed.len()}`);
+            for item in listed {
+                if item.status !in kind.steady {
+                    stuck.push(`the ${kind.name} ${item.id} (${item.at("name", "") ?? ""}) is ${item.status}`);
+                }
+            }
+        } catch (error) {
+            // Only a service that the catalogue lacks is excused. One that does not answer is a finding.
+            if kind.name != "server" && error.message.matches("Endpoint for service \\S+ was not found") {
+                seen.push(`${kind.name}s: no such service`);
+            } else {
+                stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`);
+            }
+        }
+    }
+    expect_none("stuck-resources", stuck, `all in a steady state (${seen.join(", ")})`);
+}
+
+fn stuck_objects() {
+    try {
+        let pods = objects("Pod", #{ namespace: "*" }).list();
+        let stuck = left_over_chaos() + long_terminating(pods) + deleting_services();
+        if pods.is_empty() && stuck.is_empty() {
+            return undecided("stuck-objects", "the cluster has no pod");
+        }
+        expect_none("stuck-objects", stuck, `no chaos object, no service being deleted, and none of ${pods.len()} pods stuck terminating`);
+    } catch (error) {
+        expect("stuck-objects", false, error.message);
+    }
+}
+
+// Not all of the group: Chaos Mesh keeps an empty PodNetworkChaos for each pod that it has ever hit.
+private fn left_over_chaos() {
+    let found = [];
+    for kind in ["podchaos", "networkchaos", "workflownodes"] {
+        found += objects(`${kind}.chaos-mesh.org`, #{ namespace: "*" }).list().map(|item| `${object_id(item)} is left over`);
+    }
+    found
+}
+
+private fn long_terminating(pods) {
+    let latest = epoch_seconds(now()) - setting("SOAK_MAX_TERMINATING").millis / 1000;
+    pods.filter(|pod| pod.has("metadata.deletionTimestamp") && epoch_seconds(pod.metadata.deletionTimestamp) <= latest)
+        .map(|pod| `${object_id(pod)} has been terminating since ${pod.metadata.deletionTimestamp}`)
+}
+
+private fn deleting_services() {
+    let found = sweep(["c5c3.io"], "*");
+    let deleting = found.objects.filter(|item| item.has("metadata.deletionTimestamp"));
+    deleting.map(|item| `${object_id(item)} has been deleting since ${item.metadata.deletionTimestamp}`)
+        + found.unreadable.map(|what| `cannot list ${what}`)
+}
+
+private fn expect_none(check, findings, otherwise) {
+    let more = if findings.len() > 20 { `\nand ${findings.len() - 20} more` } else { "" };
+    expect(check, findings.is_empty(), if findings.is_empty() { otherwise } else { findings.extract(0, 20).join("\n") + more });
+}
+
+private fn object_id(item) {
+    `${item.kind} ${item.at("metadata.namespace", "")}/${item.metadata.name}`
+}
+
+private fn log_end(output) {
+    let all = output.lines();
+    all.extract(max(0, all.len() - 10)).join("\n")
+}
+
+// Of an RFC 3339 time in UTC. The year is counted from March, which puts a leap day at its end.
+fn epoch_seconds(time) {
+    let parts = time.sub_string(0, 19).replaced("T", "-").replaced(":", "-").split("-").map(|part| parse_int(part));
+    let year = parts[0] - if parts[1] < 3 { 1 } else { 0 };
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * ((parts[1] + 9) % 12) + 2) / 5 + parts[2] - 719469;
+    days * 86400 + parts[3] * 3600 + parts[4] * 60 + parts[5]
+}
