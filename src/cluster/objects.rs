@@ -79,6 +79,21 @@ impl Cluster {
         Ok(self.resolve(kind).await?.is_some())
     }
 
+    /// The JSON at a path of the API server, for what is no object, such as `/version`.
+    pub async fn get_path(&self, path: &str) -> Result<Value> {
+        if !path.starts_with('/') || path.contains(['?', '#']) {
+            return Err(Error::harness(format!("{path:?} is not a path such as /version, without a query")));
+        }
+        let fetched = self.fetch(&Request::get(path.into())).await;
+        let answer = fetched.map_err(|error| Error::from(error).within(path))?;
+        if answer.kind() == "SecretList" {
+            for item in answer.items("/items") {
+                received(serde_json::json!({"kind": "Secret", "data": item["data"]}));
+            }
+        }
+        Ok(answer.0)
+    }
+
     /// Lists every kind that `is_wanted` by its group, going on past those that do not answer.
     pub async fn sweep(&self, scope: &Scope, is_wanted: impl Fn(&str) -> bool) -> Result<Sweep> {
         let catalog = self.fresh_catalog().await?;

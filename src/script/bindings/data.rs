@@ -3,6 +3,7 @@
 use std::any::TypeId;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 use rhai::{Dynamic, ImmutableString, Map};
 use serde_json::Value;
@@ -92,6 +93,16 @@ pub fn register(api: &mut Api) {
     api.add("base64_decode(text)", "Base64 as text.", |encoded: String| {
         text::read(BASE64_STANDARD.decode(encoded.trim()).context("base64_decode")?.as_slice())
     });
+    api.add(
+        "url_encode(text)",
+        "Text as one value of a URL's query, or one part of its path.",
+        |text: String| Ok(utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string()),
+    );
+    api.add(
+        "quantity(text)",
+        "The number that a Kubernetes quantity stands for: 0.015 for `15m`, 1024.0 for `1Ki`.",
+        |text: String| quantity(&text).map(Data),
+    );
     api.add("sha256(text)", "The digest, as hex.", |text: String| Ok(remote::sha256(text.as_bytes())));
     api.add(
         "secret(text)",
@@ -105,4 +116,33 @@ pub fn register(api: &mut Api) {
 
 fn regex(pattern: &str) -> Result<Regex> {
     Regex::new(pattern).context("the pattern")
+}
+
+fn quantity(text: &str) -> Result<f64> {
+    const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+    const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+    let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let place = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i32);
+    let value = match (place(&BINARY), place(&DECIMAL)) {
+        _ if suffix.is_empty() => number.parse().ok(),
+        (Some(place), _) => number.parse().ok().map(|number: f64| number * 1024f64.powi(place + 1)),
+        // Read as one number, so that `100m` and `0.1` are equal.
+        (_, Some(place)) => format!("{number}e{}", 3 * place - 9).parse().ok(),
+        _ => None,
+    };
+    value.ok_or_else(|| Error::harness(format!("{text:?} is not a quantity such as 15m or 1Gi")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quantity;
+
+    #[test]
+    fn quantities_are_read_as_kubernetes_reads_them() {
+        let read = ["15m", "0.1", "100m", "250000n", "2k", "1e3", "1E", "1.5Ki", "368Mi"].map(quantity);
+        assert_eq!(read.map(Result::unwrap), [0.015, 0.1, 0.1, 0.00025, 2e3, 1e3, 1e18, 1536.0, 385875968.0]);
+        for text in ["", "m", "inf", "NaN", "1K", "1 Gi", "1GiB", "1.2.3"] {
+            assert!(quantity(text).is_err(), "{text}");
+        }
+    }
 }

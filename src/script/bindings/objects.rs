@@ -66,6 +66,11 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         task.with_cluster(async |cluster| cluster.serves(&KindName::parse(&kind)).await)
     });
     api.add(
+        "api_get(path)",
+        "The JSON at a path of the API server, such as `/version` or `/api/v1`. A 404 is an error.",
+        |task: Task, path: String| task.with_cluster(async |cluster| cluster.get_path(&path).await).map(Data),
+    );
+    api.add(
         "sweep(groups, namespace)",
         "Every object of these API groups and their subgroups, in a namespace or in `\"*\"`. Returns \
          `objects`, and `unreadable`, the groups and kinds that did not answer.",

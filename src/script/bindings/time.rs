@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rhai::{Dynamic, Engine};
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Context, Error, Result, bail};
 use crate::event::{lock, secrets};
 use crate::script::api::Api;
 use crate::script::convert::{Data, Handle};
@@ -56,6 +56,14 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         });
     }
     api.add("now()", "The time in RFC 3339, to the nanosecond.", || Ok(jiff::Timestamp::now().to_string()));
+    api.add(
+        "epoch(time)",
+        "The seconds since 1970 of a time in RFC 3339, with their fraction.",
+        |time: String| {
+            let parsed = time.parse::<jiff::Timestamp>().context(format!("the time {time:?}"))?;
+            Ok(Data(parsed.as_duration().as_secs_f64()))
+        },
+    );
     api.add("run_time()", "The time since the run began.", |task: Task| {
         Ok(Handle(Duration::from_millis(task.events().elapsed_ms())))
     });
