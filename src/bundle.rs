@@ -1,4 +1,4 @@
-//! The scenarios, overlays and labs inside the binary.
+//! The scenarios, overlays, labs and probes inside the binary.
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ use crate::paths;
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static OVERLAYS: Dir = include_dir!("$CARGO_MANIFEST_DIR/overlays");
 static LAB: Dir = include_dir!("$CARGO_MANIFEST_DIR/lab");
+static PROBES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
 
 /// The scripts at the top of `scenarios/`. Those further down are their modules.
 pub fn scenario_names() -> Vec<&'static str> {
@@ -19,6 +20,16 @@ pub fn scenario_names() -> Vec<&'static str> {
 
 pub fn script(path: &Path) -> Option<&'static str> {
     SCENARIOS.get_file(path)?.contents_utf8()
+}
+
+/// A file of `probes/` that labrig's own code names.
+pub fn probe(name: &str) -> &'static str {
+    PROBES.get_file(name).and_then(File::contents_utf8).expect("a bundled probe")
+}
+
+/// A file of `lab/` that labrig's own code names.
+pub fn lab_file(path: &str) -> &'static str {
+    LAB.get_file(path).and_then(File::contents_utf8).expect("a bundled file")
 }
 
 /// The path and text of each YAML or JSON file.

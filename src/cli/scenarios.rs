@@ -96,7 +96,7 @@ pub fn inputs(common: &Common) -> Result<Inputs> {
 }
 
 /// Not below the current directory, which may be a checkout that must stay clean.
-fn new_run_directory(scenario: &str) -> Result<PathBuf> {
+pub fn new_run_directory(scenario: &str) -> Result<PathBuf> {
     let started = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
     Ok(paths::state()?.join("runs").join(format!("{started}-{scenario}-{}", std::process::id())))
 }

@@ -50,6 +50,12 @@ pub struct Settings {
     pub refusal: Option<Error>,
 }
 
+impl Limits {
+    pub fn keeping_empty(keep_empty: bool) -> Self {
+        Self { keep_empty, ..Self::default() }
+    }
+}
+
 impl Settings {
     pub fn new(given: Given) -> Self {
         Self { given, declared: Vec::new(), refusal: None }

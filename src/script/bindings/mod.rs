@@ -12,6 +12,7 @@ mod observing;
 mod openbao;
 mod openstack;
 mod pods;
+mod probes;
 mod targets;
 mod time;
 mod waits;
@@ -35,6 +36,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     watchers::register(api, engine);
     faults::register(api, engine);
     targets::register(api);
+    probes::register(api);
     openbao::register(api, engine);
     openstack::register(api, engine);
     local::register(api);
