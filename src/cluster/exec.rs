@@ -118,7 +118,7 @@ impl Cluster {
 }
 
 /// The named container, else the one that kubectl would take.
-fn container<'a>(pod: &'a Object, named: &'a Option<String>) -> &'a str {
+pub(super) fn container<'a>(pod: &'a Object, named: &'a Option<String>) -> &'a str {
     let annotated = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].as_str();
     named.as_deref().or(annotated).unwrap_or(pod.text("/spec/containers/0/name"))
 }

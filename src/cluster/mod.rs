@@ -17,6 +17,7 @@ mod request;
 mod selection;
 mod service_proxy;
 mod survey;
+mod terminal;
 mod tunnel;
 mod view;
 mod wait;
@@ -35,6 +36,7 @@ pub use labels::LabelSelector;
 pub use lease::NAMESPACE;
 pub use objects::{PatchOptions, PatchType};
 pub use selection::{Scope, Selection, Subject};
+pub use terminal::Terminal;
 pub use tunnel::{Tunnel, TunnelOptions};
 
 use crate::event::{Action, Change, Events, Kind};

@@ -14,6 +14,7 @@ mod openstack;
 mod pods;
 mod probes;
 mod targets;
+mod terminal;
 mod time;
 mod waits;
 mod watchers;
@@ -32,6 +33,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     objects::register(api, engine);
     waits::register(api, engine);
     pods::register(api, engine);
+    terminal::register(api, engine);
     observing::register(api);
     watchers::register(api, engine);
     faults::register(api, engine);

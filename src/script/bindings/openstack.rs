@@ -151,7 +151,12 @@ fn change<T: serde::Serialize>(
     step: String,
     call: impl Future<Output = Result<T>>,
 ) -> Result<Dynamic> {
-    task.unless_planning(step, || task.scope.block_on(call).map(from_data))
+    task.unless_planning(step, || {
+        if task.host.declared.is_exclusive {
+            task.ledger()?;
+        }
+        task.scope.block_on(call).map(from_data)
+    })
 }
 
 fn request(

@@ -1,6 +1,7 @@
 //! Exec, logs, tunnels and HTTP.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::cluster::{DEFAULT_TIMEOUT, ExecOptions, LogOptions, Selection, Tunnel, TunnelOptions};
-use crate::error::{Context, Error, Result, with_sources};
+use crate::error::{Context, Error, Result, bail, with_sources};
 use crate::event::{lock, secrets};
 use crate::http_client;
 use crate::process::{self, Output};
@@ -55,7 +56,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.add(
         "http(url, options?)",
         "Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's \
-         error, not the lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM).",
+         error, not the lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM), \
+         and `via`, a tunnel's address to connect to while TLS and `Host` keep the URL's name.",
         http,
     );
 }
@@ -88,6 +90,7 @@ struct HttpOptions {
     json: Option<Value>,
     timeout: Option<Span>,
     ca: Option<String>,
+    via: Option<SocketAddr>,
 }
 
 /// What `exec` and `command` return.
@@ -123,7 +126,7 @@ fn logs(task: Task, target: Selection, Data(given): Data<ScriptLogOptions>) -> R
 }
 
 fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dynamic> {
-    let url = http_client::parse_url(&url)?;
+    let mut url = http_client::parse_url(&url)?;
     let method = options.method.as_deref().unwrap_or("GET").to_uppercase();
     let method: reqwest::Method = method.parse().context(format!("the method {method:?}"))?;
     let step = format!("{method} {url}");
@@ -136,7 +139,10 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
             {
                 client = client.add_root_certificate(authority);
             }
-            let mut request = client.build().context("HTTP client")?.request(method, url.clone());
+            let mut request = match options.via {
+                Some(tunnel) => through(tunnel, client, method, &mut url)?,
+                None => client.build().context("HTTP client")?.request(method, url.clone()),
+            };
             for (name, value) in &options.headers {
                 if name.to_lowercase().contains("auth") || name.to_lowercase().contains("token") {
                     value.split_whitespace().last().into_iter().for_each(secrets::register);
@@ -152,6 +158,23 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
         })
     };
     if is_read { send() } else { task.unless_planning(&step, send) }
+}
+
+/// Gives `url` the tunnel's port, since a port in a URL wins over the resolver's.
+fn through(
+    tunnel: SocketAddr,
+    client: reqwest::ClientBuilder,
+    method: reqwest::Method,
+    url: &mut url::Url,
+) -> Result<reqwest::RequestBuilder> {
+    let Some(name) = url.domain().filter(|_| tunnel.ip().is_loopback()) else {
+        bail!("via takes a tunnel's address, and a URL with a host name")
+    };
+    // A redirect would leave the tunnel.
+    let client = client.no_proxy().redirect(reqwest::redirect::Policy::none()).resolve(name, tunnel);
+    let authority = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
+    url.set_port(Some(tunnel.port())).expect("it has a host");
+    Ok(client.build().context("HTTP client")?.request(method, url.clone()).header("Host", authority))
 }
 
 async fn exchange(request: reqwest::RequestBuilder) -> reqwest::Result<Dynamic> {
