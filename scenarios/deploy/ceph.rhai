@@ -17,7 +17,7 @@ task("rook", #{ needs: ["base"], when: with_ceph, about: "Step 3: the Rook opera
 
 task("ceph", #{ needs: ["rook"], when: with_ceph, about: "Step 5: Ceph has HEALTH_OK and all of its OSDs" }, || {
     let rendered = result("render")["ceph/cluster"];
-    rendered.filter(|item| !is_hand_off(item)).apply(settings::within("WEBHOOK_TIMEOUT"));
+    rendered.filter(|item| !is_hand_off(item)).map(|item| with_rotated_key(item)).apply(settings::within("WEBHOOK_TIMEOUT"));
     for ceph in rendered.only("CephCluster") {
         wait_healthy(ceph);
     }
@@ -52,4 +52,14 @@ private fn wait_healthy(ceph) {
     if !is_plan() {
         log(`Ceph: HEALTH_OK with ${count} OSDs ready, fsid ${ceph.get().at("status.ceph.fsid", "unknown")}`);
     }
+}
+
+// A rotation has raised a client's key generation, and Rook's CRD refuses to lower it.
+private fn with_rotated_key(item) {
+    let path = "spec.security.cephx.keyGeneration";
+    if item.kind != "CephClient" || !item.has(path) {
+        return item;
+    }
+    let live = object("CephClient", `${item.metadata.namespace}/${item.metadata.name}`).list().at(`0.${path}`, 0);
+    item.merged(#{ spec: #{ security: #{ cephx: #{ keyGeneration: max(live, item.at(path, 0)) } } } })
 }
