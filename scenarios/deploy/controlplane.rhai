@@ -2,8 +2,9 @@
 // answer for the one that the user applies next.
 
 import "../lib/stack" as stack;
+import "../lib/database_tenant" as database_tenant;
 import "settings" as settings;
-import "openbao/database_tenant" as database_tenant;
+import "openbao/database_tenant";
 
 let count = #{ pattern: "[1-9][0-9]{0,8}" };
 setting("CONTROLPLANE_DB_REPLICAS", "", "With WITH_CONTROLPLANE_CR: MariaDB's replicas; not 2", count);
@@ -24,7 +25,7 @@ task("controlplane", #{
 }, || {
     let rendered = result("render").controlplane;
     rendered.map(|item| if item.kind == "ControlPlane" { item.merged(knobs()) } else { item }).apply(settings::within("WEBHOOK_TIMEOUT"));
-    database_tenant::onboard(result("openbao-login"), "openstack", setting("CONTROLPLANE_NAME"));
+    database_tenant::onboard(result("openbao-login"), "openstack", setting("CONTROLPLANE_NAME"), settings::within("POD_TIMEOUT"));
 });
 
 private fn knobs() {

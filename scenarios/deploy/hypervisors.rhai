@@ -1,15 +1,12 @@
 // On request: the overlays that make the lab's nodes hypervisors. They run as root there.
 
+import "../lib/root_on_nodes" as root_on_nodes;
 import "../lib/stack" as stack;
 import "settings" as settings;
 
-setting("ALLOW_UNTESTED_HYPERVISORS", false, "Let the task hypervisors apply manifests that run as root on the nodes");
-
 // A task of its own, so that it refuses before any other task that was named has changed anything.
 task("hypervisors-allowed", #{ on_request: true, about: "Refuse unless ALLOW_UNTESTED_HYPERVISORS is set, and render the overlays" }, || {
-    if !setting("ALLOW_UNTESTED_HYPERVISORS") {
-        refuse("the hypervisor manifests run as root on the nodes, and the bundled ones have never been run: read them, then set ALLOW_UNTESTED_HYPERVISORS=true");
-    }
+    root_on_nodes::demand_leave();
     if !stack::has_overlay("hypervisor") {
         refuse(`the overlay root has no hypervisor/kustomization.yaml: ${stack::ROOT}`);
     }

@@ -1,6 +1,6 @@
 // Step 7: who may log in to OpenBao, and with which policy.
 
-import "api" as api;
+import "../../lib/openbao_api" as api;
 
 setting("C5C3_OPERATOR_SERVICE_ACCOUNT", "c5c3-operator", "The account that may log in to OpenBao as c5c3-operator");
 setting("C5C3_OPERATOR_NAMESPACE", "c5c3-system", "The namespace of that account");

@@ -1,6 +1,6 @@
 // Step 7: OpenBao's policies, from the files of the overlays.
 
-import "api" as api;
+import "../../lib/openbao_api" as api;
 
 setting("POLICIES_DIR", "deploy/openbao/policies", "The directory of OpenBao's *.hcl policies, relative to the checkout");
 
