@@ -9,7 +9,7 @@ mod host;
 mod interruptions;
 mod kind_driver;
 mod kind_stack;
-mod lab;
+pub mod lab;
 mod metal_stack;
 mod openbao;
 mod refusals;

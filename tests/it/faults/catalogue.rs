@@ -3,9 +3,9 @@
 
 use nix::sys::signal::Signal;
 
-use crate::support::cluster::quiet_machine;
-use crate::support::command::{Running, run, succeed};
-use crate::support::{Cluster, LABRIG, Workspace, eventually, has_root, is_full, source};
+use crate::runbooks::lab::{CLOUD, RunbookLab};
+use crate::support::command::{Running, succeed};
+use crate::support::{Cluster, LABRIG, Workspace, eventually, is_full, source};
 
 const HELD: [&str; 8] = [
     "agent-freeze",
@@ -17,8 +17,6 @@ const HELD: [&str; 8] = [
     "nova-metadata-down",
     "secret-mismatch",
 ];
-
-const CLOUD: &str = r#"let cloud = openstack(#{ secret: "openstack/controlplane-admin-password-cloud" });"#;
 
 #[test]
 fn the_list_gives_each_entrys_scope_and_effect() {
@@ -33,17 +31,13 @@ fn the_list_gives_each_entrys_scope_and_effect() {
 
 #[test]
 fn on_real_openstack() {
-    if !has_root("the lab with OpenStack") {
-        return;
-    }
-    let cluster = Cluster::own_with_nodes(quiet_machine());
-    let here = cluster.workspace();
-    run(here.labrig("run sandbox-lab --set OPENSTACK=true").env("LABRIG_SANDBOX", &cluster.state)).exits(0);
+    let Some(here) = RunbookLab::quiet_turn("the lab with OpenStack") else { return };
+    let cluster = here.cluster;
     let listed = here.run("fault list").stdout;
     let entries: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
 
     a_guest_gets_its_own_servers_uuid(&here);
-    the_busybox_probe_logs_that_uuid(&here, &cluster);
+    the_busybox_probe_logs_that_uuid(&here, cluster);
     here.run("fault run agent-down --node n2")
         .exits(0)
         .says(&["PASS agent-down: Neutron lists the agent as dead", "Neutron agents: green > red"]);
@@ -53,7 +47,7 @@ fn on_real_openstack() {
         if is_full() { &entries } else { &["northd-kill", "boot-storm"] },
     );
     for held in if is_full() { &HELD[..] } else { &HELD[..1] } {
-        recover_mends_the_lab_after_a_kill(&here, &cluster, held);
+        recover_mends_the_lab_after_a_kill(&here, cluster, held);
     }
     scripts_drive_openstack_and_leave_nothing(&here);
     if is_full() {
@@ -132,7 +126,7 @@ fn scripts_drive_openstack_and_leave_nothing(here: &Workspace) {
         cloud.wait_status("server", id, "ACTIVE");
         cloud.live_migrate(id);
         expect("migrated", cloud.wait_status("server", id, "ACTIVE")["OS-EXT-SRV-ATTR:host"] == "n2");
-        expect("console", cloud.console_log(id).contains("FAKE CONSOLE"));
+        expect("console", cloud.console_log(id).matches("FAKE CONSOLE|has booted"));
         expect("services", cloud.resources("compute_service", #{ binary: "nova-compute" }).len() == 2);
         expect("pages", cloud.resources("network", #{ limit: 1 }).len() == cloud.resources("network").len());
 
@@ -177,6 +171,9 @@ fn nova_guests_whose_console_shows_no_probe_are_blind(here: &Workspace) {
 }
 
 fn assert_only_the_labs_own_resources(here: &Workspace) {
-    let counts = r#"print(["server", "network", "subnet"].map(|kind| cloud.resources(kind).len()));"#;
+    // The runbooks' tests leave lab-0, lab-1, lab-net and lab-subnet.
+    let counts = r#"print(["server", "network", "subnet"].map(|kind| {
+        cloud.resources(kind).filter(|each| !each.name.matches("^lab-([01]|net|subnet)$")).len()
+    }));"#;
     here.task(&format!("{CLOUD} {counts}")).exits(0).says(&["[2, 2, 2]"]);
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use duct::cmd;
 use serde_json::Value;
@@ -33,6 +33,11 @@ pub fn quiet_machine() -> RwLockWriteGuard<'static, ()> {
     MACHINE.write().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Held by a heavy test, which may run beside others.
+pub fn shared_machine() -> RwLockReadGuard<'static, ()> {
+    MACHINE.read().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Cluster {
     /// A control plane for tests that keep to a namespace, and to kinds, of their own.
     pub fn shared() -> &'static Self {
@@ -55,7 +60,7 @@ impl Cluster {
     }
 
     pub fn own() -> OwnCluster {
-        let _load = Box::new(MACHINE.read().unwrap_or_else(PoisonError::into_inner));
+        let _load = Box::new(shared_machine());
         OwnCluster { cluster: Self::start(0), _load }
     }
 
@@ -95,7 +100,8 @@ impl Cluster {
         entries.filter(|entry| seen.insert(entry["auditID"].to_string())).collect()
     }
 
-    fn start(nodes: u8) -> Self {
+    /// It stays up until the test process ends.
+    pub fn start(nodes: u8) -> Self {
         let (owner, number) = (std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         let state = std::env::temp_dir().join(format!("labrig-test-{owner}-{number}"));
         let up = cmd!(

@@ -1,0 +1,1 @@
+"""What single runbooks add to the stand-ins."""
