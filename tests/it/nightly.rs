@@ -2,3 +2,4 @@
 
 mod audits;
 mod catalogue;
+mod red_night;
