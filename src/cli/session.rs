@@ -1,6 +1,7 @@
 //! What surrounds every command that acts on a lab: the event stream and its views, the run
 //! directory, signals, diagnostics, clean-up and the closing report.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,10 +12,11 @@ use tokio::runtime::Handle;
 use super::arguments::{Common, Format};
 use crate::error::{Context, Result, bail};
 use crate::event::log::Log;
-use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock};
-use crate::report::results;
+use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock, secrets};
+use crate::report::story::Story;
 use crate::report::summary::{self, Summary};
 use crate::report::terminal::{Detail, Terminal};
+use crate::report::{self, results};
 use crate::run::{Run, Scope};
 use crate::target::{Lab, Target, Wanted};
 
@@ -26,7 +28,7 @@ pub struct Session {
     pub directory: Option<PathBuf>,
     detail: Detail,
     events: Events,
-    summary: Arc<Mutex<Summary>>,
+    story: Arc<Mutex<Story>>,
     log: Option<Arc<Mutex<Log>>>,
 }
 
@@ -71,22 +73,23 @@ impl Session {
         let directory =
             directory.map(|directory| std::path::absolute(directory).context("--out")).transpose()?;
         let log = directory.as_deref().map(Log::create).transpose()?.map(|log| Arc::new(Mutex::new(log)));
-        let summary = Arc::new(Mutex::new(Summary::new(
-            directory.as_ref().map(|directory| directory.join(summary::FILE_NAME)),
-        )));
+        let summary = Summary::new(directory.as_ref().map(|directory| directory.join(summary::FILE_NAME)));
+        let story = Arc::new(Mutex::new(Story::new(summary)));
         let mut sinks: Vec<Box<dyn Sink>> =
-            vec![Box::new(Terminal::new(detail, common.format == Format::Json)), Box::new(summary.clone())];
+            vec![Box::new(Terminal::new(detail, common.format == Format::Json)), Box::new(story.clone())];
         sinks.extend(log.clone().map(|log| Box::new(log) as _));
         let events = Events::new(sinks);
         let run = Run::start(runtime, events.clone())?;
         let labrig = env!("CARGO_PKG_VERSION").into();
+        let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
         events.emit(Kind::RunStarted(RunInfo {
             version: FORMAT_VERSION,
             labrig,
+            command: command_line(arguments, &info.settings),
             cluster: lab.describe(),
             ..info
         }));
-        Ok(Self { run, lab, directory, detail, events, summary, log })
+        Ok(Self { run, lab, directory, detail, events, story, log })
     }
 
     /// Returns the exit code.
@@ -96,7 +99,15 @@ impl Session {
         self.run.clean_up();
         self.events.emit(Kind::RunFinished);
 
-        let summary = lock(&self.summary);
+        let mut story = lock(&self.story);
+        story.close();
+        // Before stdout, which may be gone. A report that cannot be written changes no exit code.
+        let page = self.directory.as_deref().and_then(|directory| {
+            super::reports::append_step_summary(&story);
+            report::write_all(&story, directory).inspect_err(super::reports::warn).ok()
+        });
+        let summary = &story.summary;
+        let verdict_written = summary.write_verdict();
         if common.format == Format::Json {
             let mut document = summary.document();
             let extras = json!({
@@ -110,16 +121,21 @@ impl Session {
         } else if self.detail == Detail::Tasks || summary.info.is_plan {
             let place =
                 self.directory.as_ref().map(|directory| format!("\nrun directory: {}", directory.display()));
-            super::write_stdout(&format!("\n{}{}", results::render(&summary), place.unwrap_or_default()))?;
+            let page = page.map(|page| format!("\nreport: {}", page.display())).unwrap_or_default();
+            super::write_stdout(&format!(
+                "\n{}{page}{}",
+                results::render(summary),
+                place.unwrap_or_default()
+            ))?;
         }
-        summary.write_verdict()?;
+        verdict_written?;
         self.log.iter().try_for_each(|log| lock(log).status())?;
         Ok(summary.exit_code())
     }
 
     fn collect_diagnostics(&self) {
         let has_failed = {
-            let summary = lock(&self.summary);
+            let summary = &lock(&self.story).summary;
             summary.verdict() == Verdict::Fail && summary.signal.is_none() && !summary.info.is_plan
         };
         let (Some(directory), Some(cluster)) =
@@ -140,5 +156,34 @@ impl Session {
             }
             Ok(())
         });
+    }
+}
+
+/// The command for a shell, without `--out`. Secrets are masked first, as quoting may change their spelling.
+fn command_line(mut arguments: impl Iterator<Item = String>, settings: &BTreeMap<String, String>) -> String {
+    let mut words = vec!["labrig".to_string()];
+    while let Some(argument) = arguments.next() {
+        if argument == "--out" {
+            arguments.next();
+        } else if !argument.starts_with("--out=") {
+            let assignment = argument.strip_prefix("--set=").unwrap_or(&argument);
+            let secret = assignment
+                .split_once('=')
+                .filter(|(name, _)| settings.get(name.trim()).is_some_and(|shown| shown == secrets::MASK));
+            words.push(shell_word(&match secret {
+                Some((_, value)) => format!("{}{}", &argument[..argument.len() - value.len()], secrets::MASK),
+                None => secrets::redact(&argument),
+            }));
+        }
+    }
+    words.join(" ")
+}
+
+fn shell_word(word: &str) -> String {
+    let quote = |part| shlex::try_quote(part).expect("an argument holds no NUL");
+    // shlex quotes every `=`, which is special only in a command's first word.
+    match word.split_once('=') {
+        Some((name, value)) => format!("{}={}", quote(name), quote(value)),
+        None => quote(word).into(),
     }
 }

@@ -1,11 +1,14 @@
 //! `events.jsonl`: one event a line, written as it happens, so that it survives a kill.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Event, Sink};
+use serde_json::Value;
+
+use super::{Event, FORMAT_VERSION, Kind, Sink};
 use crate::error::{Context, Error, Result, bail};
+use crate::text::MAX_FILE_BYTES;
 
 pub const FILE_NAME: &str = "events.jsonl";
 
@@ -41,5 +44,71 @@ impl Sink for Log {
             let written = self.file.write_all(line.as_bytes());
             self.failure = written.context(format!("cannot write {}", self.path.display())).err();
         }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ending {
+    Whole,
+    /// The writer was killed within its last line, which is left out.
+    Torn,
+}
+
+/// Gives `sink` the events of the run in `directory`, holding one at a time.
+pub fn read(directory: &Path, sink: &mut impl Sink) -> Result<Ending> {
+    let path = directory.join(FILE_NAME);
+    let file = File::open(&path).context(format!("{} holds no run: {FILE_NAME}", directory.display()))?;
+    read_from(BufReader::new(file), sink).map_err(|error| error.within(path.display()))
+}
+
+pub fn read_from(mut source: impl BufRead, sink: &mut impl Sink) -> Result<Ending> {
+    let (mut bytes, mut has_started, mut ending) = (Vec::new(), false, Ending::Whole);
+    for number in 1u64.. {
+        bytes.clear();
+        match source.by_ref().take(MAX_FILE_BYTES).read_until(b'\n', &mut bytes).context("cannot read")? {
+            0 => break,
+            length if length as u64 == MAX_FILE_BYTES => {
+                bail!("line {number} is longer than the limit of {} MiB", MAX_FILE_BYTES >> 20)
+            }
+            _ => {}
+        }
+        let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        if line.is_empty() {
+            continue;
+        }
+        if !has_started {
+            refuse_other_versions(line)?;
+        }
+        let event: Event = match serde_json::from_slice(line) {
+            Ok(event) => event,
+            Err(error) if !error.is_data() && !bytes.ends_with(b"\n") => {
+                ending = Ending::Torn;
+                break;
+            }
+            // The parser counts from the start of what it was given.
+            Err(error) => bail!("line {number} is damaged: {}", error.to_string().replace(" line 1 ", " ")),
+        };
+        match (has_started, matches!(event.kind, Kind::RunStarted(_))) {
+            (false, false) => bail!("line {number} is not the start of a run"),
+            (true, true) => bail!("line {number} starts a second run"),
+            _ => has_started = true,
+        }
+        sink.accept(&event);
+    }
+    if !has_started {
+        bail!("it holds no whole event");
+    }
+    Ok(ending)
+}
+
+/// Looks at nothing but the version, because any other field may have changed with it.
+fn refuse_other_versions(first_line: &[u8]) -> Result<()> {
+    let start: Value = serde_json::from_slice(first_line).unwrap_or_default();
+    match start.get("version") {
+        Some(version) if *version != FORMAT_VERSION => bail!(
+            "it has format version {version}, written by labrig {}; this labrig reads version {FORMAT_VERSION}",
+            start["labrig"].as_str().unwrap_or("of an unknown release")
+        ),
+        _ => Ok(()),
     }
 }

@@ -5,8 +5,13 @@ use std::collections::BTreeMap;
 use console::style;
 
 use super::summary::Summary;
+use super::wording;
 use crate::event::{Action, FaultResult, Outcome, Verdict};
 use crate::text;
+
+/// Beyond these, as in a soak, what passed is left to the reports.
+const MOST_TASKS: usize = 100;
+const MOST_FAULTS: usize = 30;
 
 pub fn render(summary: &Summary) -> String {
     let sections = [times(summary), faults(summary), checks(summary)];
@@ -32,7 +37,7 @@ pub fn styled(verdict: Verdict) -> console::StyledObject<String> {
 
 fn times(summary: &Summary) -> Vec<String> {
     let ran: Vec<_> = summary.tasks.iter().filter(|task| task.outcome != Some(Outcome::Skipped)).collect();
-    if ran.len() < 2 || summary.info.is_plan {
+    if !(2..=MOST_TASKS).contains(&ran.len()) || summary.info.is_plan {
         return Vec::new();
     }
     let critical: Vec<&str> = summary.critical_path().iter().map(|task| task.name.as_str()).collect();
@@ -84,7 +89,12 @@ fn faults(summary: &Summary) -> Vec<String> {
         let below = observers.chain(signals.chain(findings).map(|line| text::printable(&line)));
         std::iter::once(format!("{} {headline}", styled(fault.verdict))).chain(below).collect::<Vec<_>>()
     };
-    summary.faults.iter().flat_map(lines).collect()
+    let all = summary.faults.iter().map(|fault| &fault.result);
+    if all.len() <= MOST_FAULTS {
+        return all.flat_map(lines).collect();
+    }
+    let total = format!("faults: {}", wording::tally(all.clone().map(|fault| fault.verdict)));
+    all.filter(|fault| fault.verdict != Verdict::Pass).flat_map(lines).chain([total]).collect()
 }
 
 fn checks(summary: &Summary) -> Vec<String> {

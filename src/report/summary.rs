@@ -1,43 +1,47 @@
 //! What a run amounts to: its verdict, exit code and times, folded from its events.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::cause;
+use super::records::{CheckRecord, FaultRecord, TaskRecord};
 use crate::error::Result;
 use crate::event::{
-    Change, Check, Event, FORMAT_VERSION, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict,
+    Change, Check, Event, FORMAT_VERSION, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict, log,
 };
 use crate::paths;
 
 pub const FILE_NAME: &str = "verdict.json";
 
-#[derive(Clone, Serialize)]
-pub struct TaskRecord {
-    pub name: String,
-    /// `None` while it runs.
-    pub outcome: Option<Outcome>,
-    pub started_ms: u64,
-    pub duration_ms: u64,
-    pub detail: String,
-}
+/// The check that a killed or interrupted run does not pass.
+pub const RUN_FINISHES: &str = "the run finishes";
+
+/// Up to this many entries, `verdict.json` is written at every event that matters.
+const SMALL_VERDICT: usize = 200;
 
 #[derive(Default)]
 pub struct Summary {
     pub info: RunInfo,
     pub tasks: Vec<TaskRecord>,
-    pub checks: Vec<Check>,
-    pub faults: Vec<FaultResult>,
+    pub checks: Vec<CheckRecord>,
+    pub faults: Vec<FaultRecord>,
     pub changes: Vec<Change>,
     pub listed: Vec<String>,
     pub output: Vec<String>,
     pub signal: Option<u8>,
+    pub interrupted_ms: Option<u64>,
     pub elapsed_ms: u64,
+    replay: Option<String>,
     is_finished: bool,
+    running_tasks: BTreeMap<String, Vec<usize>>,
+    /// By task and name.
+    open_faults: BTreeMap<(String, String), Vec<usize>>,
     /// Kept current as the run goes, so that a killed run leaves a verdict too.
     verdict_file: Option<PathBuf>,
+    unwritten_events: usize,
+    has_failed: bool,
 }
 
 impl Summary {
@@ -45,42 +49,68 @@ impl Summary {
         Self { verdict_file, ..Self::default() }
     }
 
+    pub fn read(directory: &Path) -> Result<Self> {
+        let mut summary = Self::default();
+        log::read(directory, &mut summary)?;
+        Ok(summary)
+    }
+
+    /// No event follows: what still runs has run until now.
+    pub fn close(&mut self) {
+        for task in self.tasks.iter_mut().filter(|task| task.outcome.is_none()) {
+            task.duration_ms = self.elapsed_ms - task.started_ms;
+        }
+    }
+
+    /// The command that shows this run again.
+    pub fn replay(&self) -> &str {
+        self.replay.as_deref().unwrap_or(&self.info.command)
+    }
+
     /// The scenario's own checks, and one for each thing that kept the run from passing.
     pub fn all_checks(&self) -> Vec<Check> {
         let of_tasks = self.tasks.iter().filter_map(|task| {
-            let verdict = match task.outcome? {
-                Outcome::Failed => Verdict::Fail,
-                Outcome::Error | Outcome::Inconclusive => Verdict::Inconclusive,
-                _ => return None,
-            };
+            let verdict = task.verdict().filter(|verdict| *verdict != Verdict::Pass)?;
             Some(Check { name: format!("task {}", task.name), verdict, detail: task.detail.clone() })
         });
-        let cut_short = match self.signal {
-            Some(signal) => Some(format!("signal {signal} interrupted it")),
-            None => (!self.is_finished).then(|| "it is still running, or was killed".into()),
-        };
-        let of_run = cut_short.map(|detail| Check {
-            name: "the run finishes".into(),
+        let of_run = self.cut_short().map(|detail| Check {
+            name: RUN_FINISHES.into(),
             verdict: Verdict::Inconclusive,
             detail,
         });
-        self.checks.iter().cloned().chain(of_tasks).chain(of_run).collect()
+        self.checks.iter().map(|record| record.check.clone()).chain(of_tasks).chain(of_run).collect()
+    }
+
+    /// Why the run did not reach its end.
+    pub fn cut_short(&self) -> Option<String> {
+        match self.signal {
+            Some(signal) => Some(format!("signal {signal} interrupted it")),
+            None => (!self.is_finished).then(|| "it is still running, or was killed".into()),
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
         let checks = self.all_checks().into_iter().map(|check| check.verdict);
-        checks.chain(self.faults.iter().map(|fault| fault.verdict)).max().unwrap_or(Verdict::Pass)
+        checks.chain(self.faults.iter().map(|fault| fault.result.verdict)).max().unwrap_or(Verdict::Pass)
     }
 
     pub fn exit_code(&self) -> u8 {
-        let has_error = self.tasks.iter().any(|task| task.outcome == Some(Outcome::Error));
-        match (self.signal, self.verdict()) {
-            (Some(signal), _) => 128 + signal,
-            (_, Verdict::Fail) => 1,
-            _ if has_error => 2,
-            (_, Verdict::Inconclusive) => 3,
-            (_, Verdict::Pass) => 0,
+        self.signal.map_or_else(|| self.verdict_code(), |signal| signal.saturating_add(128))
+    }
+
+    /// The exit code, had there been no signal to report.
+    pub fn verdict_code(&self) -> u8 {
+        match self.verdict() {
+            Verdict::Fail => 1,
+            _ if self.tasks.iter().any(|task| task.outcome == Some(Outcome::Error)) => 2,
+            Verdict::Inconclusive => 3,
+            Verdict::Pass => 0,
         }
+    }
+
+    /// The verdict as a report's first word.
+    pub fn headline(&self) -> String {
+        if self.verdict_code() == 2 { "ERROR".into() } else { self.verdict().to_string().to_uppercase() }
     }
 
     /// The chain of tasks that ended last, each with the one that held it up the longest.
@@ -88,14 +118,15 @@ impl Summary {
         let by_name: BTreeMap<&String, &TaskRecord> =
             self.tasks.iter().map(|task| (&task.name, task)).collect();
         let latest = |names: &mut dyn Iterator<Item = &String>| {
-            names
-                .filter_map(|name| by_name.get(name).copied())
-                .max_by_key(|task| task.started_ms + task.duration_ms)
+            names.filter_map(|name| by_name.get(name).copied()).max_by_key(|task| task.ended_ms())
         };
         let was_cancelled =
             |name: &String| by_name.get(name).is_some_and(|task| task.outcome == Some(Outcome::Cancelled));
         let last = latest(&mut self.info.tasks.keys().filter(|name| !was_cancelled(name)));
-        let path = std::iter::successors(last, |task| latest(&mut self.info.tasks[&task.name].iter()));
+        let path = std::iter::successors(last, |task| latest(&mut self.info.tasks.get(&task.name)?.iter()));
+        // A log that was edited may hold a cycle.
+        let mut seen = BTreeSet::new();
+        let path = path.take_while(|task| seen.insert(&task.name));
         let mut path: Vec<_> = path.filter(|task| task.outcome != Some(Outcome::Skipped)).collect();
         path.reverse();
         path
@@ -107,7 +138,9 @@ impl Summary {
             "version": FORMAT_VERSION,
             "verdict": self.verdict(),
             "checks": self.all_checks(),
-            "faults": self.faults,
+            "faults": self.faults.iter().map(|fault| &fault.result).collect::<Vec<_>>(),
+            "first_cause": cause::first(self).map(|cause| cause.document(self)),
+            "replay": self.replay(),
             "scenario": self.info.scenario,
             "duration_ms": self.elapsed_ms,
             "tasks": self.tasks,
@@ -116,66 +149,121 @@ impl Summary {
     }
 
     pub fn write_verdict(&self) -> Result<()> {
-        let write = |path: &PathBuf| paths::write(path, format!("{:#}\n", self.document()).as_bytes());
-        self.verdict_file.iter().try_for_each(write)
+        self.verdict_file.iter().try_for_each(|path| self.write_verdict_to(path))
     }
 
-    fn running_task(&mut self, event: &Event) -> &mut TaskRecord {
-        let name = event.task.clone().unwrap_or_default();
-        let running = self.tasks.iter().rposition(|task| task.name == name && task.outcome.is_none());
-        let index = running.unwrap_or_else(|| {
-            let started_ms = event.elapsed_ms;
-            self.tasks.push(TaskRecord {
-                name,
-                outcome: None,
-                started_ms,
-                duration_ms: 0,
-                detail: String::new(),
-            });
-            self.tasks.len() - 1
+    pub fn write_verdict_to(&self, path: &Path) -> Result<()> {
+        paths::write(path, format!("{:#}\n", self.document()).as_bytes())
+    }
+
+    fn add_task(&mut self, name: String) -> usize {
+        let started_ms = self.elapsed_ms;
+        self.tasks.push(TaskRecord {
+            name,
+            outcome: None,
+            started_ms,
+            duration_ms: 0,
+            detail: String::new(),
         });
-        &mut self.tasks[index]
+        self.tasks.len() - 1
+    }
+
+    fn add_fault(&mut self, task: String, result: FaultResult) -> usize {
+        self.faults.push(FaultRecord {
+            result,
+            task,
+            what: String::new(),
+            started_ms: self.elapsed_ms,
+            injected_ms: None,
+            lifted_ms: None,
+            judged_ms: None,
+        });
+        self.faults.len() - 1
+    }
+
+    fn open_fault(&mut self, task: String, name: &str) -> Option<&mut FaultRecord> {
+        self.faults.get_mut(*self.open_faults.get(&(task, name.into()))?.last()?)
+    }
+
+    fn judge_fault(&mut self, task: String, result: &FaultResult) {
+        let open = self.open_faults.entry((task.clone(), result.name.clone())).or_default();
+        // One task may run the same fault on several nodes at once.
+        let position = open.iter().rposition(|&index| self.faults[index].result.node == result.node);
+        let index = position.map(|position| open.remove(position)).or_else(|| open.pop());
+        let index = index.unwrap_or_else(|| self.add_fault(task, result.clone()));
+        (self.faults[index].result, self.faults[index].judged_ms) = (result.clone(), Some(self.elapsed_ms));
+    }
+
+    /// The first failure is written at once. Otherwise a large verdict waits until it has grown by a share
+    /// of its size, so that all writes together stay in proportion to the last.
+    fn keep_verdict_current(&mut self, kind: &Kind) {
+        let entries = self.tasks.len() + self.checks.len() + self.faults.len();
+        let is_first_failure = !self.has_failed && cause::objection(kind) == Some(Verdict::Fail);
+        self.has_failed |= is_first_failure;
+        self.unwritten_events += 1;
+        if is_first_failure || entries <= SMALL_VERDICT || self.unwritten_events >= entries / 8 {
+            self.unwritten_events = 0;
+            // A failure to write shows at the end of the run.
+            self.write_verdict().ok();
+        }
     }
 }
 
 impl Sink for Summary {
     fn accept(&mut self, event: &Event) {
-        self.elapsed_ms = event.elapsed_ms;
-        match event.kind.clone() {
-            Kind::RunStarted(info) => self.info = info,
-            Kind::TaskStarted => _ = self.running_task(event),
+        self.elapsed_ms = self.elapsed_ms.max(event.elapsed_ms);
+        let (now, task) = (self.elapsed_ms, || event.task.clone().unwrap_or_default());
+        match &event.kind {
+            Kind::RunStarted(info) => self.info = info.clone(),
+            Kind::TaskStarted => {
+                let index = self.add_task(task());
+                return self.running_tasks.entry(task()).or_default().push(index);
+            }
             Kind::TaskFinished { outcome, detail } => {
-                let task = self.running_task(event);
-                (task.outcome, task.detail) = (Some(outcome), detail);
-                task.duration_ms = event.elapsed_ms - task.started_ms;
+                let running = self.running_tasks.get_mut(&task()).and_then(Vec::pop);
+                let index = running.unwrap_or_else(|| self.add_task(task()));
+                let task = &mut self.tasks[index];
+                (task.outcome, task.detail) = (Some(*outcome), detail.clone());
+                task.duration_ms = now - task.started_ms;
             }
-            Kind::Checked(check) => self.checks.push(check),
-            Kind::FaultStarted { name, node } => self.faults.push(FaultResult::unjudged(name, node)),
-            Kind::FaultJudged(result) => {
-                let is_open = |fault: &&mut FaultResult| {
-                    **fault == FaultResult::unjudged(result.name.clone(), result.node.clone())
-                };
-                if let Some(open) = self.faults.iter_mut().rfind(is_open) {
-                    *open = result;
+            Kind::Checked(check) => {
+                self.checks.push(CheckRecord { check: check.clone(), task: task(), at_ms: now })
+            }
+            Kind::FaultStarted { name, node } => {
+                let index = self.add_fault(task(), FaultResult::unjudged(name.clone(), node.clone()));
+                self.open_faults.entry((task(), name.clone())).or_default().push(index);
+            }
+            Kind::FaultInjected { name, what } => {
+                if let Some(fault) = self.open_fault(task(), name).filter(|fault| fault.injected_ms.is_none())
+                {
+                    (fault.injected_ms, fault.what) = (Some(now), what.clone());
                 }
+                return;
             }
-            Kind::Interrupted { signal } => self.signal = Some(signal),
+            Kind::FaultLifted { name, .. } => {
+                return self
+                    .open_fault(task(), name)
+                    .into_iter()
+                    .for_each(|fault| fault.lifted_ms = Some(now));
+            }
+            Kind::FaultJudged(result) => self.judge_fault(task(), result),
+            Kind::Replay { command } => self.replay = Some(command.clone()),
+            Kind::Interrupted { signal } => (self.signal, self.interrupted_ms) = (Some(*signal), Some(now)),
             Kind::RunFinished => self.is_finished = true,
-            Kind::Changed(change) => return self.changes.push(change),
-            Kind::Listed { step } => return self.listed.push(step),
-            Kind::Output { text } => return self.output.push(text),
+            Kind::Changed(change) => return self.changes.push(change.clone()),
+            Kind::Listed { step } => return self.listed.push(step.clone()),
+            Kind::Output { text } => return self.output.push(text.clone()),
             Kind::Undone { what } => return self.output.push(format!("undone: {what}")),
             _ => return,
         }
-        // What passes can wait for the next write. A failure to write shows at the end of the run.
+        // What passes can wait for the next write.
         let is_routine = matches!(
             event.kind,
-            Kind::TaskStarted
-                | Kind::TaskFinished { outcome: Outcome::Passed | Outcome::Skipped, .. }
+            Kind::TaskFinished { outcome: Outcome::Passed | Outcome::Skipped, .. }
                 | Kind::Checked(Check { verdict: Verdict::Pass, .. })
         );
         if !is_routine {
-            self.write_verdict().ok();
+            self.keep_verdict_current(&event.kind);
         }
     }
 }

@@ -99,6 +99,9 @@ impl Terminal {
             Outcome::Passed => {
                 self.say(event, style("✓").green(), &format!("done in {took}{}", changes.unwrap_or_default()))
             }
+            Outcome::Skipped if !detail.is_empty() => {
+                self.say(event, style("-").dim(), &format!("skipped: {detail}"))
+            }
             Outcome::Skipped | Outcome::Cancelled => self.say(event, style("-").dim(), &outcome.to_string()),
             Outcome::Inconclusive => self.say(event, style("?").yellow(), &format!("inconclusive: {detail}")),
             Outcome::Failed | Outcome::Error => {

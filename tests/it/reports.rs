@@ -1,1 +1,9 @@
-//! The reports of a run, and `compare`.
+//! The reports of a run, `labrig report` and `labrig compare`.
+
+mod compare;
+mod histories;
+mod logs;
+mod markup;
+mod parsed;
+mod runs;
+mod written;
