@@ -98,7 +98,9 @@ impl Chart<'_> {
                 @if !gaps.is_empty() { span { i.gap {} "labrig could not see: no outage" } }
                 span { i.none {} "no sample" }
                 @if !self.mark().0.is_empty() {
-                    span { i.line {} @if self.close_up.is_some() { "the problem is recorded" } @else { "first cause" } }
+                    span {
+                        i.line {} @if self.close_up.is_some() { "the problem is recorded" } @else { "first cause" }
+                    }
                 }
                 @if hidden > 0 { span { (text::count(hidden, "more lane")) " left out" } }
             }
@@ -146,7 +148,9 @@ impl Chart<'_> {
         }
         html! {
             @for (row, (_, bars)) in rows.iter().enumerate() {
-                .row.faults { .label { @if row == 0 { "Faults" } } .lane { @for bar in bars { (bar) } (self.mark()) } }
+                .row.faults {
+                    .label { @if row == 0 { "Faults" } } .lane { @for bar in bars { (bar) } (self.mark()) }
+                }
             }
         }
     }
@@ -170,7 +174,9 @@ impl Chart<'_> {
                     @if self.close_up.is_none() {
                         small { (guest.failed) " of " (guest.requests) " failed" }
                         @if guest.outages > 0 {
-                            small { (text::millis(guest.outage_ms)) " in " (text::count(guest.outages as usize, "outage")) }
+                            small {
+                                (text::millis(guest.outage_ms)) " in " (text::count(guest.outages as usize, "outage"))
+                            }
                         }
                     }
                 }

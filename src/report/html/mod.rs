@@ -175,7 +175,9 @@ fn guests(story: &Story, problems: &[Problem]) -> Markup {
         (tables::outages(story))
         @for (problem, chart) in close_ups {
             details {
-                summary { "Around " (clock(problem.at_ms)) ": " (clip(&problem.title(), 200)) " " (badge(problem.verdict)) }
+                summary {
+                    "Around " (clock(problem.at_ms)) ": " (clip(&problem.title(), 200)) " " (badge(problem.verdict))
+                }
                 (chart)
             }
         }

@@ -180,7 +180,9 @@ pub fn settings(story: &Story) -> Markup {
     html! {
         dl.settings {
             @for (name, value) in &info.settings { dt { code { (name) } } dd { code { (clip(value, 2000)) } } }
-            @for (name, value) in fixed.iter().filter(|(_, value)| !value.is_empty()) { dt { (name) } dd { (value) } }
+            @for (name, value) in fixed.iter().filter(|(_, value)| !value.is_empty()) {
+                dt { (name) } dd { (value) }
+            }
         }
         p.dim { "A setting that is not listed had its default." }
     }
