@@ -30,7 +30,11 @@ pub struct Command {
 }
 
 /// Kills the command and whatever it started, unless it has ended by itself.
-struct Running(Option<Arc<duct::Handle>>);
+pub struct Running {
+    program: String,
+    handle: Arc<duct::Handle>,
+    has_ended: bool,
+}
 
 impl Output {
     /// The output of a command that succeeded; else its code and its last words.
@@ -60,6 +64,10 @@ impl Command {
     }
 
     pub async fn run(self, timeout: Duration) -> Result<Output> {
+        self.start()?.finish(timeout).await
+    }
+
+    pub fn start(self) -> Result<Running> {
         let Some((program, arguments)) = self.arguments.split_first() else { bail!("the command is empty") };
         let mut command = duct::cmd(program, arguments).stdin_bytes(self.stdin.unwrap_or_default());
         for (name, value) in &self.environment {
@@ -79,12 +87,26 @@ impl Command {
                 }
                 started => Arc::new(started.context(format!("cannot run {program}"))?),
             };
-        let mut running = Running(Some(handle.clone()));
+        Ok(Running { program: program.clone(), handle, has_ended: false })
+    }
+}
+
+impl Running {
+    /// Sends a signal to the command and whatever it started.
+    pub fn signal(&self, signal: Signal) {
+        for pid in self.handle.pids() {
+            killpg(Pid::from_raw(pid as i32), signal).ok();
+        }
+    }
+
+    /// The command goes on if this times out or is cancelled.
+    pub async fn finish(&mut self, timeout: Duration) -> Result<Output> {
+        let (program, handle) = (&self.program, self.handle.clone());
         let ended = tokio::task::spawn_blocking(move || handle.wait().cloned());
         let Ok(ended) = tokio::time::timeout(timeout, ended).await else {
             return Err(Error::lab(format!("{program} had not finished after {}", text::duration(timeout))));
         };
-        running.0 = None;
+        self.has_ended = true;
         let output = ended.context(program)?.context(program)?;
         Ok(Output {
             code: output.status.code().unwrap_or_else(|| 128 + output.status.signal().unwrap_or(0)),
@@ -96,8 +118,8 @@ impl Command {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        for pid in self.0.iter().flat_map(|handle| handle.pids()) {
-            killpg(Pid::from_raw(pid as i32), Signal::SIGKILL).ok();
+        if !self.has_ended {
+            self.signal(Signal::SIGKILL);
         }
     }
 }

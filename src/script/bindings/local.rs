@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
+use nix::sys::signal::Signal;
 use rhai::Dynamic;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::cluster::DEFAULT_TIMEOUT;
 use crate::error::{Context, Result, bail};
-use crate::event::secrets;
+use crate::event::{Kind, secrets};
 use crate::manifest::remote;
-use crate::process::{self, Command};
+use crate::process::{self, Command, Running};
 use crate::script::api::Api;
 use crate::script::convert::{Data, Span};
 use crate::script::task::Task;
@@ -22,7 +24,8 @@ pub fn register(api: &mut Api) {
     api.add(
         "command(arguments, options?)",
         "Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, \
-         `timeout`, `check`.",
+         `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this \
+         long during the clean-up before it is killed.",
         command,
     );
     api.add("has_program(name)", "Whether a program is on the `PATH`.", |name: String| {
@@ -94,6 +97,7 @@ struct CommandOptions {
     dir: Option<String>,
     timeout: Option<Span>,
     check: Option<bool>,
+    grace: Option<Span>,
 }
 
 #[derive(Default, Deserialize)]
@@ -110,10 +114,26 @@ fn command(task: Task, arguments: Vec<String>, Data(options): Data<CommandOption
             environment.entry("KUBECONFIG".into()).or_insert(kubeconfig.display().to_string());
         }
         let directory = options.dir.map(|directory| resolve(&task, &directory)).transpose()?;
-        let command = Command { arguments, environment, directory, stdin: options.stdin };
-        let output = task.scope.block_on(command.run(Span::or(options.timeout, DEFAULT_TIMEOUT)))?;
-        super::pods::checked(output, options.check, &program)
+        task.may_go_on()?;
+        let mut running = Command { arguments, environment, directory, stdin: options.stdin }.start()?;
+        let output = task.scope.block_on(running.finish(Span::or(options.timeout, DEFAULT_TIMEOUT)));
+        if let (Err(_), Some(Span(grace))) = (&output, options.grace) {
+            let_it_end(&task, &program, running, grace);
+        }
+        super::pods::checked(output?, options.check, &program)
     })
+}
+
+/// The wait is a step of the clean-up, so tunnels stay open meanwhile and a second signal ends it.
+fn let_it_end(task: &Task, program: &str, mut running: Running, grace: Duration) {
+    running.signal(Signal::SIGTERM);
+    task.scope.defer(format!("let {program} end"), grace, move |scope| {
+        let output = scope.block_on(running.finish(Duration::MAX))?;
+        if let Some(line) = output.stdout.lines().last() {
+            scope.events.emit(Kind::Note { text: line.into() });
+        }
+        Ok(())
+    });
 }
 
 fn write_file(
@@ -132,7 +152,8 @@ fn write_file(
         let Some(directory) = &task.host.surroundings.run_directory else {
             bail!("this run has no directory")
         };
-        let path = directory.join(&name);
+        // Absolute, because the other functions take a relative path from the scenario.
+        let path = std::path::absolute(directory.join(&name)).context(&name)?;
         match options.credential {
             true => paths::write_credential(&path, content.as_bytes())?,
             false => paths::write(&path, secrets::redact(&content).as_bytes())?,
