@@ -1,1 +1,43 @@
-//! The dizzy run and the dizzy soak.
+//! The dizzy run and the dizzy soak, on real nodes with the real VictoriaMetrics and a stand-in for dizzy.
+
+mod judging;
+pub mod lab;
+mod run;
+mod soak;
+
+use crate::support::cluster::quiet_machine;
+use crate::support::{Cluster, Ran, has_root, is_full};
+
+/// One test, because the lab has fixed names and takes a while to start.
+#[test]
+fn the_run_and_the_soak_work_on_real_nodes() {
+    if !has_root("dizzy") {
+        return;
+    }
+    let cluster = Cluster::own_with_nodes(quiet_machine());
+    run::judges_a_bare_lab(&cluster.workspace());
+    let lab = lab::DizzyLab::install(&cluster);
+    run::fails_before_any_load(&lab);
+    run::passes_every_step(&lab);
+    soak::starts_stops_and_reports(&lab);
+    soak::fails_as_the_load_of_another_scenario(&lab);
+    if is_full() {
+        soak::refuses_a_lab_that_is_not_ready(&lab);
+        soak::reports_after_its_pod_is_deleted(&lab);
+        soak::has_no_report_if_dizzy_never_ran(&lab);
+        run::lets_dizzy_clean_up_after_a_signal(&lab);
+        run::churns_glance_on_kind(&lab);
+        run::compares_two_pressure_runs(&lab);
+        run::fails_a_lab_that_loses_its_metrics(&lab);
+    }
+}
+
+/// The sorted names of the checks with this verdict, from a run with `--format json`.
+#[track_caller]
+fn checks(ran: &Ran, verdict: &str) -> Vec<String> {
+    let document = ran.json();
+    let found = document["checks"].as_array().unwrap().iter().filter(|check| check["verdict"] == verdict);
+    let mut names: Vec<String> = found.map(|check| check["name"].as_str().unwrap().into()).collect();
+    names.sort();
+    names
+}
