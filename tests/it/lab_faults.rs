@@ -1,1 +1,7 @@
-//! The proving run and the lab fault runs.
+//! The runbooks `chaos-proving` and `lab-faults`.
+
+mod faults;
+mod histories;
+mod judging;
+mod meshed_lab;
+mod proving;

@@ -17,7 +17,7 @@ impl ChaosMesh {
         Self::flawed(cluster, corpus, &[])
     }
 
-    /// Each flaw is `unfiltered`, `inert` or `sticky`.
+    /// Each flaw is `unfiltered`, which selects in every namespace, or `inert`, which only writes records.
     pub fn flawed(cluster: &Cluster, corpus: &Path, flaws: &[&str]) -> Self {
         let here = cluster.workspace();
         for kind in ["podchaos", "networkchaos"] {

@@ -18,7 +18,6 @@ PAUSE_SECONDS = 1
 FLAWS = {
     "unfiltered": "selects in every namespace",
     "inert": "records an injection and does nothing",
-    "sticky": "records a recovery and does nothing",
 }
 
 

@@ -53,7 +53,7 @@ class Actions:
 
     def recover(self, experiment: Obj, record: Obj) -> None:
         key = key_of(experiment, record)
-        if key in self.undos and "sticky" not in self.flaws:
+        if key in self.undos:
             self.undos[key]()
             del self.undos[key]
 

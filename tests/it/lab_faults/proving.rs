@@ -1,0 +1,64 @@
+//! The proving run: steps 1 to 5 on real Keystone, and step 6 on the stand-in stack.
+
+use super::meshed_lab::MeshedLab;
+use crate::stack::lab::Lab;
+use crate::support::command::succeed;
+use crate::support::{LABRIG, is_full};
+
+#[test]
+fn steps_1_to_5_pass_with_a_controller_that_acts() {
+    let Some(lab) = MeshedLab::turn("the proving run", &[]) else { return };
+    lab.run("run chaos-proving").exits(2).says(&["--yes"]);
+    // The machine is shared, so the limits leave more room than the runbook's.
+    let limits = "--set PROVING_DELAY=2s --set PROVING_MIN_SLOWDOWN=500ms --set PROVING_MAX_RESIDUE=1500ms";
+    let ran = lab.run(&format!("run chaos-proving --yes --out run --set PROVING_SCOPE_HOLD=4s {limits}"));
+    ran.exits(0).says(&["| 4 | pass | delayed: ", "no pod is selected"]);
+    assert_eq!(lab.checks("run", "pass").len(), 12);
+    assert_eq!(lab.read("run/proving.tsv").matches("\tpass\t").count(), 5);
+    let delayed = lab.json("run/history/step-4.json")["delayed"].take();
+    assert!(delayed.as_array().unwrap().iter().all(|request| request["ms"].as_u64() >= Some(2000)));
+    assert!(!lab.exists("namespace/chaos-scope-probe"));
+    lab.assert_no_fault_is_left();
+}
+
+#[test]
+fn a_controller_that_only_says_so_and_selects_anywhere_fails_steps_3_to_5() {
+    if !is_full() {
+        return;
+    }
+    let Some(lab) = MeshedLab::turn("a flawed Chaos Mesh", &["inert", "unfiltered"]) else { return };
+    let bounds = "--set CHAOS_REPLACE_TIMEOUT=2s --set PROVING_SCOPE_HOLD=4s \
+                  --set PROVING_MIN_SLOWDOWN=20s --set PROVING_MAX_RESIDUE=20s";
+    lab.run(&format!("run chaos-proving --yes --out run {bounds}")).exits(1).says(&["| 3 | FAIL | "]);
+    let expected = [
+        "step 3: a Keystone API pod with a new UID becomes Ready",
+        "step 4: the delay slows every request",
+        "step 5: the PodChaos reports that no pod is selected",
+    ];
+    assert_eq!(lab.checks("run", "fail"), expected);
+    lab.assert_no_fault_is_left();
+}
+
+#[test]
+fn step_6_tears_the_stack_down_under_an_active_fault() {
+    if !is_full() {
+        return;
+    }
+    let Some(lab) = Lab::start("the proving run's teardown", "--platform") else { return };
+    let check = |program: &str| {
+        lab.run(&format!("run chaos-proving teardown-check --yes --set PROVING_LABRIG={program}"))
+    };
+    check(LABRIG).exits(2).says(&["Chaos Mesh is not installed"]);
+    lab.run("up --target external --yes --set WITH_CHAOS_MESH=true").exits(0);
+    succeed(lab.kubectl(
+        "run keystone --namespace openstack --image stand-in \
+         --labels app.kubernetes.io/name=keystone,app.kubernetes.io/component=api",
+    ));
+    check("absent").exits(2).says(&["absent is not on the PATH"]);
+    check("false").exits(1).says(&["| 6 | FAIL | ", "exit 1", "Namespace chaos-mesh"]);
+    assert!(!lab.exists("networkchaos/lab-keystone-delay --namespace openstack"));
+
+    check(LABRIG).exits(0).says(&["| 6 | pass | "]);
+    assert!(!lab.exists("namespace/chaos-mesh"));
+    lab.finish();
+}
