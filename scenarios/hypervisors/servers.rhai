@@ -44,7 +44,7 @@ private fn bring_up(cloud, fields, node) {
 fn check_network(cloud) {
     let server = clouds::required(cloud, "server", "lab-0");
     let peer = clouds::required(cloud, "server", "lab-1");
-    if clouds::host_of(server) == clouds::host_of(peer) {
+    if clouds::host_of(server) == clouds::host_of(peer) && !is_plan() {
         refuse("lab-0 and lab-1 share a node, so no ping would cross the tunnel: run the task boot first");
     }
     let address = clouds::address_of(peer);

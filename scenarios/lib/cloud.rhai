@@ -24,7 +24,12 @@ fn named(cloud, kind, name) {
 }
 
 fn required(cloud, kind, name) {
-    named(cloud, kind, name) ?? refuse(`OpenStack has no ${kind} named ${name}: run the runbook's earlier steps first`)
+    let found = named(cloud, kind, name);
+    if found == () && is_plan() {
+        // A plan's earlier steps have made nothing. A wait's result makes the rest unknown to it.
+        return cloud.wait_status(kind, name, "there");
+    }
+    found ?? refuse(`OpenStack has no ${kind} named ${name}: run the runbook's earlier steps first`)
 }
 
 // Creates a resource that outlives the run.

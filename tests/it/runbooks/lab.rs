@@ -94,6 +94,23 @@ impl RunbookLab {
         run(self.quick_start("run", &format!("{arguments} --yes")))
     }
 
+    /// Runs it, and demands that exactly these checks fail, each given by the start of its name.
+    #[track_caller]
+    pub fn fails_checks(&self, arguments: &str, expected: &[&str]) -> Ran {
+        std::fs::remove_dir_all(self.path("failing")).ok();
+        let ran = self.runbook(&format!("{arguments} --out failing")).exits(1);
+        let verdict = self.json("failing/verdict.json");
+        let checks = verdict["checks"].as_array().unwrap().iter().filter(|check| check["verdict"] == "fail");
+        let names = checks.map(|check| check["name"].as_str().unwrap());
+        let failed: Vec<_> = names.filter(|name| !name.starts_with("task ")).collect();
+        assert!(
+            failed.iter().all(|name| expected.iter().any(|start| name.starts_with(start)))
+                && expected.iter().all(|start| failed.iter().any(|name| name.starts_with(start))),
+            "expected {expected:?} to fail, not {failed:?}: {ran}"
+        );
+        ran
+    }
+
     /// lab-0 on n1, and lab-1 on n2.
     pub fn with_servers(&self) -> &Self {
         self.runbook("hypervisors boot").exits(0);

@@ -35,6 +35,7 @@ fn the_lab_comes_and_goes_and_the_platform_stays() {
     plan(&lab, &all).never_says(&["+ create"]);
 
     tree::bundled(&lab);
+    a_deploy_keeps_a_rotated_key(&lab, &all);
     add_openstack(&lab);
     add_hypervisors(&lab);
     leave_it_busy(&lab);
@@ -61,10 +62,18 @@ fn wait(lab: &Lab, arguments: &str) {
     succeed(lab.kubectl(&format!("wait -n openstack --timeout 180s {arguments}")));
 }
 
+/// Rook's CRD refuses a lower generation.
+fn a_deploy_keeps_a_rotated_key(lab: &Lab, options: &str) {
+    let client = "cephclient/cinder -n rook-ceph";
+    lab.patch(client, json!({"spec": {"security": {"cephx": {"keyGeneration": 2}}}}));
+    lab.run(&format!("up ceph {options}")).exits(0);
+    assert_eq!(lab.get(client)["spec"]["security"]["cephx"]["keyGeneration"], 2);
+}
+
 fn add_openstack(lab: &Lab) {
-    apply_overlay(lab, "controlplane");
+    lab.run("run controlplane apply").exits(2).says(&["--yes"]);
+    lab.run("run controlplane apply tenant ready --yes").exits(0).says(&["PASS the ControlPlane is Ready"]);
     lab.run(&format!("up openbao-database-tenant {EXTERNAL}")).exits(0);
-    wait(lab, "controlplane/controlplane --for condition=Ready");
     // What the ControlPlane's operator would make, and its stand-in does not.
     succeed(lab.kubectl("create secret generic controlplane-admin-password-cloud -n openstack"));
     succeed(lab.kubectl("create deployment controlplane-nova -n openstack --image stand-in"));

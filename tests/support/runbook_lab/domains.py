@@ -38,6 +38,8 @@ class Domain:
         self.list_partitions()
 
     def start(self) -> None:
+        if has_quirk("boot-fails"):
+            raise Refused("the test asked for it")
         self.console, line = os.openpty()
         name = f"qemu-system-x86_64 -name guest={self.spec['name']},debug-threads=on"
         isolation = ["--mount", "--net", "--uts", "--pid", "--kill-child"]

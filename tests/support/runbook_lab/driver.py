@@ -100,6 +100,8 @@ class Driver(fake.FakeDriverWithoutFakeNodes):  # type: ignore[misc]
     def detach_volume(
         self, context: Any, info: Spec, instance: Any, device: str, **named: Any
     ) -> None:
+        if has_quirk("detach-fails"):
+            raise exception.DeviceDetachFailed(device=device, reason="a quirk")
         machine("detach", name=instance.name, device=Path(device).name)
 
     def pre_live_migration(

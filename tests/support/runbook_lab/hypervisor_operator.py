@@ -4,6 +4,7 @@ import importlib
 from functools import cache
 from typing import Any
 
+from stack.crds import schemaless
 from stack.objects import (
     Obj,
     annotations,
@@ -139,6 +140,8 @@ def evict(world: World, hypervisor: Obj) -> None:
 
 
 def reconcile(world: World) -> None:
+    if not provide(world, schemaless(API, "Hypervisor*")):
+        return
     if not world.find("HelmRelease", "openstack", "openstack-hypervisor-operator"):
         return
     for node in world.all("Node"):

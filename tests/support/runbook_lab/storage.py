@@ -37,6 +37,8 @@ def share_of(info: Info) -> Path:
 
 def connect(info: Info) -> None:
     data = info["data"]
+    if has_quirk("attach-fails"):
+        raise Refused("the test asked for it")
     if not is_nfs(info):
         secret = SECRETS / data["secret_uuid"]
         if not secret.exists() or secret.read_bytes() != hub("GET", "ceph-key"):
