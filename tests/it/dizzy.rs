@@ -20,8 +20,8 @@ fn the_run_and_the_soak_work_on_real_nodes() {
     run::fails_before_any_load(&lab);
     run::passes_every_step(&lab);
     soak::starts_stops_and_reports(&lab);
-    soak::fails_as_the_load_of_another_scenario(&lab);
     if is_full() {
+        soak::fails_as_the_load_of_another_scenario(&lab);
         soak::refuses_a_lab_that_is_not_ready(&lab);
         soak::reports_after_its_pod_is_deleted(&lab);
         soak::has_no_report_if_dizzy_never_ran(&lab);

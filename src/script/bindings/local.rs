@@ -144,7 +144,8 @@ fn write_file(
 ) -> Result<Dynamic> {
     let is_inside = Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)));
     if !is_inside
-        || [crate::event::log::FILE_NAME, crate::report::summary::FILE_NAME].contains(&name.as_str())
+        || name == crate::event::log::FILE_NAME
+        || crate::report::FILE_NAMES.contains(&name.as_str())
     {
         bail!("write_file: {name:?} is outside the run directory, or one of labrig's own files");
     }

@@ -136,7 +136,7 @@ pub fn reports_after_its_pod_is_deleted(lab: &DizzyLab) {
         lab,
         "--set DIZZY_SCENARIO=own.yaml --set DIZZY_SOAK_SERVICE=nova --set DIZZY_SOAK_NAMESPACES=dizzy",
     );
-    succeed(lab.kubectl("delete job dizzy-soak -n dizzy --cascade foreground"));
+    succeed(lab.kubectl("delete job dizzy-soak -n dizzy --cascade=foreground"));
     let ran = soak(lab, "report --format json --out deleted");
     assert!(
         ["dizzy-exit", "leak-check"].iter().all(|check| checks(&ran, "pass").contains(&check.to_string())),
