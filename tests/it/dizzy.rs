@@ -19,16 +19,18 @@ fn the_run_and_the_soak_work_on_real_nodes() {
     let lab = lab::DizzyLab::install(&cluster);
     run::fails_before_any_load(&lab);
     run::passes_every_step(&lab);
+    if is_full() {
+        run::lets_dizzy_clean_up_after_a_signal(&lab);
+        run::churns_glance_on_kind(&lab);
+        run::compares_two_pressure_runs(&lab);
+        run::fails_a_lab_that_loses_its_metrics(&lab);
+    }
     soak::starts_stops_and_reports(&lab);
     if is_full() {
         soak::fails_as_the_load_of_another_scenario(&lab);
         soak::refuses_a_lab_that_is_not_ready(&lab);
         soak::reports_after_its_pod_is_deleted(&lab);
         soak::has_no_report_if_dizzy_never_ran(&lab);
-        run::lets_dizzy_clean_up_after_a_signal(&lab);
-        run::churns_glance_on_kind(&lab);
-        run::compares_two_pressure_runs(&lab);
-        run::fails_a_lab_that_loses_its_metrics(&lab);
     }
 }
 

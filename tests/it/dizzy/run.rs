@@ -9,7 +9,7 @@ use serde_json::json;
 use super::checks;
 use super::lab::DizzyLab;
 use crate::support::command::{PATH, run, succeed};
-use crate::support::{Ran, Running, Workspace, eventually, source};
+use crate::support::{LABRIG, Ran, Running, Workspace, eventually, source};
 
 const STAND_IN: &str = "tests/support/images/dizzy/dizzy.py";
 
@@ -121,13 +121,12 @@ pub fn churns_glance_on_kind(lab: &DizzyLab) {
     );
 
     let (_server, url) = archive(lab);
-    let command = lab.labrig(
-        "run dizzy state glance metric-names storage --set KIND_CLUSTER=other --format json --out kind",
-    );
-    let path = format!("{}:{}", lab.path("programs").display(), PATH.display());
-    let ran =
-        run(command.env("PATH", path).env("DIZZY_ARCHIVE_URL", url).env("LABRIG_CACHE", lab.path("cache")))
-            .exits(0);
+    // Through `env`, because the workspace's own PATH beats one that is set later.
+    let path = format!("PATH={}:{}", lab.path("programs").display(), PATH.display());
+    let arguments =
+        "run dizzy state glance metric-names storage --set KIND_CLUSTER=other --format json --out kind";
+    let command = lab.command("env", &[vec![path.as_str(), LABRIG], arguments.split(' ').collect()].concat());
+    let ran = run(command.env("DIZZY_ARCHIVE_URL", url).env("LABRIG_CACHE", lab.path("cache"))).exits(0);
     ran.says(&["no run-tagged images remain", "NodePort with node port 30428"])
         .never_says(&["survives the pod"]);
     assert_eq!(lab.read("kind/glance/scenario.yaml"), "name: small-glance\n");
