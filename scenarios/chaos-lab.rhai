@@ -53,13 +53,10 @@ task("broker-vhost", #{ about: "A vhost on the shared broker, and the Secret wit
     let account = object("Secret", `${NAMESPACE}/${live.status.defaultUser.secretReference.name}`);
     let user = account.secret_value("username");
     let password = account.secret_value("password");
-    if !(user + password).matches("^[A-Za-z0-9._~-]+$") {
-        fail("the broker's default user or its password has characters that a transport URL cannot hold as they are");
-    }
     let pod = object("Pod", `${NAMESPACE}/shared-rabbitmq-server-0`);
     exec(pod, ["rabbitmqctl", "add_vhost", PLANE], #{ container: "rabbitmq" });
     exec(pod, ["rabbitmqctl", "set_permissions", "--vhost", PLANE, user, ".*", ".*", ".*"], #{ container: "rabbitmq" });
-    let url = secret(`rabbit://${user}:${password}@shared-rabbitmq.${NAMESPACE}.svc:5672/${PLANE}`);
+    let url = secret(`rabbit://${url_encode(user)}:${url_encode(password)}@shared-rabbitmq.${NAMESPACE}.svc:5672/${PLANE}`);
     let metadata = #{ name: `${PLANE}-messaging`, namespace: NAMESPACE };
     apply([#{ apiVersion: "v1", kind: "Secret", metadata: metadata, data: #{ transport_url: base64_encode(url) } }]);
 });

@@ -6,20 +6,21 @@ import "../lib/nova_manage" as nova;
 setting("SOAK_OVN_SYNC_TIMEOUT", seconds(600), "For the Job that compares Neutron's database with OVN's");
 setting("SOAK_MAX_TERMINATING", seconds(300), "For how long a pod may be terminating at the end of a soak");
 
-// nova-manage's exit code for allocations that belong to no server.
-const ORPHANS = 3;
-
 // How Neutron 29.0.0 words each difference that it finds in log mode, where it exits 0 regardless.
 const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs to|must) be updated|Port Groups to add|ACLs to be added"
     + "|should (not )?be present in OVN|PG \\S+ (has (wrong|extra|stale)|missing) |PVLAN PG .*invalid";
+// What it also says of a healthy lab: each host in the Southbound pass, and a port group that only private VLANs need.
+const ROUTINE = "OVN SB DB|pvlan_pg_drop not found";
 
 fn placement_audit(cp, ns) {
     try {
         let ran = nova::nova_manage(cp, ns, ["placement", "audit", "--verbose"]);
-        let output = ran.stdout + ran.stderr;
-        write_file("placement-audit.log", output);
-        let outcome = if ran.code == global::ORPHANS { "Placement has orphaned allocations" } else { `nova-manage exited ${ran.code}` };
-        expect("placement-audit", ran.code == 0, if ran.code == 0 { "no orphaned allocation" } else { `${outcome}\n${log_end(output)}` });
+        write_file("placement-audit.log", ran.stdout + ran.stderr);
+        expect("placement-audit", ran.code == 0, switch ran.code {
+            0 => "no orphaned allocation",
+            3 => "Placement has orphaned allocations" + log_end(ran.stdout),
+            _ => `nova-manage exited ${ran.code}` + log_end(ran.stderr + ran.stdout),
+        });
     } catch (error) {
         expect("placement-audit", false, `nova-manage did not run: ${error.message}`);
     }
@@ -60,12 +61,11 @@ private fn compare_databases(ns, template) {
     let output = pods.map(|pod| logs(pod)).join("\n");
     write_file("ovn-db-sync.log", output);
 
-    // The Southbound pass logs each host on every run, and compares no Northbound row.
-    let differences = output.lines().filter(|line| line.matches(global::DIFFERENCE) && "OVN SB DB" !in line);
+    let differences = output.lines().filter(|line| line.matches(global::DIFFERENCE) && !line.matches(global::ROUTINE));
     if state.state != "ready" {
-        expect("ovn-db-sync", false, `the Job failed: ${state.reason}\n${log_end(output)}`);
+        expect("ovn-db-sync", false, `the Job failed: ${state.reason}` + log_end(output));
     } else if "Neutron OVN DB sync completed" !in output {
-        expect("ovn-db-sync", false, `the Job's log does not say that the sync completed\n${log_end(output)}`);
+        expect("ovn-db-sync", false, "the Job's log does not say that the sync completed" + log_end(output));
     } else {
         expect_none("ovn-db-sync", differences, "Neutron and OVN's Northbound database agree");
     }
@@ -124,8 +124,8 @@ private fn left_over_chaos() {
 }
 
 private fn long_terminating(pods) {
-    let latest = epoch_seconds(now()) - setting("SOAK_MAX_TERMINATING").millis / 1000;
-    pods.filter(|pod| pod.has("metadata.deletionTimestamp") && epoch_seconds(pod.metadata.deletionTimestamp) <= latest)
+    let latest = epoch(now()) - setting("SOAK_MAX_TERMINATING").millis / 1000;
+    pods.filter(|pod| pod.has("metadata.deletionTimestamp") && epoch(pod.metadata.deletionTimestamp) <= latest)
         .map(|pod| `${object_id(pod)} has been terminating since ${pod.metadata.deletionTimestamp}`)
 }
 
@@ -137,7 +137,7 @@ private fn deleting_services() {
 }
 
 private fn expect_none(check, findings, otherwise) {
-    let more = if findings.len() > 20 { `\nand ${findings.len() - 20} more` } else { "" };
+    let more = if findings.len() > 20 { "\n" + `and ${findings.len() - 20} more` } else { "" };
     expect(check, findings.is_empty(), if findings.is_empty() { otherwise } else { findings.extract(0, 20).join("\n") + more });
 }
 
@@ -145,15 +145,8 @@ private fn object_id(item) {
     `${item.kind} ${item.at("metadata.namespace", "")}/${item.metadata.name}`
 }
 
+// On lines of its own.
 private fn log_end(output) {
     let all = output.lines();
-    all.extract(max(0, all.len() - 10)).join("\n")
-}
-
-// Of an RFC 3339 time in UTC. The year is counted from March, which puts a leap day at its end.
-fn epoch_seconds(time) {
-    let parts = time.sub_string(0, 19).replaced("T", "-").replaced(":", "-").split("-").map(|part| parse_int(part));
-    let year = parts[0] - if parts[1] < 3 { 1 } else { 0 };
-    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * ((parts[1] + 9) % 12) + 2) / 5 + parts[2] - 719469;
-    days * 86400 + parts[3] * 3600 + parts[4] * 60 + parts[5]
+    "\n" + all.extract(max(0, all.len() - 10)).join("\n")
 }

@@ -2,4 +2,6 @@
 
 mod audits;
 mod catalogue;
+mod chaos_lab;
+mod leg;
 mod red_night;

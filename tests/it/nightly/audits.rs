@@ -46,7 +46,7 @@ fn the_placement_audit_follows_nova_manages_exit_code() {
     ] {
         let plant =
             format!(r#"exec(object("Deployment", "cp-nova"), ["sh", "-c", "echo {code} >/tmp/code"]);"#);
-        audit(&here, &format!("{plant} {call}"), "").exits(exit).says(&[said]);
+        audit(&here, &format!("{plant} {call}"), "").exits(exit).says(&[said]).never_says(&["\\n"]);
     }
     succeed(here.kubectl("delete namespace audited-nova --wait=false"));
 }
@@ -68,13 +68,14 @@ fn the_ovn_sync_is_judged_by_its_log_and_leaves_neutron_as_it_was() {
     here.create(&manifest("audits.test/v1", "Neutron", "cp-neutron", "spec: {replicas: 1}"));
     sync("--set SOAK_OVN_SYNC_TIMEOUT=1").exits(1).says(&["FAIL ovn-db-sync", "cp-neutron-ovn-db-sync"]);
 
-    let host = "echo New host n1 found in OVN SB DB, but not in Neutron";
+    let routine =
+        "echo New host n1 found in OVN SB DB, but not in Neutron; echo pvlan_pg_drop not found in OVN NB DB.";
     let stray = "echo Port found in OVN NB DB but not in Neutron, port_id=p1";
     let done = "echo Neutron OVN DB sync completed";
     for (mode, script, exit, said) in [
-        ("log", format!("{host}; {done}"), 0, "PASS ovn-db-sync"),
+        ("log", format!("{routine}; {done}"), 0, "PASS ovn-db-sync"),
         ("log", format!("{stray}; {done}"), 1, "FAIL ovn-db-sync: Port found in OVN NB DB"),
-        ("log", host.into(), 1, "does not say that the sync completed"),
+        ("log", routine.into(), 1, "does not say that the sync completed"),
         ("log", format!("{done}; exit 1"), 1, "FAIL ovn-db-sync: the Job failed"),
         ("repair", done.into(), 3, "not in log mode"),
     ] {
@@ -172,12 +173,4 @@ fn chaos_objects_old_terminating_pods_and_deleting_services_are_stuck() {
         "Pod audited/held has been terminating since",
         "Nova audited/held has been deleting since",
     ]);
-}
-
-#[test]
-fn times_are_read_across_a_leap_day_and_a_new_year() {
-    let times = r#"["1970-01-01T00:00:00Z", "2028-02-29T23:59:59.5Z", "2028-03-01T00:00:00Z", "2027-01-01T08:09:10Z"]"#;
-    audit(&Workspace::new(), &format!("print({times}.map(|time| audits::epoch_seconds(time)));"), "")
-        .exits(0)
-        .says(&["[0, 1835481599, 1835481600, 1798790950]"]);
 }
