@@ -1,9 +1,9 @@
-//! The proving run: steps 1 to 5 on real Keystone, and step 6 on the stand-in stack.
+//! The proving run: steps 1 to 5 on real Keystone, and step 6 on a bare control plane.
 
 use super::meshed_lab::MeshedLab;
-use crate::stack::lab::Lab;
+use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::command::succeed;
-use crate::support::{LABRIG, is_full};
+use crate::support::{Cluster, LABRIG, corpus, is_full};
 
 #[test]
 fn steps_1_to_5_pass_with_a_controller_that_acts() {
@@ -41,24 +41,27 @@ fn a_controller_that_only_says_so_and_selects_anywhere_fails_steps_3_to_5() {
 
 #[test]
 fn step_6_tears_the_stack_down_under_an_active_fault() {
-    if !is_full() {
-        return;
-    }
-    let Some(lab) = Lab::start("the proving run's teardown", "--platform") else { return };
+    let Some(corpus) = corpus("the proving run's teardown") else { return };
+    let cluster = Cluster::own();
+    let here = cluster.namespace("openstack");
     let check = |program: &str| {
-        lab.run(&format!("run chaos-proving teardown-check --yes --set PROVING_LABRIG={program}"))
+        here.run(&format!("run chaos-proving teardown-check --yes --set PROVING_LABRIG={program}"))
     };
     check(LABRIG).exits(2).says(&["Chaos Mesh is not installed"]);
-    lab.run("up --target external --yes --set WITH_CHAOS_MESH=true").exits(0);
-    succeed(lab.kubectl(
-        "run keystone --namespace openstack --image stand-in \
-         --labels app.kubernetes.io/name=keystone,app.kubernetes.io/component=api",
-    ));
+
+    // No node runs the pod, so the fault is only its records and its finalizer.
+    let _mesh = ChaosMesh::flawed(&cluster, &corpus, &["inert"]);
+    for step in [
+        "create namespace chaos-mesh",
+        "annotate namespace openstack chaos-mesh.org/inject=enabled",
+        "run keystone --image none --labels app.kubernetes.io/name=keystone,app.kubernetes.io/component=api",
+    ] {
+        succeed(here.kubectl(step));
+    }
     check("absent").exits(2).says(&["absent is not on the PATH"]);
     check("false").exits(1).says(&["| 6 | FAIL | ", "exit 1", "Namespace chaos-mesh"]);
-    assert!(!lab.exists("networkchaos/lab-keystone-delay --namespace openstack"));
+    assert!(!here.exists("networkchaos/lab-keystone-delay"));
 
     check(LABRIG).exits(0).says(&["| 6 | pass | "]);
-    assert!(!lab.exists("namespace/chaos-mesh"));
-    lab.finish();
+    assert!(!here.exists("namespace/chaos-mesh") && !here.exists("namespace/openstack"));
 }

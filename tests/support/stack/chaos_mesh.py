@@ -1,9 +1,6 @@
-"""Chaos Mesh, as far as a teardown sees it: finalizers, schedules and a standing fault.
+"""Chaos Mesh, as far as a teardown sees it: finalizers, and schedules that make experiments."""
 
-The controller that acts on real pods is the package chaos_mesh.
-"""
-
-from .objects import Obj, dig, labels, name, namespace, new, owned_by
+from .objects import Obj, dig, name, namespace, new, owned_by
 from .world import Controller, World
 
 OPERATOR = "chaos-mesh"
@@ -25,31 +22,10 @@ def reconcile_schedule(world: World, schedule: Obj) -> None:
         )
 
 
-def record_targets(world: World, experiment: Obj) -> None:
-    """These pods run nothing, so a network fault on them is only its records."""
-    if experiment["kind"] != "NetworkChaos" or "status" in experiment:
-        return
-    wanted = dig(experiment, "spec.selector.labelSelectors", {}).items()
-    state = {"phase": "Injected", "injectedCount": 1, "recoveredCount": 0}
-    records = [
-        {"id": f"{namespace(pod)}/{name(pod)}", "selectorKey": "."} | state
-        for space in dig(experiment, "spec.selector.namespaces", [])
-        for pod in world.all("Pod", space)
-        if wanted <= labels(pod).items()
-    ]
-    if records:
-        conditions = [
-            {"type": t, "status": "True"} for t in ("Selected", "AllInjected")
-        ]
-        running = {"desiredPhase": "Run", "containerRecords": records}
-        status = {"conditions": conditions, "experiment": running}
-        world.patch(experiment, {"status": status})
-
-
 CONTROLLERS = [
     Controller("Schedule", OPERATOR, reconcile_schedule),
     *(
-        Controller(kind, OPERATOR, record_targets, finalizer="chaos-mesh/records")
+        Controller(kind, OPERATOR, finalizer="chaos-mesh/records")
         for kind in EXPERIMENTS
     ),
 ]
