@@ -75,8 +75,8 @@ for disk in /host/sys/block/*; do
   sectors=$(value_of "$disk/size" 0)
   ((sectors == 0)) || echo "${disk##*/}: $((sectors * 512)) bytes"
 done
-var_lib=$(df -h --output=source,fstype,size,used /host/var/lib 2>/dev/null | awk 'NR == 2 { print $1 " (" $2 "), " $4 " of " $3 " used" }')
-echo "/var/lib: ${var_lib:-absent}"
+df -h --output=source,fstype,size,used /host/var/lib 2>/dev/null |
+  awk 'NR == 2 { print "/var/lib: " $1 " (" $2 "), " $3; print "/var/lib used: " $4 }' | grep . || echo "/var/lib: absent"
 
 echo "== cgroup"
 echo "type: $(stat -f -c %T /host/sys/fs/cgroup 2>/dev/null || echo absent)"

@@ -2,34 +2,49 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use console::Alignment::Left;
+
 use super::facts::Facts;
 use super::grade::{Grade, Status};
 use crate::text;
 
+/// A list that is wider goes on in the next line.
+const WIDEST: usize = 44;
+/// Those of pods and guests, which have other names on every node.
+const PASSING_INTERFACES: [&str; 3] = ["cali", "veth", "tap"];
+
 pub fn side_by_side(nodes: &BTreeMap<String, Facts>) -> String {
     let columns: Vec<_> = nodes.values().map(rows).collect();
     let Some(first) = columns.first() else { return "no node was probed".into() };
-    let mut table = vec![(false, "", nodes.keys().cloned().collect::<Vec<_>>())];
+    let mut table = vec![std::iter::once(String::new()).chain(nodes.keys().cloned()).collect::<Vec<_>>()];
     for (row, (label, value)) in first.iter().enumerate() {
         let others = columns[1..].iter().map(|column| &column[row].1);
-        let differs = others.clone().any(|other| other != value);
-        let others = others.map(|other| if other == value { "=".into() } else { one_line(other) });
-        table.push((differs, label, std::iter::once(one_line(value)).chain(others).collect()));
+        let mark = if others.clone().any(|other| other != value) { '*' } else { ' ' };
+        let mut cells = vec![vec![format!("{mark} {label}")], wrapped(value)];
+        cells.extend(others.map(|other| wrapped(if other == value { "=" } else { other })));
+        for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            table.push(cells.iter().map(|cell| cell.get(line).cloned().unwrap_or_default()).collect());
+        }
     }
-    let width =
-        |column: usize| table.iter().map(|(.., cells)| cells[column].chars().count()).max().unwrap_or(0);
-    let lines = table.iter().map(|(differs, label, cells)| {
-        let cells =
-            cells.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column).min(WIDEST)));
-        let line = format!(
-            "{} {label:18}  {}",
-            if *differs { '*' } else { ' ' },
-            cells.collect::<Vec<_>>().join("  ")
-        );
-        line.trim_end().to_string()
+    let width = |column: usize| table.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..=nodes.len()).map(width).collect();
+    let lines = table.iter().map(|cells| {
+        let cells = cells.iter().zip(&widths).map(|(cell, &width)| console::pad_str(cell, width, Left, None));
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_string()
     });
     let legend = (nodes.len() > 1).then(|| "* differs; = as on the first node".to_string());
     lines.chain(legend).collect::<Vec<_>>().join("\n")
+}
+
+fn wrapped(value: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in one_line(value).split_inclusive(", ") {
+        match lines.last_mut().filter(|line| line.len() + item.len() <= WIDEST) {
+            Some(line) => line.push_str(item),
+            None => lines.push(item.into()),
+        }
+    }
+    lines
 }
 
 /// The worst first. Nodes with the same grade share a line.
@@ -56,9 +71,6 @@ pub fn tsv(grades: &[Grade]) -> String {
     std::iter::once("scope\tstatus\tcheck\tdetail\n".into()).chain(rows).collect()
 }
 
-/// One long cell must not push all others out.
-const WIDEST: usize = 48;
-
 fn one_line(value: &str) -> String {
     text::printable(value).replace(['\n', '\t'], " ")
 }
@@ -75,11 +87,9 @@ fn rows(facts: &Facts) -> Vec<(&'static str, String)> {
     let cpu = &facts.cpu;
     let missing =
         Vec::from_iter(facts.module_files.iter().filter(|(_, file)| file.is_none()).map(|(name, _)| name));
-    // The pods' own interfaces have other names on every node.
-    let uplinks = facts
-        .nics
-        .iter()
-        .filter(|(name, _)| *name != "lo" && !name.starts_with("cali") && !name.starts_with("veth"));
+    let is_uplink =
+        |name: &str| name != "lo" && !PASSING_INTERFACES.iter().any(|start| name.starts_with(start));
+    let uplinks = facts.nics.iter().filter(|(name, _)| is_uplink(name));
     let sockets: BTreeSet<_> =
         facts.containerd_sockets.iter().filter(|(_, state)| *state == "socket").collect();
     vec![
@@ -108,6 +118,7 @@ fn rows(facts: &Facts) -> Vec<(&'static str, String)> {
             listed(facts.disk_bytes.iter().map(|(name, bytes)| format!("{name} {}", gibibytes(*bytes)))),
         ),
         ("/var/lib", shown(facts.var_lib.as_ref())),
+        ("/var/lib used", shown(facts.var_lib_used.as_ref())),
         ("cgroup", shown(facts.cgroup.as_ref())),
         ("loaded modules", listed(&facts.loaded_modules)),
         (
@@ -131,4 +142,24 @@ fn rows(facts: &Facts) -> Vec<(&'static str, String)> {
         ("smallest cali* MTU", shown(facts.smallest_calico_mtu())),
         ("/var/lib/rook", if facts.rook.is_some() { "present" } else { "absent" }.into()),
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::facts::SAMPLE;
+    use super::*;
+
+    #[test]
+    fn a_long_list_stays_in_its_column_and_a_nodes_text_stays_text() {
+        let many = (1..9).map(|number| format!("lan{number}: mtu 9000, up\n")).collect::<String>();
+        let odd = SAMPLE.replace("cali1", &format!("{many}cali1")).replace("Example Linux", "a\tb\x1b[2J");
+        let nodes =
+            [("a", odd.as_str()), ("b", SAMPLE)].map(|(name, raw)| (name.into(), Facts::parse(raw).unwrap()));
+        let table = side_by_side(&nodes.into());
+        assert!(table.lines().all(|line| line.chars().count() < 110), "{table}");
+        assert!(
+            table.contains("* os") && table.contains("lan8 9000") && !table.contains(['\t', '\x1b']),
+            "{table}"
+        );
+    }
 }

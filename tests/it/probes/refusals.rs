@@ -88,7 +88,9 @@ fn what_keeps_a_probe_from_running_exits_2_and_leaves_nothing() {
     assert_eq!((status("a", "schedulable"), status("b", "schedulable")), ("PASS".into(), "WARN".into()));
 
     succeed(here.kubectl("label node a node-role.kubernetes.io/control-plane="));
-    here.run("probe nodes").exits(1).says(&["1 worker,"]);
+    here.create(&manifest("storage.k8s.io/v1", "StorageClass", "fast", "provisioner: a.test/none"));
+    succeed(here.kubectl("annotate storageclass fast storageclass.kubernetes.io/is-default-class=true"));
+    here.run("probe nodes").exits(1).says(&["1 worker,", "default StorageClass  fast"]);
     here.run("probe nodes --set NODE_PROBE_NODE_SELECTOR=").exits(1).says(&["2 workers"]);
 
     here.run("probe nfs-modules c").exits(2).says(&["there is no node c"]);
