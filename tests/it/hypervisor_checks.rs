@@ -1,1 +1,4 @@
-//! The hypervisor checks outside the quick start.
+//! The scenario `hypervisor-checks`.
+
+mod judging;
+mod on_the_lab;

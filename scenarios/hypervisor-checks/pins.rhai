@@ -1,0 +1,77 @@
+// What the hypervisor manifests pin or copy, against the registry and the ControlPlane.
+
+import "judge" as judge;
+
+setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The lab's overlay root, relative to the checkout");
+setting("IMAGE_REGISTRY_URL", "https://ghcr.io", "Where the images of ghcr.io are looked up");
+
+const MANIFEST_TYPES = [
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+];
+
+fn rendered() {
+    overlay(checkout_path(`${setting("EXTERNAL_OVERLAY")}/hypervisor`))
+}
+
+fn agent() {
+    object("DaemonSet", "hypervisor-system/kvm-node-agent-controller-manager")
+}
+
+fn manager_image(workload) {
+    workload.spec.template.spec.containers.filter(|container| container.name == "manager").at("0.image", "")
+}
+
+// How a release's image begins. The chart's tag has only the start of the commit that the image's tag has in full.
+fn image_prefix(manifests, release) {
+    let repository = one(manifests, "HelmRelease", release).spec.values.controllerManager.manager.image.repository;
+    let chart = one(manifests, "OCIRepository", release).spec.ref.tag;
+    let commit = chart.captures("_(sha-[0-9a-f]+)$") ?? refuse(`the chart tag ${chart} of ${release} names no commit`);
+    `${repository}:${commit[0]}`
+}
+
+fn check_images() {
+    let manifests = rendered();
+    let libvirt = one(manifests, "DaemonSet", "libvirt").spec.template.spec.containers[0].image;
+    judge::pin(libvirt, look_up(libvirt));
+    let operator = object("Deployment", "openstack/hypervisor-operator-controller-manager");
+    for pair in [["openstack-hypervisor-operator", operator], ["kvm-node-agent", agent()]] {
+        let image = manager_image(pair[1].get());
+        judge::published(pair[0], image, image_prefix(manifests, pair[0]), look_up(image));
+    }
+}
+
+fn check_keystone_url() {
+    let release = one(rendered(), "HelmRelease", "openstack-hypervisor-operator");
+    let carried = release.spec.values.controllerManager.manager.env.osAuthUrl;
+    let actual = object("Nova", "openstack/controlplane-nova").get().at("spec.keystoneEndpoint", "not set");
+    expect("the hypervisor operator has Nova's Keystone URL", carried == actual, `the release has ${carried}, and Nova ${actual}`);
+}
+
+private fn one(manifests, kind, name) {
+    manifests.only(kind, name).get(0) ?? refuse(`the hypervisor overlay has no ${kind} ${name}: check EXTERNAL_OVERLAY`)
+}
+
+// `digest` is what the image's tag names, and empty if there is no such tag. `problem` says why the registry did not tell.
+private fn look_up(image) {
+    let parts = image.captures("^ghcr\\.io/([a-z0-9][a-z0-9._/-]*):([A-Za-z0-9_][A-Za-z0-9._-]*)(?:@sha256:[0-9a-f]+)?$");
+    if parts == () {
+        return #{ digest: "", problem: `${image} is not a tagged image of ghcr.io` };
+    }
+    let registry = setting("IMAGE_REGISTRY_URL");
+    try {
+        let grant = http(`${registry}/token?scope=repository:${parts[0]}:pull`);
+        if grant.status != 200 {
+            return #{ digest: "", problem: `${registry} answered ${grant.status} when asked for a token` };
+        }
+        let headers = #{ Authorization: `Bearer ${parse_json(grant.body).at("token", "")}`, Accept: global::MANIFEST_TYPES.join(", ") };
+        let reply = http(`${registry}/v2/${parts[0]}/manifests/${parts[1]}`, #{ headers: headers });
+        let digest = if reply.status == 200 { reply.at("headers.docker-content-digest", "") } else { "" };
+        let problem = if digest == "" && reply.status != 404 { `${registry} answered ${reply.status} with no digest` } else { "" };
+        return #{ digest: digest, problem: problem };
+    } catch (error) {
+        return #{ digest: "", problem: error.message };
+    }
+}
