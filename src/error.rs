@@ -15,6 +15,8 @@ pub enum Class {
     Inconclusive,
     /// A signal, or a failure elsewhere in the run, stopped the work.
     Cancelled,
+    /// The task does not apply to this lab.
+    Skipped,
     /// A plan cannot tell what happens next, because that depends on a step it did not take.
     Unknown,
 }

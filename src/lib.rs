@@ -18,6 +18,7 @@ mod readiness;
 mod report;
 mod run;
 mod script;
+mod soak;
 mod target;
 mod text;
 

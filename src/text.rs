@@ -91,6 +91,15 @@ pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
+pub fn shell_word(word: &str) -> String {
+    let quote = |part| shlex::try_quote(part).expect("an argument holds no NUL");
+    // shlex quotes every `=`, which is special only in a command's first word.
+    match word.split_once('=') {
+        Some((name, value)) => format!("{}={}", quote(name), quote(value)),
+        None => quote(word).into(),
+    }
+}
+
 pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }

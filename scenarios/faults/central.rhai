@@ -4,21 +4,24 @@
 import "../lib/lab" as lab;
 import "trial" as trial;
 
-trial::entry("southbound-down", "lab", "Every member and relay is away; any outage ends within 60 s of the hold", |it| {
+trial::entry("southbound-down", #{ scope: "lab", recovery: seconds(60), is_held: true, group: "central" },
+    "Every member and relay is away; any outage ends within 60 s of the hold", |it| {
     trial::judge(it, #{ max_recovery: seconds(60) }, || {
         trial::keep_down(it, lab::central("sb,sb-relay"));
     });
 });
 
 // A rule on the servers' side needs no certificate, and leaves the nodes' own networks and Raft alone.
-trial::entry("southbound-partition", "lab", "No client reaches a member or relay; any outage ends within 2 minutes of the hold", |it| {
+trial::entry("southbound-partition", #{ scope: "lab", recovery: seconds(120), is_held: true, group: "central" },
+    "No client reaches a member or relay; any outage ends within 2 minutes of the hold", |it| {
     trial::judge(it, #{ max_recovery: minutes(2) }, || {
         inject(drop_ports(lab::central("sb,sb-relay"), [6642]));
         hold(it.hold);
     });
 });
 
-trial::entry("northd-kill", "lab", "No guest loses a request", |it| {
+trial::entry("northd-kill", #{ scope: "lab", recovery: seconds(30), group: "central" },
+    "No guest loses a request", |it| {
     trial::judge(it, #{ max_outage: seconds(0) }, || {
         inject(trial::kill(lab::central("northd"))).wait_replaced();
     });

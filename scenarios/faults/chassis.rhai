@@ -5,13 +5,15 @@ import "guests" as guests;
 import "signals" as signals;
 import "trial" as trial;
 
-trial::entry("ovn-controller-kill", "node", "The flows stay, so its guests lose at most 3 s", |it| {
+trial::entry("ovn-controller-kill", #{ scope: "node", recovery: seconds(30), group: "chassis" },
+    "The flows stay, so its guests lose at most 3 s", |it| {
     trial::judge(it, #{ max_outage: seconds(3) }, || {
         inject(trial::kill(lab::chassis("ovn-controller", it.node))).wait_replaced();
     });
 });
 
-trial::entry("ovn-controller-down", "node", "Old guests lose at most 3 s; one on a new network is served only afterwards", |it| {
+trial::entry("ovn-controller-down", #{ scope: "node", recovery: seconds(60), is_held: true },
+    "Old guests lose at most 3 s; one on a new network is served only afterwards", |it| {
     let nursery = guests::nursery(it);
     trial::judge(it, #{ max_outage: seconds(3) }, || {
         let held = stop_controller(it);
@@ -26,15 +28,18 @@ trial::entry("ovn-controller-down", "node", "Old guests lose at most 3 s; one on
 });
 
 // The kernel's datapath forwards on without the daemons. The sandbox's is inside them.
-trial::entry("ovs-kill", "node", "Its guests lose at most 30 s", |it| {
+trial::entry("ovs-kill", #{ scope: "node", recovery: seconds(60), group: "chassis" },
+    "Its guests lose at most 30 s", |it| {
     trial::judge(it, #{ disrupts: it.is_sandbox, max_outage: seconds(30) }, || {
         inject(trial::kill(lab::chassis("ovs", it.node))).wait_replaced();
     });
 });
 
-trial::entry("stale-system-id", "node", "Sandbox only. The gate holds a new agent, and no stray chassis is left", |it| {
+trial::entry("stale-system-id", #{ scope: "node", recovery: seconds(90), is_held: true },
+    "Sandbox only. The gate holds a new agent, and no stray chassis is left", |it| {
     if !it.is_sandbox {
-        refuse("stale-system-id runs on a sandbox only: a real chassis must keep its identity");
+        let why = "stale-system-id runs on a sandbox only: a real chassis must keep its identity";
+        if planned() == () { refuse(why) } else { skip(why) }
     }
     let stale = "57a1e000-0000-4000-8000-000000000000";
     let before = chassis_names();

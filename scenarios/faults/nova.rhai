@@ -3,14 +3,16 @@
 import "../lib/lab" as lab;
 import "trial" as trial;
 
-trial::entry("nova-metadata-down", "lab", "Every guest gets 503, and recovers within 90 s of the hold", |it| {
+trial::entry("nova-metadata-down", #{ scope: "lab", recovery: seconds(90), is_held: true, group: "nova" },
+    "Every guest gets 503, and recovers within 90 s of the hold", |it| {
     trial::judge(it, #{ disrupts: true, symptom: "503", max_recovery: seconds(90) }, || {
         trial::keep_down(it, lab::nova_metadata());
     });
 });
 
 // The agents roll one node at a time, there and back.
-trial::entry("secret-mismatch", "lab", "Every guest gets 403, and recovers within 90 s a node", |it| {
+trial::entry("secret-mismatch", #{ scope: "lab", recovery: seconds(180), is_held: true },
+    "Every guest gets 403, and recovers within 90 s a node", |it| {
     let agents = lab::agent_on(());
     trial::judge(it, #{ disrupts: true, symptom: "403", max_recovery: seconds(90) * it.nodes.len() }, || {
         let before = agents.list();

@@ -1,26 +1,15 @@
 // The task `lab`, which finds out what every entry needs to know and gives each node a guest.
 
-import "../lib/consent" as consent;
+import "../lib/breaking" as breaking;
+import "../lib/cloud" as clouds;
 import "../lib/lab" as lab;
 import "guests" as guests;
-
-exclusive();
 
 setting("FAULT_NODE", "", "The node of the faults that take one; by default the first with an agent");
 setting("FAULT_HOLD", seconds(0), "How long a held fault lasts; by default twice the lab's agent_down_time");
 setting("FAULT_INJECT", true, "false leaves each act out, to show that no entry passes without it");
 setting("FAULT_INJECTOR", "direct", "What kills pods: direct or chaos-mesh", #{ one_of: ["direct", "chaos-mesh"] });
 setting("FAULT_GUESTS", "", "sandbox or nova; by default the sandbox's own if it has any", #{ one_of: ["sandbox", "nova"] });
-setting("FAULT_HELPER_IMAGE", "", "An image with chroot and sleep; by default the sandbox's, or Debian's");
-setting("CLOUD_SECRET", "openstack/controlplane-admin-password-cloud", "The Secret with an admin's clouds.yaml");
-
-const DEBIAN = "docker.io/library/debian:bookworm-slim@sha256:3783cc01769c7b2b1b83a5c5ad96c815348e28ed7da68e2e3687004faa906251";
-
-guard("consent", #{ about: "Ask before breaking a cluster that is not a sandbox" }, || {
-    if !lab::is_sandbox() {
-        consent::ask("Inject faults");
-    }
-});
 
 task("lab", #{ about: "Look at the lab, and give each node a guest" }, || {
     let nodes = lab::agent_on(()).list().map(|pod| pod.at("spec.nodeName", "")).filter(|node| node != "");
@@ -37,17 +26,11 @@ task("lab", #{ about: "Look at the lab, and give each node a guest" }, || {
         nodes: nodes,
         node: node,
         is_sandbox: lab::is_sandbox(),
-        cloud: if has_cloud { openstack(#{ secret: setting("CLOUD_SECRET") }) },
+        cloud: if has_cloud { clouds::admin() },
         down_time: agent_down_time(),
     };
     here.hold = if is_set("FAULT_HOLD") { setting("FAULT_HOLD") } else { here.down_time * 2 };
-    here.helper_image = if is_set("FAULT_HELPER_IMAGE") {
-        setting("FAULT_HELPER_IMAGE")
-    } else if here.is_sandbox {
-        "localhost/labrig/tools:1"
-    } else {
-        DEBIAN
-    };
+    here.helper_image = breaking::helper_image();
     here.has_sandbox_guests = if is_set("FAULT_GUESTS") { setting("FAULT_GUESTS") == "sandbox" } else { lab::guest_pods(()).exists() };
     here.guests = guests::on_each_node(here);
     here

@@ -2,14 +2,34 @@
 
 import "signals" as signals;
 
-// Declares an entry. `scope` is `node` or `lab`. `run` gets what the task `lab` found, with the entry's name.
-fn entry(name, scope, effect, run) {
-    // An entry that needs a sandbox is left out of a run of all.
-    let options = #{ needs: ["lab"], alone: true, on_request: effect.starts_with("Sandbox only"), about: `${scope}: ${effect}` };
+setting("SOAK_MAX_HOLD", seconds(30), "In a soak a held fault lasts from a sixth of this to all of it");
+
+// Declares an entry. `run` gets what the task `lab` found, with the entry's name. `traits` has:
+//   scope      `node` or `lab`
+//   recovery   its budget in a soak; without one a soak never draws it
+//   is_held    whether it lasts for a hold
+//   group      in a soak it may overlap with an entry of another group, and without one with none
+fn entry(name, traits, effect, run) {
+    let traits = #{ recovery: (), is_held: false, group: () } + traits;
+    let longest = setting("SOAK_MAX_HOLD");
+    let hold = if traits.is_held { [millis(longest.millis / 6), longest] };
+    let options = #{
+        needs: ["lab"],
+        alone: true,
+        // An entry that needs a sandbox is left out of a run of all.
+        on_request: effect.starts_with("Sandbox only"),
+        about: `${traits.scope}: ${effect}`,
+        soak: if traits.recovery != () { #{ recovery: traits.recovery, hold: hold, group: traits.group } },
+    };
     task(name, options, || {
         let it = result("lab");
         it.name = name;
-        it.scope = scope;
+        it.scope = traits.scope;
+        let plan = planned();
+        if plan != () {
+            it.hold = plan.hold;
+            it.node = if is_set("FAULT_NODE") { it.node } else { it.nodes[plan.target % it.nodes.len()] };
+        }
         run.call(it);
     });
 }

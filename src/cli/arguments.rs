@@ -106,6 +106,10 @@ pub enum Command {
     /// Look at the nodes, or at the ports between them
     #[command(subcommand)]
     Probe(super::probe::Command),
+    /// Play a seeded plan of faults, and check the whole history
+    Soak(super::soak::Arguments),
+    /// Reduce a soak that failed to the fewest faults that fail the same check
+    Shrink(super::shrink::Arguments),
     /// Write the reports of a run again from its events, also of a killed run
     Report(super::reports::ReportArguments),
     /// Show what got slower or newly fails from one run to another
@@ -190,12 +194,24 @@ impl Common {
         let kubeconfig = KubeconfigChoice { path: self.kubeconfig.clone(), context: self.context.clone() };
         Flags { target: self.target, kubeconfig }
     }
+
+    /// The flags that make another labrig command act on the same lab.
+    pub fn lab_words(&self) -> Vec<String> {
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let flags = [
+            ("--target", self.target.map(|target| target.to_string())),
+            ("--kubeconfig", path(&self.kubeconfig)),
+            ("--context", self.context.clone()),
+            ("--overlays", path(&self.overlays)),
+        ];
+        flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
+    }
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     crate::text::parse_duration(text).map_err(|error| error.message)
 }

@@ -11,6 +11,8 @@ mod reports;
 mod sandbox;
 mod scenarios;
 mod session;
+mod shrink;
+mod soak;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -56,6 +58,8 @@ fn dispatch(command: Command, common: &Common) -> Result<u8> {
         Command::Explain { files } => inspect::explain(common, &files),
         Command::Status => inspect::status(common),
         Command::Probe(command) => probe::run(common, command),
+        Command::Soak(arguments) => soak::run(common, arguments),
+        Command::Shrink(arguments) => shrink::run(common, arguments),
         Command::Report(arguments) => reports::report(common, arguments),
         Command::Compare(arguments) => reports::compare(common, arguments),
         Command::Fault(command) => faults::run(common, command),
@@ -85,7 +89,7 @@ fn report(error: &Error, format: Format) -> u8 {
     match error.class {
         Class::Lab => 1,
         Class::Inconclusive => 3,
-        Class::Harness | Class::Cancelled | Class::Unknown => 2,
+        Class::Harness | Class::Cancelled | Class::Skipped | Class::Unknown => 2,
     }
 }
 

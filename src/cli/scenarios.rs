@@ -12,13 +12,25 @@ use crate::manifest::Overlays;
 use crate::report::terminal::Detail;
 use crate::run::TaskSpec;
 use crate::script::{Given, Inputs, Origin, Scenario, Surroundings};
+use crate::soak::Soak;
 use crate::{bundle, paths, text};
 
 pub fn run(common: &Common, name: &str, tasks: &[String], is_plan: bool) -> Result<u8> {
     let origin = Origin::find(name)?;
-    let inputs = inputs(common)?;
-    let overlays = inputs.overlays.to_string();
-    let scenario = Scenario::load(&origin, inputs)?;
+    let scenario = Scenario::load(&origin, inputs(common)?)?;
+    execute(common, &origin, scenario, tasks, is_plan, |_| Ok(None))
+}
+
+/// `begin` is called once the run has its directory, and returns the soak that the scenario is to play.
+pub fn execute(
+    common: &Common,
+    origin: &Origin,
+    scenario: Scenario,
+    tasks: &[String],
+    is_plan: bool,
+    begin: impl FnOnce(&Session) -> Result<Option<Soak>>,
+) -> Result<u8> {
+    let overlays = inputs(common)?.overlays.to_string();
     let steps = scenario.graph.select(tasks)?;
     let specs = &scenario.graph.tasks;
     if steps.iter().all(|step| specs[step.task].is_guard) {
@@ -48,6 +60,7 @@ pub fn run(common: &Common, name: &str, tasks: &[String], is_plan: bool) -> Resu
         assumes_yes: common.yes,
         jobs,
         purpose: origin.name(),
+        soak: begin(&session)?,
     };
     scenario.run(&session.run, &steps, surroundings);
     session.finish(common)

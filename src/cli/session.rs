@@ -170,20 +170,11 @@ fn command_line(mut arguments: impl Iterator<Item = String>, settings: &BTreeMap
             let secret = assignment
                 .split_once('=')
                 .filter(|(name, _)| settings.get(name.trim()).is_some_and(|shown| shown == secrets::MASK));
-            words.push(shell_word(&match secret {
+            words.push(crate::text::shell_word(&match secret {
                 Some((_, value)) => format!("{}{}", &argument[..argument.len() - value.len()], secrets::MASK),
                 None => secrets::redact(&argument),
             }));
         }
     }
     words.join(" ")
-}
-
-fn shell_word(word: &str) -> String {
-    let quote = |part| shlex::try_quote(part).expect("an argument holds no NUL");
-    // shlex quotes every `=`, which is special only in a command's first word.
-    match word.split_once('=') {
-        Some((name, value)) => format!("{}={}", quote(name), quote(value)),
-        None => quote(word).into(),
-    }
 }

@@ -28,6 +28,8 @@ pub struct KubeconfigChoice {
 pub struct Endpoint {
     pub context: String,
     config: kube::Config,
+    /// Where it can be read again.
+    source: Option<KubeconfigChoice>,
 }
 
 impl Endpoint {
@@ -39,9 +41,11 @@ impl Endpoint {
         };
         let is_unconfigured = kubeconfig.is_err() && choice.path.is_none() && choice.context.is_none();
         if is_unconfigured && let Ok(config) = kube::Config::incluster() {
-            return Ok(Self { context: "in-cluster".into(), config });
+            return Ok(Self { context: "in-cluster".into(), config, source: None });
         }
-        Self::select(kubeconfig.map_err(unreadable)?, choice.context.clone()).await
+        let endpoint = Self::select(kubeconfig.map_err(unreadable)?, choice.context.clone()).await?;
+        let source = KubeconfigChoice { path: choice.path.clone(), context: Some(endpoint.context.clone()) };
+        Ok(Self { source: Some(source), ..endpoint })
     }
 
     pub async fn parse(kubeconfig: &str) -> Result<Self> {
@@ -62,7 +66,7 @@ impl Endpoint {
             kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.context("kubeconfig")?;
         let credentials = [&config.auth_info.token, &config.auth_info.password];
         credentials.into_iter().flatten().for_each(|secret| secrets::register(secret.expose_secret()));
-        Ok(Self { context, config })
+        Ok(Self { context, config, source: None })
     }
 
     pub fn server(&self) -> String {
@@ -83,14 +87,30 @@ impl Endpoint {
         }
     }
 
-    fn into_cluster(self, events: Events, exists: bool) -> Result<Cluster> {
+    /// A new client also asks an exec plugin and reads a token file again. The server stays the same.
+    pub(super) async fn client_with_current_credentials(&self) -> Result<kube::Client> {
+        let mut renewed = self.clone();
+        if let Some(source) = &self.source {
+            let current = Self::load(source).await?;
+            if current.server() == self.server() {
+                renewed.config.auth_info = current.config.auth_info;
+            }
+        }
+        renewed.client()
+    }
+
+    fn client(&self) -> Result<kube::Client> {
         let mut config = self.config.clone();
         // Retries are labrig's own, so that they end with the caller's deadline.
         config.default_retry = false;
         config.connect_timeout = Some(FIRST_ANSWER);
-        let client = kube::Client::try_from(config).context(&self)?;
-        let (catalog, feeds, fence, planned_away) = Default::default();
-        let shared = Shared { client, endpoint: self, exists, catalog, feeds, fence, planned_away };
+        kube::Client::try_from(config).context(self)
+    }
+
+    fn into_cluster(self, events: Events, exists: bool) -> Result<Cluster> {
+        let client = self.client()?.into();
+        let (gaps, catalog, feeds, fence, planned_away) = Default::default();
+        let shared = Shared { client, gaps, endpoint: self, exists, catalog, feeds, fence, planned_away };
         Ok(Cluster { shared: Arc::new(shared), events, is_dry_run: !exists })
     }
 }
@@ -99,7 +119,7 @@ impl Cluster {
     /// An empty cluster, for a plan whose first step would create the real one.
     pub fn not_yet_created(context: String, events: Events) -> Result<Self> {
         let config = kube::Config::new(http::Uri::from_static("http://not-yet-created.invalid"));
-        Endpoint { context, config }.into_cluster(events, false)
+        Endpoint { context, config, source: None }.into_cluster(events, false)
     }
 }
 

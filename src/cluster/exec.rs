@@ -89,7 +89,7 @@ impl Cluster {
     }
 
     pub(super) fn pod_api(&self, pod: &Object) -> kube::Api<Pod> {
-        kube::Api::namespaced(self.shared.client.clone(), pod.namespace())
+        kube::Api::namespaced(self.client(), pod.namespace())
     }
 
     async fn attach(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {

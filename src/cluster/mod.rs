@@ -8,6 +8,7 @@ mod diagnose;
 mod discovery;
 mod exec;
 mod feed;
+mod gaps;
 mod goal;
 mod holders;
 mod labels;
@@ -39,7 +40,7 @@ pub use selection::{Scope, Selection, Subject};
 pub use terminal::Terminal;
 pub use tunnel::{Tunnel, TunnelOptions};
 
-use crate::event::{Action, Change, Events, Kind};
+use crate::event::{Action, Change, Events, Kind, lock};
 use crate::manifest::ObjectId;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -56,7 +57,9 @@ pub struct Cluster {
 }
 
 struct Shared {
-    client: kube::Client,
+    /// Replaced when the credentials are read anew.
+    client: Mutex<kube::Client>,
+    gaps: gaps::Gaps,
     endpoint: Endpoint,
     /// False for a cluster that a plan would create. It serves no kind, so no request is ever sent.
     exists: bool,
@@ -92,6 +95,10 @@ impl Cluster {
     /// For work that is of no interest to the user.
     pub fn silent(&self) -> Self {
         self.reporting_to(Events::new(Vec::new()))
+    }
+
+    fn client(&self) -> kube::Client {
+        lock(&self.shared.client).clone()
     }
 
     fn report(&self, object: &ObjectId, action: Action, diff: impl FnOnce() -> String) {

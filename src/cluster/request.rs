@@ -6,10 +6,11 @@ use futures::io::{AsyncBufRead, AsyncBufReadExt};
 use futures::stream::Stream;
 use http::Method;
 use http_body_util::BodyExt;
+use kube::client::UpgradeConnectionError;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Cluster;
+use super::{Cluster, gaps};
 use crate::error::{Error, with_sources};
 use crate::text;
 
@@ -178,8 +179,15 @@ impl Backoff {
 impl Cluster {
     pub(super) async fn send(&self, request: &Request) -> ApiResult<Response> {
         let (mut backoff, waiting) = (Backoff::within(request.patience), self.events.waiting());
+        let mut through_gap = Backoff::within(if self.is_patient() { gaps::LONGEST } else { Duration::ZERO });
         loop {
-            match self.within_deadline(self.attempt(request)).await {
+            let allowed = if request.is_fenced { self.check_fence() } else { Ok(()) };
+            let answer = match allowed {
+                Ok(()) => self.within_deadline(self.attempt(request)).await,
+                Err(refusal) => Err(refusal),
+            };
+            match answer {
+                Err(error) if error.code == 0 && !through_gap.is_over() => through_gap.pause().await,
                 Err(error) if error.is_transient() && !backoff.is_over() => {
                     waiting.show(format!("an answer other than: {}", error.message));
                     backoff.pause().await;
@@ -199,23 +207,31 @@ impl Cluster {
         &self,
         request: &Request,
     ) -> ApiResult<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
-        let opened = async {
-            self.shared.client.request_stream(self.build(request)?).await.map_err(|e| self.explain(e))
-        };
+        let opened =
+            async { self.client().request_stream(self.build(request)?).await.map_err(|e| self.explain(e)) };
         let body: std::pin::Pin<Box<dyn AsyncBufRead + Send>> = Box::pin(self.within_deadline(opened).await?);
         Ok(body.lines())
     }
 
     pub(super) async fn within_deadline<T>(&self, call: impl Future<Output = ApiResult<T>>) -> ApiResult<T> {
-        timeout(ATTEMPT_DEADLINE, call).await.unwrap_or_else(|_| {
+        let answer = timeout(ATTEMPT_DEADLINE, call).await.unwrap_or_else(|_| {
             let deadline = text::duration(ATTEMPT_DEADLINE);
             Err(ApiError::unanswered(format!("{} did not answer within {deadline}", self.endpoint())))
-        })
+        });
+        self.note_answer(answer).await
     }
 
     pub(super) fn explain(&self, error: kube::Error) -> ApiError {
         match error {
+            kube::Error::Api(status) if status.code == 401 => self.unauthorized("they may have expired"),
             kube::Error::Api(status) => ApiError::new(status.code, status.message),
+            // The server has answered, though not with the stream that was asked for.
+            kube::Error::UpgradeConnection(UpgradeConnectionError::ProtocolSwitch(status)) => {
+                match status.as_u16() {
+                    401 => self.unauthorized("they may have expired"),
+                    _ => ApiError::new(500, format!("{} refused the stream: {status}", self.endpoint())),
+                }
+            }
             kube::Error::Auth(error) => self.unauthorized(&with_sources(&error)),
             error => {
                 let chain =
@@ -227,10 +243,7 @@ impl Cluster {
     }
 
     async fn attempt(&self, request: &Request) -> ApiResult<Response> {
-        if request.is_fenced {
-            self.check_fence()?;
-        }
-        let response = self.shared.client.send(self.build(request)?.map(Into::into)).await;
+        let response = self.client().send(self.build(request)?.map(Into::into)).await;
         let (head, body) = response.map_err(|error| self.explain(error))?.into_parts();
         let body = body.collect().await.map_err(|error| self.explain(error))?.to_bytes().to_vec();
         let response = Response { code: head.status.as_u16(), body };

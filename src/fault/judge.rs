@@ -7,12 +7,14 @@ use crate::event::{FaultResult, Health, ObserverResult, Sample, SignalResult, Ve
 use crate::text;
 
 /// An observer that asks nothing for longer than this could have missed an outage.
-const LONGEST_SILENCE_MS: u64 = 5000;
+pub const LONGEST_SILENCE_MS: u64 = 5000;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Expectation {
     /// Where the fault is. Observers on other nodes must lose nothing. Empty for the whole lab.
     pub node: String,
+    /// Likewise where a fault is that overlaps with this one.
+    pub also_on: Option<String>,
     /// The fault has not landed unless a request fails.
     pub disrupts: bool,
     /// Nor has it unless a request fails with this in its detail.
@@ -22,6 +24,12 @@ pub struct Expectation {
     pub max_recovery: Option<Duration>,
     /// For how long requests must succeed to count as healthy.
     pub settle: Duration,
+}
+
+impl Expectation {
+    pub fn reaches(&self, node: &str) -> bool {
+        self.also_on.iter().chain([&self.node]).any(|own| own.is_empty() || own == node)
+    }
 }
 
 /// What one observer saw.
@@ -41,6 +49,9 @@ pub fn judge(name: &str, history: &History, expected: &Expectation) -> FaultResu
     let Some(injected_ms) = history.injected_ms else {
         return FaultResult { detail: "nothing was injected".into(), ..unjudged };
     };
+    if history.series.is_empty() {
+        return by_signals(unjudged, history, history.lifted_ms.unwrap_or(injected_ms), expected);
+    }
     let accounts: Vec<_> =
         history.series.iter().map(|series| read(series, injected_ms, history, expected)).collect();
     let in_scope = || accounts.iter().filter(|account| account.is_in_scope);
@@ -78,6 +89,36 @@ pub fn judge(name: &str, history: &History, expected: &Expectation) -> FaultResu
         findings: unseen_by_apis(history, &accounts).into_iter().collect(),
         ..unjudged
     }
+}
+
+/// A soak of a lab without guests. No outage is measured there, and the recovery is that of its APIs.
+fn by_signals(
+    unjudged: FaultResult,
+    history: &History,
+    since_ms: u64,
+    expected: &Expectation,
+) -> FaultResult {
+    let last_change = history.timeline.last().map_or(0, |change| change.at_ms);
+    let recovery_ms = history.acted_ms.max(last_change).saturating_sub(since_ms);
+    let silent = history.asked_ms.iter().position(|asked_ms| *asked_ms < history.acted_ms);
+    let is_green =
+        |signal: &SignalResult| signal.readings.last().is_some_and(|last| last.health == Health::Green);
+    let objection = if let Some(signal) = silent {
+        Some((Verdict::Inconclusive, format!("{} was not read again", history.signals[signal].name)))
+    } else if let Some(signal) = history.unhealthy_signal() {
+        Some(unrecovered(signal))
+    } else {
+        (!history.signals.iter().any(is_green))
+            .then(|| (Verdict::Inconclusive, "nothing was observed".into()))
+    };
+    let (measured, time) = (objection.is_none().then_some(recovery_ms), text::millis(recovery_ms));
+    let (verdict, detail) = objection.unwrap_or(match expected.max_recovery {
+        Some(limit) if Duration::from_millis(recovery_ms) > limit => {
+            (Verdict::Fail, format!("the lab took {time} to recover, and may take {}", text::duration(limit)))
+        }
+        _ => (Verdict::Pass, format!("ready again after {time}")),
+    });
+    FaultResult { verdict, detail, recovery_ms: measured, signals: history.signals.clone(), ..unjudged }
 }
 
 fn missing_symptom(history: &History, injected_ms: u64, expected: &Expectation) -> Option<(Verdict, String)> {
@@ -132,7 +173,7 @@ fn read<'a>(series: &'a Series, injected_ms: u64, history: &History, expected: &
     let chain = &series.samples[(series.samples.len() - samples.len()).saturating_sub(1)..];
     Account {
         series,
-        is_in_scope: expected.node.is_empty() || expected.node == series.node,
+        is_in_scope: expected.reaches(&series.node),
         requests: samples.len(),
         failed: samples.iter().filter(|sample| !sample.ok).count(),
         outage_ms: samples.windows(2).map(lost_ms).sum(),
@@ -234,6 +275,7 @@ mod tests {
             history,
             Expectation {
                 node: "a".into(),
+                also_on: None,
                 disrupts: true,
                 symptom: None,
                 max_outage,

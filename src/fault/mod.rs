@@ -15,9 +15,11 @@ mod undo;
 mod watch;
 
 pub use helper::NodeAction;
-pub use history::{History, Series};
+pub use history::History;
+#[cfg(test)]
+pub use history::{Series, SignalChange};
 pub use inject::{Fault, InjectOptions, Injection};
-pub use judge::Expectation;
+pub use judge::{Expectation, LONGEST_SILENCE_MS};
 pub use ledger::{Ledger, open_records};
 pub use observer::Observer;
 pub use trial::{Trial, TrialSpec};

@@ -1,7 +1,7 @@
 //! An observer makes requests, times them itself and writes a numbered line for each:
 //! `probe SEQUENCE START_MS LATENCY_MS ok|fail DETAIL`. The runner only reads, so its own delays measure nothing.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 
@@ -10,9 +10,11 @@ use crate::event::Sample;
 use crate::manifest::Object;
 use crate::openstack::Cloud;
 
-/// After this many reads in a row that fail, the observer is lost.
+/// After this many reads in a row that fail, the observer is lost, unless the run is a patient one.
 const ATTEMPTS: usize = 10;
 const PAUSE: Duration = Duration::from_millis(500);
+/// A stream that has been silent for this long may have died, and is opened again.
+const SILENCE: Duration = Duration::from_secs(15);
 
 /// Enough for a few minutes without a read.
 const CONSOLE_LINES: u32 = 300;
@@ -36,6 +38,7 @@ pub enum Observer {
 struct Reader<F> {
     on_sample: F,
     latest: Option<(u64, u64)>,
+    arrived: Instant,
 }
 
 impl Observer {
@@ -55,7 +58,7 @@ impl Observer {
 
     /// Passes on each new sample. It returns only when the observer is lost, with the reason.
     pub(super) async fn follow(self, cluster: Cluster, on_sample: impl FnMut(Sample)) -> String {
-        let (mut reader, mut failures) = (Reader { on_sample, latest: None }, 0);
+        let (mut reader, mut failures) = (Reader { on_sample, latest: None, arrived: Instant::now() }, 0);
         loop {
             let before = reader.latest;
             let failure = match &self {
@@ -73,7 +76,7 @@ impl Observer {
                 }
             };
             failures = if reader.latest == before && failure.is_some() { failures + 1 } else { 0 };
-            if let Some(failure) = failure.filter(|_| failures >= ATTEMPTS) {
+            if let Some(failure) = failure.filter(|_| failures >= ATTEMPTS && !cluster.is_patient()) {
                 return failure;
             }
             tokio::time::sleep(PAUSE).await;
@@ -87,13 +90,15 @@ impl<F: FnMut(Sample)> Reader<F> {
         let options = match self.latest {
             None => LogOptions { container, tail: Some(0), ..LogOptions::default() },
             // Going back a little fetches the lines that were written meanwhile.
-            Some(_) => {
-                LogOptions { container, since: Some(Duration::from_secs(30)), ..LogOptions::default() }
-            }
+            Some(_) => LogOptions {
+                container,
+                since: Some(self.arrived.elapsed() + SILENCE * 2),
+                ..LogOptions::default()
+            },
         };
         match cluster.follow_log(pod, &options).await {
             Ok(mut lines) => {
-                while let Some(Ok(line)) = lines.next().await {
+                while let Ok(Some(Ok(line))) = tokio::time::timeout(SILENCE, lines.next()).await {
                     parse(&line).into_iter().for_each(|sample| self.take(sample));
                 }
                 "its log ended".into()
@@ -105,6 +110,7 @@ impl<F: FnMut(Sample)> Reader<F> {
     fn take(&mut self, sample: Sample) {
         if self.latest < Some((sample.started_ms, sample.sequence)) {
             self.latest = Some((sample.started_ms, sample.sequence));
+            self.arrived = Instant::now();
             (self.on_sample)(sample);
         }
     }

@@ -1,6 +1,7 @@
 //! A run: its tasks in order, cancellation, and the clean-up that follows whatever happened.
 
 mod graph;
+mod prompt;
 mod schedule;
 mod signals;
 
@@ -48,6 +49,10 @@ impl Run {
         Ok(Arc::new(run))
     }
 
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
     /// Runs `work` as the task `name`, and reports how it ended.
     pub fn task(self: &Arc<Self>, name: &str, work: impl FnOnce(Scope) -> Result<()>) -> Outcome {
         self.reported(name, self.stop.child_token(), work)
@@ -92,6 +97,7 @@ impl Run {
                 Ok(()) => (Outcome::Passed, String::new()),
                 Err(error) => match error.class {
                     Class::Cancelled => (Outcome::Cancelled, String::new()),
+                    Class::Skipped => (Outcome::Skipped, error.message),
                     Class::Lab => (Outcome::Failed, error.to_string()),
                     Class::Harness => (Outcome::Error, error.to_string()),
                     Class::Inconclusive => (Outcome::Inconclusive, error.to_string()),
@@ -120,6 +126,18 @@ impl Scope {
     /// A scope that can be cancelled without this one.
     pub fn child(&self) -> Self {
         Self { cancel: self.cancel.child_token(), ..self.clone() }
+    }
+
+    /// Runs `work` as a task that is not in the graph. Its failure cancels nothing.
+    pub fn subtask(&self, name: &str, work: impl FnOnce(Scope) -> Result<()>) -> Outcome {
+        self.run.reported(name, self.cancel.child_token(), work)
+    }
+
+    pub fn sleep(&self, duration: Duration) -> Result<()> {
+        self.block_on(async {
+            tokio::time::sleep(duration).await;
+            Ok(())
+        })
     }
 
     /// Blocks this thread on `work`, which is dropped if the scope is cancelled.

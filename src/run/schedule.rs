@@ -54,7 +54,7 @@ impl Run {
                 };
                 running.remove(&task);
                 ended.insert(task);
-                if !matches!(outcome, Outcome::Passed | Outcome::Unknown) {
+                if !matches!(outcome, Outcome::Passed | Outcome::Skipped | Outcome::Unknown) {
                     self.stop.cancel();
                 }
             }

@@ -12,6 +12,7 @@ use crate::cluster::KindName;
 use crate::error::{Error, Result};
 use crate::manifest::Overlays;
 use crate::run::TaskSpec;
+use crate::soak;
 use crate::target::{Flags, Target, Wanted};
 
 thread_local! {
@@ -22,6 +23,8 @@ pub struct DeclaredTask {
     pub spec: TaskSpec,
     /// A task without one only groups others.
     pub body: Option<Callback>,
+    /// Where a soak may draw it.
+    pub entry: Option<soak::Entry>,
     pub position: Position,
 }
 
@@ -31,6 +34,7 @@ pub struct Declarations {
     pub rules: Vec<(KindName, Callback)>,
     pub wanted: Wanted,
     pub is_exclusive: bool,
+    pub soak_rules: Option<soak::Rules>,
     pub overlays: Overlays,
     flags: Flags,
 }
@@ -62,6 +66,7 @@ pub fn evaluate(
         rules,
         wanted,
         is_exclusive: false,
+        soak_rules: None,
         overlays,
         flags,
     };

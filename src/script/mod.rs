@@ -26,6 +26,7 @@ use crate::error::Result;
 use crate::event::lock;
 use crate::manifest::Overlays;
 use crate::run::{Graph, Run, Step};
+use crate::soak;
 use crate::target::{self, Lab, Target};
 
 /// What the command line gives a scenario.
@@ -43,6 +44,7 @@ pub struct Surroundings {
     pub jobs: usize,
     /// How the run names itself in the lock.
     pub purpose: String,
+    pub soak: Option<soak::Soak>,
 }
 
 /// A scenario that has passed the static check and made its declarations.
@@ -76,6 +78,12 @@ impl Scenario {
     pub fn given_settings(&self) -> BTreeMap<String, String> {
         let given = self.settings().iter().filter(|setting| setting.is_given);
         given.map(|setting| (setting.name.clone(), setting.shown.clone())).collect()
+    }
+
+    /// The faults that a soak may draw and its rules, if the scenario has declared any rules.
+    pub fn soak_catalogue(&self) -> Option<(Vec<soak::Entry>, &soak::Rules)> {
+        let on = self.declared.tasks.iter().filter(|task| !task.spec.is_switched_off);
+        Some((on.filter_map(|task| task.entry.clone()).collect(), self.declared.soak_rules.as_ref()?))
     }
 
     pub fn target(&self) -> Result<Target> {

@@ -15,6 +15,7 @@ use crate::error::{Class, Error, Result};
 use crate::event::{Events, Kind, lock};
 use crate::fault::{Ledger, Trial};
 use crate::run::{Graph, Scope};
+use crate::soak::Turn;
 use crate::target::Lab;
 
 thread_local! {
@@ -55,12 +56,14 @@ pub struct Task {
     pub index: Option<usize>,
     /// The fault whose body is running.
     pub trial: Option<Arc<Trial>>,
+    /// Its place in a soak, if it is a fault of one.
+    pub turn: Option<Arc<Turn>>,
     halted: Arc<Mutex<Option<Error>>>,
 }
 
 impl Task {
     pub fn new(host: Arc<Host>, scope: Scope, index: Option<usize>) -> Self {
-        Self { host, scope, index, trial: None, halted: Arc::default() }
+        Self { host, scope, index, trial: None, turn: None, halted: Arc::default() }
     }
 
     pub fn current() -> Option<Self> {

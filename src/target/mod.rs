@@ -2,12 +2,14 @@
 
 pub mod kind;
 mod lab;
+mod progress;
 pub mod sandbox;
 
 use std::path::{Path, PathBuf};
 
 use kind::Kind;
 pub use lab::Lab;
+pub use progress::Progress;
 use sandbox::Sandbox;
 
 use crate::cluster::{Endpoint, KubeconfigChoice};

@@ -1,1 +1,21 @@
 //! Soaks and their shrinking.
+
+mod chaos_yaml;
+mod gaps;
+mod plans;
+mod playing;
+mod shop;
+mod shrinking;
+pub mod verdict;
+
+/// A sandbox costs its start and the whole machine, so one test goes through all that needs pods.
+#[test]
+fn on_real_pods() {
+    let Some(shop) = shop::Shop::open("soaks") else { return };
+    playing::overlapping_faults_pass_by_their_joint_bounds(&shop);
+    playing::each_check_fails_where_it_should(&shop);
+    playing::sigterm_lifts_the_faults_and_still_reports(&shop);
+    gaps::a_soak_outlives_its_own_gaps(&shop);
+    chaos_yaml::experiments_are_played_with_and_without_chaos_mesh(&shop);
+    shrinking::a_lab_that_does_not_recover_ends_the_search(&shop);
+}

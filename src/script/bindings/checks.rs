@@ -35,6 +35,13 @@ pub fn register(api: &mut Api) {
         },
     );
     api.add(
+        "skip(reason)",
+        "Ends the task as skipped: it does not apply to this lab.",
+        |task: Task, reason: String| {
+            Err::<(), _>(task.halt(Error::new(Class::Skipped, reason), Position::NONE))
+        },
+    );
+    api.add(
         "refuse(message)",
         "Ends the run: it was asked for something that it must not do (exit 2).",
         |message: String| {

@@ -3,6 +3,7 @@
 use rhai::{Dynamic, Position};
 use serde::Deserialize;
 
+use super::soaking::EntryOptions;
 use crate::error::{Error, Result, bail};
 use crate::event::lock;
 use crate::run::TaskSpec;
@@ -34,7 +35,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "task(name, options?, body?)",
         "Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, \
-         `on_request`, `alone` and `about`. Without a body it groups its needs.",
+         `on_request`, `alone`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.",
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], false),
     );
     api.add(
@@ -64,6 +65,7 @@ struct TaskOptions {
     on_request: bool,
     alone: bool,
     about: String,
+    soak: Option<EntryOptions>,
 }
 
 enum TaskPart {
@@ -101,7 +103,8 @@ fn declare(
         [Some(TaskPart::Options(options)), None] => (options, None),
         _ => bail!("{name:?} takes its needs or options, then its body"),
     };
-    let TaskOptions { needs, after, when, on_request, alone, about } = options;
+    let TaskOptions { needs, after, when, on_request, alone, about, soak } = options;
+    let entry = soak.map(|options| options.into_entry(&name)).transpose()?;
     if is_guard && !(needs.is_empty() && after.is_empty()) {
         bail!("a guard runs before every task, so it can follow none");
     }
@@ -115,7 +118,7 @@ fn declare(
         is_alone: alone,
         is_guard,
     };
-    declaring.0.borrow_mut().tasks.push(DeclaredTask { spec, body, position });
+    declaring.0.borrow_mut().tasks.push(DeclaredTask { spec, body, entry, position });
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Parallel work, clean-up, retries and questions.
 
 use std::any::TypeId;
-use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -74,7 +73,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "sleep(duration)",
         "Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.",
         &[TypeId::of::<i64>(), TypeId::of::<f64>()],
-        |task: Task, duration: Duration| if task.is_plan() { Ok(()) } else { pause(&task, duration) },
+        |task: Task, duration: Duration| if task.is_plan() { Ok(()) } else { task.scope.sleep(duration) },
     );
     api.add(
         "confirm(question)",
@@ -170,7 +169,7 @@ fn retry(task: Task, work: Callback, Data(options): Data<RetryOptions>) -> Resul
             Err(error) if matches!(error.class, Class::Lab | Class::Harness) => {
                 task.may_go_on()?;
                 task.events().note(format!("trying again after: {}", text::first_line(&error.message)));
-                pause(&task, Span::or(options.pause, PAUSE))?;
+                task.scope.sleep(Span::or(options.pause, PAUSE))?;
             }
             result => return result,
         }
@@ -201,15 +200,8 @@ fn eventually(
             };
             task.may_go_on()?;
             waiting.show(format!("{what}{last_seen}"));
-            pause(&task, Span::or(options.pause, PAUSE).min(left))?;
+            task.scope.sleep(Span::or(options.pause, PAUSE).min(left))?;
         }
-    })
-}
-
-pub fn pause(task: &Task, duration: Duration) -> Result<()> {
-    task.scope.block_on(async {
-        tokio::time::sleep(duration).await;
-        Ok(())
     })
 }
 
@@ -217,24 +209,5 @@ fn confirm(task: Task, question: String) -> Result<()> {
     if task.host.surroundings.assumes_yes || task.is_plan() {
         return Ok(());
     }
-    let answer = if std::io::stdin().is_terminal() {
-        let mut answer = Ok(String::new());
-        task.events().suspend(|| {
-            write!(std::io::stderr(), "{} [y/N] ", text::printable(&question)).ok();
-            answer = task.scope.block_on(async {
-                let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next().transpose()).await;
-                Ok(line.context("stdin")?.context("stdin")?.unwrap_or_default())
-            });
-        });
-        answer?
-    } else {
-        return Err(task.halt(
-            Error::harness(format!("{question} There is no terminal to ask on: pass --yes")),
-            rhai::Position::NONE,
-        ));
-    };
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        return Err(task.halt(Error::harness("not confirmed, so nothing was changed"), rhai::Position::NONE));
-    }
-    Ok(())
+    task.scope.confirm(&question).map_err(|error| task.halt(error, rhai::Position::NONE))
 }

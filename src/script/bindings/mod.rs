@@ -13,6 +13,7 @@ mod openbao;
 mod openstack;
 mod pods;
 mod probes;
+mod soaking;
 mod targets;
 mod terminal;
 mod time;
@@ -37,6 +38,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     observing::register(api);
     watchers::register(api, engine);
     faults::register(api, engine);
+    soaking::register(api);
     targets::register(api);
     probes::register(api);
     openbao::register(api, engine);

@@ -14,6 +14,7 @@ use crate::script::api::Api;
 use crate::script::callback::Callback;
 use crate::script::convert::{Data, Span, from_data, to_json};
 use crate::script::task::Task;
+use crate::soak::Turn;
 
 pub fn register(api: &mut Api) {
     api.section("Observing a fault");
@@ -88,6 +89,9 @@ fn observe(
     Data(options): Data<ObserveOptions>,
     body: Callback,
 ) -> Result<Dynamic> {
+    if let Some(turn) = &task.turn {
+        return observe_in_soak(&task, turn, options.into_spec(name), &body);
+    }
     with_trial(&task, options.into_spec(name), watchers, |spec, watch| {
         if watch.edit(|history, _| history.series.is_empty()) {
             bail!("the fault {} has no observer, so nothing could be said about it", spec.name);
@@ -95,7 +99,7 @@ fn observe(
         let trial = start(&task, spec, watch)?;
         let ended = task.scope.block_on(trial.await_baseline()).and_then(|()| {
             let acted = act(&task, &trial, &body).map(drop);
-            if acted.as_ref().err().is_none_or(|error| error.class == Class::Inconclusive) {
+            if may_recover(&acted) {
                 task.scope.block_on(async {
                     trial.await_recovery(trial.spec.recovery_timeout).await;
                     Ok(())
@@ -105,6 +109,24 @@ fn observe(
         });
         conclude(&task, &trial, trial.judge(&trial.spec.expected), ended.err())
     })
+}
+
+/// The soak has its own observers and has seen to the baseline.
+fn observe_in_soak(task: &Task, turn: &Turn, spec: TrialSpec, body: &Callback) -> Result<Dynamic> {
+    let trial = start(task, turn.adapt(spec)?, turn.watch())?;
+    turn.join(trial.clone());
+    let (mut expected, mut acted) = (trial.spec.expected.clone(), act(task, &trial, body).map(drop));
+    if may_recover(&acted) {
+        match task.scope.block_on(async { Ok(turn.await_recovery(&trial).await) }) {
+            Ok(joint) => expected = joint,
+            Err(cancelled) => acted = Err(cancelled),
+        }
+    }
+    conclude(task, &trial, trial.judge(&expected), acted.err())
+}
+
+fn may_recover(acted: &Result<()>) -> bool {
+    acted.as_ref().err().is_none_or(|error| error.class == Class::Inconclusive)
 }
 
 fn conduct(
@@ -163,6 +185,7 @@ fn act(task: &Task, trial: &Arc<Trial>, body: &Callback) -> Result<Dynamic> {
 
 fn conclude(task: &Task, trial: &Trial, result: FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
     let result = trial.conclude(result, cut_short.as_ref());
+    task.turn.iter().for_each(|turn| turn.report(&result));
     match cut_short {
         // The fault's own verdict says it all, and other faults may still be run.
         Some(error) if error.class != Class::Inconclusive || task.may_go_on().is_err() => Err(error),
@@ -205,6 +228,7 @@ impl ObserveOptions {
             name,
             expected: Expectation {
                 node,
+                also_on: None,
                 disrupts,
                 symptom,
                 max_outage,

@@ -7,14 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::error::{Result, bail};
-use crate::event::{Waiting, lock};
+use crate::event::lock;
 use crate::script::api::Api;
 use crate::script::convert::Data;
 use crate::script::declare::Declaring;
 use crate::script::task::Task;
 use crate::target::kind::Kind;
 use crate::target::sandbox::{self, Sandbox};
-use crate::target::{ExternalSetting, Target, Wanted};
+use crate::target::{ExternalSetting, Progress, Target, Wanted};
 
 pub fn register(api: &mut Api) {
     api.section("Targets");
@@ -86,7 +86,7 @@ pub fn register(api: &mut Api) {
             task.unless_planning(format!("load the image {recipe}"), || {
                 own_sandbox(&task)?
                     .0
-                    .load_image(&build(&task, &recipe)?, &Progress::of(&task))
+                    .load_image(&build(&task, &recipe)?, &Progress::of(&task.scope))
                     .map(Dynamic::from)
             })
         },
@@ -100,7 +100,7 @@ pub fn register(api: &mut Api) {
 pub fn sandbox_tools(task: &Task) -> Result<Option<PathBuf>> {
     let mut tools = lock(&task.host.tools);
     if tools.is_none() && matches!(task.lab().target, Target::Sandbox { .. }) {
-        *tools = Some(sandbox::tools(&Progress::of(task))?);
+        *tools = Some(sandbox::tools(&Progress::of(&task.scope))?);
     }
     Ok(tools.clone())
 }
@@ -111,27 +111,6 @@ struct TargetOptions {
     cluster: Option<String>,
     provider: Option<String>,
     external_setting: Option<String>,
-}
-
-struct Progress<'a> {
-    task: &'a Task,
-    waiting: Waiting,
-}
-
-impl<'a> Progress<'a> {
-    fn of(task: &'a Task) -> Self {
-        Self { task, waiting: task.events().waiting() }
-    }
-}
-
-impl sandbox::Progress for Progress<'_> {
-    fn step(&self, text: &str) {
-        self.waiting.show(format!("the sandbox: {text}"));
-    }
-
-    fn is_cancelled(&self) -> bool {
-        self.task.scope.is_cancelled()
-    }
 }
 
 fn target(declaring: Declaring, default: String, Data(options): Data<TargetOptions>) -> Result<String> {
@@ -173,12 +152,12 @@ fn sandbox_up(task: Task, Data(nodes): Data<u8>) -> Result<Dynamic> {
     let (sandbox, is_own) = own_sandbox(&task)?;
     task.unless_planning(format!("start a sandbox with {}", crate::text::count(nodes.into(), "node")), || {
         let options = sandbox::Options { nodes, owner: is_own.then(std::process::id), audit: false };
-        Ok(sandbox.up(&options, &Progress::of(&task))?.display().to_string().into())
+        Ok(sandbox.up(&options, &Progress::of(&task.scope))?.display().to_string().into())
     })
 }
 
 fn build(task: &Task, recipe: &str) -> Result<sandbox::Image> {
-    sandbox::build_image(&super::local::resolve(task, recipe)?, &Progress::of(task))
+    sandbox::build_image(&super::local::resolve(task, recipe)?, &Progress::of(&task.scope))
 }
 
 fn remove(task: &Task, removal: impl FnOnce() -> Result<()>) -> Result<Dynamic> {

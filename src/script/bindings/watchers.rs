@@ -110,7 +110,7 @@ fn poll(task: &Task, read: &Callback, pause: Duration, record: impl Fn(Reading, 
                 Err(error) => (Health::Unreadable, text::first_line(&error.message).into()),
             };
         record(Reading { health, detail }, asked_ms);
-        if super::flow::pause(task, pause).is_err() {
+        if task.scope.sleep(pause).is_err() {
             return;
         }
     }

@@ -70,6 +70,11 @@ impl Sandbox {
         platform::is_up(&self.state_dir)
     }
 
+    /// What it was started with, if it runs.
+    pub fn options(&self) -> Option<Options> {
+        platform::options(&self.state_dir)
+    }
+
     /// Removes every process, cgroup and file of the sandbox. Does nothing if there is none.
     pub fn down(&self) -> Result<()> {
         platform::down(&self.state_dir)

@@ -51,6 +51,10 @@ pub fn is_up(_: &Path) -> bool {
     false
 }
 
+pub fn options(_: &Path) -> Option<Options> {
+    None
+}
+
 pub fn down(_: &Path) -> Result<()> {
     needs_linux()
 }

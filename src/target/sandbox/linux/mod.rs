@@ -95,6 +95,10 @@ pub fn is_up(state_dir: &Path) -> bool {
     State::at(state_dir).is_ok_and(|state| state.is_up())
 }
 
+pub fn options(state_dir: &Path) -> Option<Options> {
+    Some(State::at(state_dir).ok().filter(State::is_up)?.plan().ok()??.options())
+}
+
 pub fn down(state_dir: &Path) -> Result<()> {
     State::at(state_dir)?.lock_and_remove()
 }

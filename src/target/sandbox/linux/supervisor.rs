@@ -89,6 +89,14 @@ impl Supervisor<'_> {
 
         self.state.mark_ready()?;
         loop {
+            // As a kubelet does for a static pod. One that ends again before it is ready ends the sandbox.
+            let has_ended = |(name, child): &mut (String, Child)| {
+                name == "kube-apiserver" && child.try_wait().is_ok_and(|status| status.is_some())
+            };
+            if self.children.extract_if(.., has_ended).count() > 0 {
+                self.start("kube-apiserver", control_plane.api_server()?)?;
+                self.wait_for("kube-apiserver", || api.is_ready())?;
+            }
             self.check()?;
             std::thread::sleep(WATCH_INTERVAL);
         }

@@ -1,0 +1,76 @@
+// What must not be left at the end of a soak. Each check runs where the lab has what it looks at.
+
+import "../lib/cloud" as clouds;
+import "../lib/lab" as lab;
+import "audits" as audits;
+
+// Returns what `audit` compares with.
+fn prepare(control_plane) {
+    audits::prepare_ovn_sync(control_plane.name, control_plane.namespace);
+    describe_sandbox();
+    let cloud = if object("Secret", setting("CLOUD_SECRET")).exists() { clouds::admin() };
+    #{ cloud: cloud, resources: if cloud != () { resources_in(cloud) }, namespaces: metadata_namespaces() }
+}
+
+fn audit(control_plane, before) {
+    let cloud = before.cloud;
+    if cloud != () {
+        expect_no_new("no leaked OpenStack resource", before.resources, || resources_in(cloud));
+        audits::stuck_resources(cloud);
+        audits::placement_audit(control_plane.name, control_plane.namespace);
+    }
+    if before.namespaces != () {
+        expect_no_new("no leaked ovnmeta namespace", before.namespaces, || metadata_namespaces());
+    }
+    if object("Neutron", `${control_plane.namespace}/${control_plane.name}-neutron`).exists() {
+        audits::ovn_db_sync(control_plane.name, control_plane.namespace);
+    }
+    audits::stuck_objects();
+}
+
+// For `labrig shrink`, which makes the sandbox anew.
+private fn describe_sandbox() {
+    if lab::is_sandbox() {
+        let form = object("ConfigMap", "openstack/lab-endpoints").list().at("0.data.LAB_FORM", "");
+        let scenario = if form != "" { #{ scenario: "sandbox-lab", settings: #{ OPENSTACK: `${form == "openstack"}` } } } else { #{} };
+        write_file("lab.json", to_json(scenario + #{ nodes: objects("Node").list().len() }));
+    }
+}
+
+// What was deleted last may take a moment to go.
+private fn expect_no_new(check, before, inventory) {
+    let deadline = run_time() + setting("SOAK_PATIENCE");
+    let leaked = eventually(`${check}`, || {
+        let now = inventory.call() ?? [];
+        let leaked = now.filter(|item| item !in before);
+        if leaked.is_empty() || run_time() > deadline { leaked }
+    }, #{ timeout: setting("SOAK_PATIENCE") + minutes(1), pause: seconds(2) });
+    expect(check, leaked.is_empty(), if leaked.is_empty() { `${before.len()} at the start, and none new` } else { leaked.join("; ") });
+}
+
+private fn resources_in(cloud) {
+    let found = [];
+    for kind in ["server", "network", "subnet", "port", "volume"] {
+        try {
+            let filter = if kind in ["server", "volume"] { #{ all_tenants: 1 } } else { #{} };
+            found += cloud.resources(kind, filter).map(|item| `the ${kind} ${item.id}`);
+        } catch (error) {
+            // A cloud need not have Cinder.
+            if kind != "volume" || !error.message.matches("Endpoint for service \\S+ was not found") {
+                throw error;
+            }
+        }
+    }
+    found
+}
+
+// `()` on a lab without metadata agents.
+private fn metadata_namespaces() {
+    let agents = lab::agent_on(()).list().filter(|pod| readiness(pod).state == "ready");
+    let found = [];
+    for agent in agents {
+        let names = agent.exec(["ls", "/run/netns"]).stdout.lines().filter(|name| name.starts_with("ovnmeta-"));
+        found += names.map(|name| `${name} on ${agent.spec.nodeName}`);
+    }
+    if !agents.is_empty() { found }
+}

@@ -1,0 +1,51 @@
+// Which namespaces a soak looks at, and whether all in them is ready.
+
+setting("SOAK_NAMESPACES", "", "The namespaces to watch; by default all but the platform's, dizzy's and labrig's");
+
+// The objects of a kind in those namespaces.
+fn watched(kind) {
+    let named = setting("SOAK_NAMESPACES").replaced(",", " ").split().filter(|name| name != "");
+    let ignored = ["kube-system", "kube-public", "kube-node-lease", "default", "dizzy", "labrig-system"];
+    objects(kind, #{ namespace: "*" }).list().filter(|item| {
+        if named.is_empty() { item.metadata.namespace !in ignored } else { item.metadata.namespace in named }
+    })
+}
+
+fn as_signal() {
+    signal("workloads", || {
+        let found = health();
+        if found.is_ready { ready(found.reason) } else { pending(found.reason) }
+    }, seconds(2))
+}
+
+private fn health() {
+    let all = watched("Deployment") + watched("StatefulSet") + watched("helmreleases.helm.toolkit.fluxcd.io") + watched("ControlPlane")
+        // One that selects no node is waiting for none.
+        + watched("DaemonSet").filter(|item| item.at("status.desiredNumberScheduled", 1) > 0);
+    let unready = all.filter(|item| readiness(item).state !in ["ready", "suspended"]);
+    let reasons = unready.map(|item| `${item.kind} ${item.metadata.namespace}/${item.metadata.name}: ${readiness(item).reason}`);
+    if all.is_empty() {
+        reasons.push("the watched namespaces have no workload");
+    }
+    #{ is_ready: reasons.is_empty(), reason: if reasons.is_empty() { `${all.len()} ready` } else { reasons.join("; ") } }
+}
+
+fn await_baseline() {
+    let status = await_health();
+    if !status.is_ready {
+        inconclusive(`no healthy baseline: ${status.reason}`);
+    }
+}
+
+fn expect_ready() {
+    let status = await_health();
+    expect("everything is ready at the end", status.is_ready, status.reason);
+}
+
+private fn await_health() {
+    let deadline = run_time() + setting("SOAK_PATIENCE");
+    eventually("every workload to be ready", || {
+        let status = health();
+        if status.is_ready || run_time() > deadline { status }
+    }, #{ timeout: setting("SOAK_PATIENCE") + minutes(1) })
+}

@@ -1,0 +1,173 @@
+//! What a catalogue of faults needs of a soak.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rhai::{Dynamic, Map};
+use serde::Deserialize;
+
+use super::watchers::{Watchers, watching};
+use crate::error::{Error, Result, bail};
+use crate::event::{Kind, Outcome};
+use crate::run::Scope;
+use crate::script::api::Api;
+use crate::script::convert::{Data, Span};
+use crate::script::declare::Declaring;
+use crate::script::task::Task;
+use crate::soak::{Catalogue, Entry, PlayOptions, Rules, Soak, Turn, chaos_yaml};
+use crate::{bundle, text};
+
+pub fn register(api: &mut Api) {
+    api.section("Soaks");
+    api.add(
+        "soak_rules(rules)",
+        "Declares how plans are drawn from the tasks that have the option `soak`: `duration`, `seed`, `warmup`, \
+         `tail`, `rest` (the least and the most) and `pair_percent`. `lib/soak` does this.",
+        |declaring: Declaring, Data(rules): Data<RuleOptions>| {
+            declaring.0.borrow_mut().soak_rules = Some(rules.checked()?);
+            Ok(())
+        },
+    );
+    api.add(
+        "chaos_catalogue(path, placeholders)",
+        "The checked entries of a catalogue in YAML, from a file or from the bundled `scenarios/`.",
+        |path: String, Data(placeholders): Data<BTreeMap<String, String>>| {
+            let text = match bundle::script(Path::new(&path)).filter(|_| !Path::new(&path).exists()) {
+                Some(bundled) => bundled.into(),
+                None => text::read_file(Path::new(&path))?,
+            };
+            chaos_yaml::parse(&text, &placeholders).map(Data).map_err(|error| error.within(path))
+        },
+    );
+    api.add("soak_plan()", "The plan of this soak, as in `plan.json`.", |task: Task| {
+        Ok(Data(soak(&task)?.plan.clone()))
+    });
+    api.add(
+        "play_plan(observers, options?)",
+        "Plays it under these observers and signals, which take the place of those that a fault gives to \
+         `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes).",
+        play_plan,
+    );
+    api.add(
+        "soak_progress()",
+        "For a task beside that: `is_over`, `when` (such as `during s03-agent-kill`), `targeted` (by UID, the \
+         `namespace/name` of what faults were aimed at) and `quiet_from` (when the last budget ends).",
+        |task: Task| Ok(Data(soak(&task)?.progress())),
+    );
+    api.add(
+        "planned()",
+        "In a fault of a soak: its `name`, `target` (a number to choose a node or a pod by), `hold` and \
+         `recovery`. Elsewhere `()`.",
+        |task: Task| Ok(task.turn.as_deref().map_or(Dynamic::UNIT, planned)),
+    );
+}
+
+/// The option `soak` of a task.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EntryOptions {
+    recovery: Span,
+    /// The least and the most.
+    hold: Option<[Span; 2]>,
+    group: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RuleOptions {
+    seed: Option<u64>,
+    duration: Span,
+    tail: Option<Span>,
+    warmup: Span,
+    rest: [Span; 2],
+    pair_percent: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlayingOptions {
+    settle: Option<Span>,
+    baseline_timeout: Option<Span>,
+}
+
+impl EntryOptions {
+    pub fn into_entry(self, name: &str) -> Result<Entry> {
+        let hold = self.hold.map_or(Ok(0..=0), |hold| seconds_between("hold", hold))?;
+        Ok(Entry { name: name.into(), hold, recovery: self.recovery.0.as_secs(), group: self.group })
+    }
+}
+
+impl RuleOptions {
+    fn checked(self) -> Result<Rules> {
+        Ok(Rules {
+            seed: self.seed,
+            duration: self.duration.0.as_secs(),
+            tail: self.tail.map(|tail| tail.0.as_secs()),
+            warmup: self.warmup.0.as_secs(),
+            rest: seconds_between("rest", self.rest)?,
+            pair_percent: self.pair_percent,
+        })
+    }
+}
+
+fn seconds_between(what: &str, [least, most]: [Span; 2]) -> Result<std::ops::RangeInclusive<u64>> {
+    if least.0 > most.0 {
+        bail!("the least {what}, {}, is above the most, {}", text::duration(least.0), text::duration(most.0));
+    }
+    Ok(least.0.as_secs()..=most.0.as_secs())
+}
+
+fn soak(task: &Task) -> Result<&Soak> {
+    let soak = task.host.surroundings.soak.as_ref();
+    soak.ok_or_else(|| Error::harness("this is a catalogue of faults: run it with `labrig soak`"))
+}
+
+fn planned(turn: &Turn) -> Dynamic {
+    let time = |seconds| Dynamic::from(Duration::from_secs(seconds));
+    let fields = [
+        ("name", turn.fault.name.clone().into()),
+        ("target", i64::from(turn.fault.target).into()),
+        ("hold", time(turn.fault.hold)),
+        ("recovery", time(turn.fault.recovery)),
+    ];
+    fields.into_iter().map(|(name, value)| (name.into(), value)).collect::<Map>().into()
+}
+
+fn play_plan(task: Task, watchers: Watchers, Data(options): Data<PlayingOptions>) -> Result<()> {
+    let soak = soak(&task)?;
+    if watchers.is_empty() {
+        bail!("a soak needs an observer or a signal, or nothing could be said about the lab");
+    }
+    let options = PlayOptions {
+        settle: Span::or(options.settle, Duration::from_secs(5)),
+        baseline_timeout: Span::or(options.baseline_timeout, Duration::from_secs(300)),
+    };
+    task.ledger()?;
+    task.with_cluster(async |cluster| {
+        cluster.be_patient();
+        Ok(())
+    })?;
+    for entry in
+        task.host.declared.tasks.iter().filter(|each| each.entry.is_some() && each.spec.is_switched_off)
+    {
+        let skipped = Kind::TaskFinished { outcome: Outcome::Skipped, detail: entry.spec.about.clone() };
+        task.events().for_task(&entry.spec.name).emit(skipped);
+    }
+    watching(&task, watchers, |watch| soak.play(&task.scope, watch, &task, options))
+}
+
+impl Catalogue for Task {
+    fn run(&self, scope: Scope, turn: Arc<Turn>) -> Result<()> {
+        let index = self.host.graph.find(&turn.fault.name)?;
+        let Some(body) = &self.host.declared.tasks[index].body else { bail!("a fault needs a body") };
+        let mut task = Task::new(self.host.clone(), scope, Some(index));
+        task.turn = Some(turn.clone());
+        task.run(&body.detached()?, Vec::new()).map(drop)?;
+        if !turn.has_joined() {
+            bail!("the fault {} never called observe, so nothing was judged", turn.fault.name);
+        }
+        Ok(())
+    }
+}

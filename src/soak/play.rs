@@ -1,0 +1,274 @@
+//! Plays a plan: each step from a healthy lab, with the time between the steps watched too.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::checks;
+use super::lookout::Lookout;
+use super::plan::{Plan, Step};
+use super::turn::{Round, Turn};
+use crate::error::{Context, Error, Result};
+use crate::event::{Check, FaultResult, Kind, Outcome, Verdict, lock};
+use crate::fault::Watch;
+use crate::run::{STACK_BYTES, Scope};
+use crate::text;
+
+const SCAN_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The scripts behind the plan's names.
+pub trait Catalogue: Sync {
+    fn run(&self, scope: Scope, turn: Arc<Turn>) -> Result<()>;
+}
+
+pub struct Soak {
+    pub plan: Plan,
+    progress: Mutex<Progress>,
+    round: Mutex<Option<Arc<Round>>>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Progress {
+    is_over: bool,
+    /// `during s03-agent-kill`, or `after` it.
+    when: String,
+    /// By UID, the `namespace/name` of what faults were aimed at.
+    targeted: BTreeMap<String, String>,
+    /// When the last step's budget was spent.
+    quiet_from: Option<jiff::Timestamp>,
+}
+
+pub struct PlayOptions {
+    pub settle: Duration,
+    pub baseline_timeout: Duration,
+}
+
+struct Play<'a> {
+    soak: &'a Soak,
+    scope: &'a Scope,
+    watch: &'a Arc<Watch>,
+    options: PlayOptions,
+    lookout: Lookout,
+    began_ms: u64,
+    /// When the last step ended, and the sum of the times between steps.
+    quiet_since_ms: u64,
+    quiet_ms: u64,
+    results: Vec<FaultResult>,
+    failed: Vec<&'static str>,
+}
+
+impl Soak {
+    pub fn new(plan: Plan) -> Self {
+        let progress = Progress { when: "before the first fault".into(), ..Progress::default() };
+        Self { plan, progress: progress.into(), round: Mutex::default() }
+    }
+
+    pub fn progress(&self) -> Progress {
+        let mut progress = lock(&self.progress);
+        for trial in lock(&self.round).iter().flat_map(|round| round.trials()) {
+            let named = |target: crate::manifest::Object| {
+                (target.uid().into(), format!("{}/{}", target.namespace(), target.name()))
+            };
+            progress.targeted.extend(trial.targets().into_iter().map(named));
+        }
+        progress.clone()
+    }
+
+    pub fn play(
+        &self,
+        scope: &Scope,
+        watch: &Arc<Watch>,
+        catalogue: &dyn Catalogue,
+        options: PlayOptions,
+    ) -> Result<()> {
+        let (lookout, results, failed) = Default::default();
+        let now_ms = scope.events.elapsed_ms();
+        let mut play = Play {
+            soak: self,
+            scope,
+            watch,
+            options,
+            lookout,
+            began_ms: now_ms,
+            quiet_since_ms: now_ms,
+            quiet_ms: 0,
+            results,
+            failed,
+        };
+        let played = play.all(catalogue);
+        // What was seen before a signal came still counts.
+        play.report_outages();
+        lock(&self.progress).is_over = true;
+        played
+    }
+}
+
+impl Play<'_> {
+    fn all(&mut self, catalogue: &dyn Catalogue) -> Result<()> {
+        if let Some(obstacle) = self.obstacle()? {
+            return Err(Error::inconclusive(format!("no healthy baseline: {obstacle}")));
+        }
+        self.watch.edit(|history, _| self.lookout.pass_over(history));
+        (self.began_ms, self.quiet_since_ms) = (self.now_ms(), self.now_ms());
+        self.record(checks::STARTS_HEALTHY, Verdict::Pass, String::new());
+
+        let plan = &self.soak.plan;
+        for (played, step) in plan.steps.iter().enumerate() {
+            let awaited = format!("step {} of {}, {}", played + 1, plan.steps.len(), step.describe());
+            if let Some(obstacle) = self.rest(self.began_ms + step.offset * 1000, &awaited)? {
+                self.give_up(&plan.steps[played..], &obstacle);
+                return Ok(());
+            }
+            self.step(step, catalogue)?;
+        }
+        let end_ms = (self.began_ms + plan.duration * 1000).max(self.now_ms() + plan.tail * 1000);
+        match self.rest(end_ms, "the end of the quiet tail")? {
+            Some(obstacle) => self.give_up(&[], &obstacle),
+            None => self.conclude(Verdict::Pass, text::count(plan.steps.len(), "step")),
+        }
+        Ok(())
+    }
+
+    /// Watches until `end_ms` and for a healthy lab. Returns what is in the way of one.
+    fn rest(&mut self, end_ms: u64, awaited: &str) -> Result<Option<String>> {
+        let waiting = self.scope.events.waiting();
+        while let Some(left_ms) = end_ms.checked_sub(self.now_ms()).filter(|left| *left > 0) {
+            waiting.show(format!("{awaited}, at {}", text::millis(end_ms)));
+            self.scope.sleep(SCAN_INTERVAL.min(Duration::from_millis(left_ms)))?;
+            self.scan();
+        }
+        drop(waiting);
+        let obstacle = self.obstacle()?;
+        self.scan();
+        self.report_outages();
+        self.quiet_ms += self.now_ms() - self.quiet_since_ms;
+        Ok(obstacle)
+    }
+
+    fn obstacle(&self) -> Result<Option<String>> {
+        let waiting = self.scope.events.waiting();
+        waiting.show("a healthy lab");
+        let PlayOptions { settle, baseline_timeout } = self.options;
+        self.scope.block_on(async { Ok(self.watch.await_health(0, settle, baseline_timeout).await) })
+    }
+
+    fn step(&mut self, step: &Step, catalogue: &dyn Catalogue) -> Result<()> {
+        let round = Round::new(self.watch.clone(), self.options.settle, step.faults.len());
+        *lock(&self.soak.round) = Some(round.clone());
+        let before =
+            std::mem::replace(&mut lock(&self.soak.progress).when, format!("during {}", step.describe()));
+        let scope = self.scope;
+        std::thread::scope(|threads| {
+            step.faults.iter().try_for_each(|fault| {
+                let turn = round.turn(fault);
+                let play = move || {
+                    if scope.sleep(Duration::from_secs(fault.delay)).is_ok() {
+                        scope.subtask(&step.task_name(fault), |scope| catalogue.run(scope, turn.clone()));
+                    }
+                    turn.finish_acting();
+                };
+                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+                thread.spawn_scoped(threads, play).map(drop).context("cannot start a thread")
+            })
+        })?;
+        let recovery_from = self.watch.edit(|history, _| history.lifted_ms.or(history.injected_ms));
+        self.scan();
+        self.soak.progress();
+        lock(&self.soak.progress).when = before;
+        self.report_outages();
+        lock(&self.soak.progress).when = format!("after {}", step.describe());
+        self.quiet_since_ms = self.now_ms();
+
+        let Some((trial, from_ms)) = round.trials().pop().zip(recovery_from) else { return Ok(()) };
+        let expected = round.joint(&trial.spec.expected);
+        for result in round.results().into_iter().filter(|result| result.verdict == Verdict::Fail).take(1) {
+            let has_spilled =
+                result.observers.iter().any(|seen| seen.failed > 0 && !expected.reaches(&seen.node));
+            let check = if has_spilled { checks::CONTAINMENT } else { checks::RECOVERY };
+            self.record(check, Verdict::Fail, format!("{}: {}", step.describe(), result.detail));
+        }
+        self.results
+            .extend(round.results().into_iter().map(|result| FaultResult { signals: Vec::new(), ..result }));
+        let until_ms = from_ms + expected.max_recovery.unwrap_or_default().as_millis() as u64;
+        let left = Duration::from_millis(until_ms.saturating_sub(self.now_ms()));
+        lock(&self.soak.progress).quiet_from = Some(jiff::Timestamp::now() + left);
+        self.lookout.excuse(expected, until_ms);
+        Ok(())
+    }
+
+    fn scan(&mut self) {
+        let gaps = self.watch.edit(|history, now_ms| self.lookout.scan(history, now_ms));
+        gaps.into_iter().for_each(|gap| self.scope.events.emit(gap));
+    }
+
+    fn report_outages(&mut self) {
+        let ([strays, relapses], when) =
+            (self.lookout.take_outages(), lock(&self.soak.progress).when.clone());
+        if !relapses.is_empty() {
+            self.scope.events.warn(format!("{when}, within its budget: {}", relapses.join("; ")));
+        }
+        if !strays.is_empty() {
+            self.record(checks::CONTAINMENT, Verdict::Fail, format!("{when}: {}", strays.join("; ")));
+        }
+    }
+
+    fn give_up(&mut self, left: &[Step], obstacle: &str) {
+        for (step, fault) in left.iter().flat_map(|step| step.faults.iter().map(move |fault| (step, fault))) {
+            let skipped =
+                Kind::TaskFinished { outcome: Outcome::Skipped, detail: "the lab is not healthy".into() };
+            self.scope.events.for_task(&step.task_name(fault)).emit(skipped);
+        }
+        let when = lock(&self.soak.progress).when.clone();
+        let detail = format!("{} left {when}: {obstacle}", text::count(left.len(), "step"));
+        self.conclude(Verdict::Inconclusive, detail);
+    }
+
+    /// Records the checks that have not failed.
+    fn conclude(&mut self, completion: Verdict, detail: String) {
+        let judged: Vec<_> = self.results.iter().filter(|result| result.verdict == Verdict::Pass).collect();
+        let recovery = match judged.iter().max_by_key(|result| result.recovery_ms) {
+            Some(slowest) => {
+                let time = text::millis(slowest.recovery_ms.unwrap_or(0));
+                (
+                    Verdict::Pass,
+                    format!(
+                        "{}; the slowest was {} with {time}",
+                        text::count(judged.len(), "fault"),
+                        slowest.name
+                    ),
+                )
+            }
+            None => (Verdict::Inconclusive, "too few samples: no fault was judged".into()),
+        };
+        let (quiet, blind) = (text::millis(self.quiet_ms), text::millis(self.lookout.blind_ms));
+        let containment = if self.lookout.looks == 0 || self.lookout.blind_ms * 2 > self.quiet_ms {
+            let looks = self.lookout.looks;
+            (
+                Verdict::Inconclusive,
+                format!("too few samples: {looks} in {quiet} between the faults, with {blind} unseen"),
+            )
+        } else {
+            (
+                Verdict::Pass,
+                format!("{} in {quiet} between the faults", text::count(self.lookout.looks, "sample")),
+            )
+        };
+        for (name, (verdict, detail)) in [(checks::RECOVERY, recovery), (checks::CONTAINMENT, containment)] {
+            if !self.failed.contains(&name) {
+                self.record(name, verdict, detail);
+            }
+        }
+        self.record(checks::COMPLETES, completion, detail);
+    }
+
+    fn record(&mut self, name: &'static str, verdict: Verdict, detail: String) {
+        self.failed.extend((verdict == Verdict::Fail).then_some(name));
+        self.scope.events.emit(Kind::Checked(Check { name: name.into(), verdict, detail }));
+    }
+
+    fn now_ms(&self) -> u64 {
+        self.scope.events.elapsed_ms()
+    }
+}

@@ -1,0 +1,42 @@
+// A stand-in for a lab: a web server, a pod on each node that asks it, and services that do nothing.
+// Its planted defect: once both `left` and `right` have been replaced, the server loses its page for good.
+
+fn workload(kind, name, script) {
+    let labels = #{ app: name };
+    let container = #{
+        name: "main",
+        image: "localhost/labrig/tools:1",
+        command: ["sh", "-ec", script],
+        volumeMounts: [#{ name: "state", mountPath: "/state" }],
+        startupProbe: #{ exec: #{ command: ["test", "-e", "/started"] }, periodSeconds: 1, failureThreshold: 120 },
+    };
+    let pod = #{
+        terminationGracePeriodSeconds: 1,
+        containers: [container],
+        volumes: [#{ name: "state", hostPath: #{ path: "/run/shop", type: "DirectoryOrCreate" } }],
+    };
+    if kind == "Deployment" {
+        pod.nodeSelector = #{ "kubernetes.io/hostname": "n1" };
+    }
+    let spec = #{ selector: #{ matchLabels: labels }, template: #{ metadata: #{ labels: labels }, spec: pod } };
+    #{ apiVersion: "apps/v1", kind: kind, metadata: #{ name: name, namespace: "shop" }, spec: spec }
+}
+
+task("lab", || {
+    let server = "touch /started; exec httpd -f -p 8080 -h /state";
+    let service = |name| `echo >>/state/${name}; touch /state/left /state/right
+        if [ $(wc -l </state/left) -gt 1 ] && [ $(wc -l </state/right) -gt 1 ]; then rm -f /state/index.html; fi
+        ${server}`;
+    let asker = `touch /started; n=0; while sleep 0.2; do n=$((n + 1)); start=$(date +%s%3N)
+        if timeout 5 wget -qO /dev/null http://10.96.0.80/index.html; then r=ok; else r=fail; fi
+        echo probe $n $start $(($(date +%s%3N) - start)) $r; done`;
+    let metadata = #{ name: "web", namespace: "shop" };
+    let spec = #{ clusterIP: "10.96.0.80", selector: #{ app: "web" }, ports: [#{ port: 80, targetPort: 8080 }] };
+    let base = [
+        #{ apiVersion: "v1", kind: "Namespace", metadata: #{ name: "shop", annotations: #{ "chaos-mesh.org/inject": "enabled" } } },
+        #{ apiVersion: "v1", kind: "Service", metadata: metadata, spec: spec },
+        workload("Deployment", "web", `echo hello >/state/index.html; ${server}`),
+        workload("DaemonSet", "asker", asker),
+    ];
+    (base + ["left", "right", "up", "down", "panel"].map(|name| workload("Deployment", name, service.call(name)))).apply().wait_ready();
+});

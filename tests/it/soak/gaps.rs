@@ -1,0 +1,62 @@
+//! What breaks on labrig's side of a soak is a gap, and no outage.
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use super::shop::{Shop, step};
+use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
+use crate::support::command::{run, succeed};
+use crate::support::eventually;
+
+pub fn a_soak_outlives_its_own_gaps(shop: &Shop) {
+    shop.write("own-kubeconfig", std::fs::read(&shop.kubeconfig).unwrap());
+    log_in_as(shop, "first");
+    shop.add_faults(
+        r#"task("then-wait", #{ soak: #{ recovery: "60s" } }, || {
+            observe("then-wait", [], #{}, || inject(kill_pods(pods("up"))).wait_replaced());
+            command(["touch", "wait"]);
+        });"#,
+    );
+    let steps = [step(&[("then-wait", 0, 60)]), step(&[("down-kill", 0, 60)])];
+    let soak = shop.replay(&steps, 0, "--kubeconfig own-kubeconfig");
+    soak.until("test: red");
+
+    let recorded = std::fs::read(shop.cluster.state.join("processes/kube-apiserver.json")).unwrap();
+    let server = serde_json::from_slice::<Value>(&recorded).unwrap()["pid"].as_i64().unwrap();
+    kill(Pid::from_raw(server as i32), Signal::SIGKILL).unwrap();
+    soak.until("labrig's own gap");
+    eventually("the API server", || run(shop.kubectl("get --raw /readyz")).code == Some(0));
+
+    succeed(shop.kubectl("delete serviceaccount first"));
+    eventually("the token to be refused", || {
+        run(shop.kubectl("--kubeconfig own-kubeconfig get nodes")).code != Some(0)
+    });
+    soak.until("does not accept the credentials");
+    log_in_as(shop, "second");
+
+    succeed(shop.kubectl("-n shop scale deployment/panel --replicas 0"));
+    soak.until("no pod is ready");
+    succeed(shop.kubectl("-n shop scale deployment/panel --replicas 1"));
+    std::fs::remove_file(shop.path("wait")).unwrap();
+
+    let verdict = soak.finish().exits(0).json();
+    assert_check(&verdict, RECOVERY, "pass", "2 faults");
+    assert_check(&verdict, CONTAINMENT, "pass", "");
+    let gaps = Value::from(shop.last_events("gap")).to_string();
+    for cause in ["cannot reach", "does not accept the credentials", "panel could not be read"] {
+        assert!(gaps.contains(cause), "no {cause:?} in {gaps}");
+    }
+}
+
+/// Writes the token of a new account into the soak's kubeconfig, as a CI job's helper would.
+fn log_in_as(shop: &Shop, account: &str) {
+    succeed(shop.kubectl(&format!("create serviceaccount {account}")));
+    let binding = format!("create clusterrolebinding {account} --clusterrole cluster-admin");
+    succeed(shop.kubectl(&format!("{binding} --serviceaccount default:{account}")));
+    let token = succeed(shop.kubectl(&format!("create token {account}")));
+    let user = succeed(shop.kubectl("config view --output jsonpath={.users[0].name}"));
+    succeed(
+        shop.kubectl(&format!("--kubeconfig own-kubeconfig config set-credentials {user} --token {token}")),
+    );
+}

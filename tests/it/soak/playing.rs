@@ -1,0 +1,107 @@
+//! The checks of a soak.
+
+use nix::sys::signal::Signal;
+
+use super::shop::{Shop, step};
+use super::verdict::{CONTAINMENT, RECOVERY, RESTARTS, assert_check};
+use crate::support::cluster::deployment;
+use crate::support::command::succeed;
+
+const WEB_DOWN: &str = r#"
+    soak::fault("web-down", #{ recovery: "60s", expected: #{ disrupts: true } }, |plan| {
+        inject(scale_to(object("Deployment", "shop/web"), 0));
+        hold(plan.hold);
+    });"#;
+
+pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
+    let harmless = r#"
+        soak::fault("harmless", #{ recovery: "60s", expected: #{ node: "n2", max_outage: 0 } }, |plan| {
+            inject(kill_pods(pods("up"))).wait_replaced();
+        });
+        soak::fault("elsewhere", #{ recovery: "1s", when: false, about: "it needs a guest" }, |plan| ());
+        task("unfit", #{ soak: #{ recovery: "1s" } }, || skip("not on this lab"));"#;
+    shop.add_faults(&format!("{WEB_DOWN}{harmless}"));
+    let steps =
+        [step(&[("web-down", 6, 60), ("harmless", 0, 60)]), step(&[("unfit", 0, 1), ("down-kill", 0, 60)])];
+    let ran = shop.replay(&steps, 0, "--set SOAK_SAMPLE_INTERVAL=1h").finish().exits(3);
+    let verdict = ran.json();
+    assert_check(&verdict, RECOVERY, "pass", "3 faults");
+    assert_check(&verdict, CONTAINMENT, "pass", "samples");
+    assert_check(&verdict, RESTARTS, "pass", "containers");
+    assert_check(&verdict, "everything is ready at the end", "pass", "7 ready");
+    assert_check(&verdict, "stuck-objects", "pass", "");
+    // One sample shows no growth, and that is all that keeps this soak from passing.
+    assert_check(&verdict, "memory-growth", "inconclusive", "20 samples");
+    let checks = verdict["checks"].as_array().unwrap();
+    assert_eq!(checks.iter().filter(|check| check["verdict"] != "pass").count(), 1);
+
+    let tasks = verdict["tasks"].as_array().unwrap();
+    let task = |name: &str| tasks.iter().find(|task| task["name"] == name).unwrap();
+    assert_eq!([&task("s02-unfit")["outcome"], &task("elsewhere")["outcome"]], ["skipped", "skipped"]);
+    assert_eq!(task("elsewhere")["detail"], "it needs a guest");
+    let at = |kind, name: &str| {
+        shop.last_events(kind).iter().find(|event| event["name"] == name).unwrap()["elapsed_ms"].as_u64()
+    };
+    assert!(at("fault_started", "harmless") < at("fault_lifted", "web-down"));
+    assert!(at("fault_lifted", "web-down") < at("fault_judged", "harmless"));
+}
+
+pub fn each_check_fails_where_it_should(shop: &Shop) {
+    // It takes another 1 MiB and ten goroutines with every request, and so with every sample.
+    let leaking = "exec perl -MIO::Socket -e '
+        $server = IO::Socket::INET->new(LocalPort => 8080, Listen => 5);
+        while ($client = $server->accept) {
+            while (<$client> =~ /\\S/) {}
+            push @kept, q(x) x (1 << 20); $count = 10 * @kept;
+            print $client qq(HTTP/1.0 200 OK\\r\\n\\r\\ngo_goroutines $count\\ngo_memstats_heap_inuse_bytes 1\\n); close $client;
+        }'";
+    let operator = deployment("leaky", leaking)
+        .replace("labels: {app: leaky}", "labels: {app: leaky, app.kubernetes.io/name: keystone-operator}")
+        .replace("name: web", "name: metrics");
+    shop.write("leaky.yaml", operator + &deployment("fragile", "while test ! -e /end; do sleep 0.2; done"));
+    shop.run("apply -n shop -f leaky.yaml --wait").exits(0);
+    shop.add_faults(&format!(
+        r#"{WEB_DOWN}
+        soak::fault("spills", #{{ recovery: "60s", expected: #{{ node: "n1" }} }}, |plan| {{
+            inject(scale_to(object("Deployment", "shop/web"), 0));
+            hold(plan.hold);
+        }});
+        task("side-effects", #{{ soak: #{{ recovery: "1s" }} }}, || {{
+            pods("fragile").exec(["touch", "/end"]);
+            pods("fragile").wait_field("status.containerStatuses.0.restartCount", 1);
+            object("Deployment", "shop/fragile").patch(#{{ spec: #{{ template: #{{ spec: #{{ nodeName: "none" }} }} }} }});
+            // Before the injection, and so outside any window.
+            pods("web").exec(["sh", "-c", "mv /state/index.html /tmp; sleep 3; mv /tmp/index.html /state; sleep 2"]);
+            observe("side-effects", [], #{{}}, || disturb("nothing", || (), || true));
+        }});"#
+    ));
+    let steps = [step(&[("side-effects", 0, 1)]), step(&[("web-down", 4, 0)]), step(&[("spills", 4, 60)])];
+    let verdict = shop
+        .replay(&steps, 30, "--set SOAK_PATIENCE=8s --set DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB=4")
+        .finish()
+        .exits(1)
+        .json();
+    assert_check(&verdict, CONTAINMENT, "fail", "before the first fault: asker-");
+    assert_check(&verdict, RESTARTS, "fail", "during s01-side-effects: shop/fragile-");
+    assert_check(&verdict, RECOVERY, "fail", "s02-web-down: asker-");
+    assert_check(&verdict, CONTAINMENT, "fail", "is on another node");
+    assert_check(&verdict, "memory-growth", "fail", "shop/leaky-");
+    assert_check(&verdict, "operator-leak", "fail", "shop/leaky-");
+    assert_check(&verdict, "everything is ready at the end", "fail", "Deployment shop/fragile");
+    assert_check(&verdict, "the plan runs to its end", "pass", "3 steps");
+
+    let broken = shop.replay(&steps, 0, "--set SOAK_PATIENCE=1s").finish().exits(3);
+    assert!(broken.says(&["no healthy baseline: Deployment shop/fragile"]).json()["faults"][0].is_null());
+    succeed(shop.kubectl("delete -n shop -f leaky.yaml --cascade foreground"));
+}
+
+pub fn sigterm_lifts_the_faults_and_still_reports(shop: &Shop) {
+    shop.add_faults(WEB_DOWN);
+    let soak = shop.replay(&[step(&[("web-down", 600, 60)])], 0, "");
+    soak.until("scale to 0").signal(Signal::SIGTERM).finish().exits(143);
+    assert_eq!(shop.get("-n shop deployment/web")["spec"]["replicas"], 1);
+    shop.run("status").says(&["lock: free", "open faults: none"]);
+    for report in ["junit.xml", "report.md", "report.html", "metrics.prom", "plan.json"] {
+        assert!(shop.read(&format!("{}/{report}", shop.last_run())).contains("web-down"), "{report}");
+    }
+}
