@@ -1,9 +1,9 @@
 // What `labrig soak` runs by default: the faults of the metadata agent and its chassis, drawn by a seed and judged
 // from the guests. Needs the sandbox lab, or a lab with hypervisors.
 
+import "lib/soak" as soak;
 import "faults";
 import "faults/signals" as signals;
-import "lib/soak" as soak;
 
 soak::declare(#{ needs: ["lab"] }, || {
     let it = result("lab");

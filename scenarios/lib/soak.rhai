@@ -1,5 +1,8 @@
 // What makes a scenario a catalogue for `labrig soak`: its faults, and the tasks that watch and audit the lab.
 
+// Ahead of the guards that the imports declare, which ask the user.
+guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_plan(); });
+
 import "breaking" as breaking;
 import "dizzy_soak" as dizzy;
 import "../soak/ending" as ending;
@@ -11,8 +14,6 @@ setting("SOAK_LOAD", "", "What runs under the faults", #{ one_of: ["dizzy"] });
 setting("SOAK_PAIR_PERCENT", 33, "How many of a hundred steps have two faults that overlap", #{ min: 0, max: 100 });
 setting("SOAK_SETTLE", seconds(5), "For how long requests must succeed to count as healthy");
 setting("SOAK_PATIENCE", minutes(5), "For the lab to be healthy before a step, and at the end");
-
-guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_plan(); });
 
 // Declares a fault. `options` has `recovery`, and may have `hold`, `group`, `needs`, `when`, `about`, and those of
 // `observe` under `expected`. `body` injects. It gets what `planned()` returns.

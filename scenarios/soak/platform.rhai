@@ -103,7 +103,7 @@ private fn sample(survivors, containers) {
         by_id[container.id] = container;
     }
     survivors.retain(|one| one.id in by_id && by_id[one.id].status.restartCount == one.restarts);
-    let usage = memory_by_name(survivors.map(|one| by_id[one.id]));
+    let usage = memory_by_name(containers);
     for index in 0..survivors.len() {
         let name = survivors[index].name;
         if name in usage {
@@ -128,28 +128,19 @@ private fn memory_by_name(containers) {
                 }
             }
         } else if lab::is_sandbox() {
-            for (bytes, index) in parallel_map(containers, |container| proportional_set_size(container), #{ limit: 4 }) {
-                if bytes > 0 {
-                    usage[containers[index].name] = bytes;
-                }
+            let by_id = #{};
+            for line in command(["sh"], #{ stdin: read_beside("container-memory.sh") }).stdout.lines() {
+                let fields = line.split(" ");
+                by_id[fields[0]] = by_id.at(fields[0], 0) + parse_int(fields[1]) * 1024;
+            }
+            for container in containers.filter(|container| container.id in by_id) {
+                usage[container.name] = by_id[container.id];
             }
         }
     } catch (error) {
         log(`no sample of memory: ${error.message}`);
     }
     usage
-}
-
-// A sandbox has no cgroup to ask. The mount namespace tells a container's processes from its node's.
-private fn proportional_set_size(container) {
-    let script = "for p in /proc/[0-9]*; do [ $p/ns/mnt -ef /proc/self/ns/mnt ] && set -- \"$@\" $p/smaps_rollup; done; grep -hs ^Pss: \"$@\"";
-    try {
-        let options = #{ container: container.status.name, check: false, timeout: seconds(10) };
-        let sizes = container.pod.exec(["sh", "-c", script], options).stdout.lines();
-        return sizes.reduce(|sum, line| sum + parse_int(line.captures(#"(\d+) kB"#)[0]) * 1024, 0);
-    } catch {
-        return 0;
-    }
 }
 
 private fn scrape(name, port) {

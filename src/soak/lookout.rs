@@ -66,6 +66,7 @@ impl Lookout {
                 _ => {
                     let lost = text::count(requests, "request");
                     format!("{name} lost {lost} from {} on ({detail})", text::millis(first_ms))
+                        .replace(" ()", "")
                 }
             };
             std::mem::take(found).into_iter().map(describe).collect()
