@@ -167,6 +167,8 @@ fn a_stuck_volume_lost_writes_and_a_dead_console_fail_their_checks() {
             "after F5: the new volume is deleted",
             "the end: the volume has the disk probe's last counter",
             "the end: the volume still has its marker",
+            // Nor can the run delete the stuck volume, so that is left to `recover`.
+            "task undo and unlock",
         ]
     );
     assert_eq!(
