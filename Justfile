@@ -16,6 +16,11 @@ test *arguments:
 test-full *arguments:
     LABRIG_TEST_FULL=1 tests/run {{ arguments }}
 
+# Measure the runner's memory over a 12-hour history; needs root
+bench-soak:
+    cargo build --release --locked
+    python3 benches/soak_memory.py "${CARGO_TARGET_DIR:-target}/release/labrig"
+
 # Run everything that CI runs
 ci:
     .ci/run

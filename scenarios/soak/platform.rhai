@@ -87,7 +87,7 @@ private fn cohort(containers) {
             id: container.id,
             name: container.name,
             restarts: container.status.restartCount,
-            metrics_port: if is_operator { port.containerPort },
+            metrics: if is_operator { `http://${container.pod.tunnel(port.containerPort).address}/metrics` },
             bytes: [],
             goroutines: [],
             heap: [],
@@ -109,7 +109,7 @@ private fn sample(survivors, containers) {
         if name in usage {
             survivors[index].bytes.push(usage[name]);
         }
-        let scraped = scrape(name, survivors[index].metrics_port);
+        let scraped = scrape(survivors[index].metrics);
         for field in if scraped == () { [] } else { ["goroutines", "heap", "leader"] } {
             survivors[index][field].push(scraped[field]);
         }
@@ -129,7 +129,8 @@ private fn memory_by_name(containers) {
             }
         } else if lab::is_sandbox() {
             let by_id = #{};
-            for line in command(["sh"], #{ stdin: read_beside("container-memory.sh") }).stdout.lines() {
+            let options = #{ stdin: read_beside("container-memory.sh"), env: #{ CONTAINERS: containers.map(|one| one.id).join(" ") } };
+            for line in command(["sh"], options).stdout.lines() {
                 let fields = line.split(" ");
                 by_id[fields[0]] = by_id.at(fields[0], 0) + parse_int(fields[1]) * 1024;
             }
@@ -143,12 +144,10 @@ private fn memory_by_name(containers) {
     usage
 }
 
-private fn scrape(name, port) {
-    let parts = name.split("/");
+private fn scrape(url) {
     try {
-        if port != () {
-            let address = object("Pod", `${parts[0]}/${parts[1]}`).tunnel(port).address;
-            return growth::parse_operator_metrics(http(`http://${address}/metrics`, #{ timeout: seconds(10) }).body);
+        if url != () {
+            return growth::parse_operator_metrics(http(url, #{ timeout: seconds(10) }).body);
         }
     } catch {}
 }
@@ -160,7 +159,7 @@ private fn judge_growth(survivors, rounds) {
     } else {
         growth::expect_memory_flat(survivors);
     }
-    let operators = survivors.filter(|one| one.metrics_port != ());
+    let operators = survivors.filter(|one| one.metrics != ());
     if !operators.is_empty() {
         growth::expect_operators_flat(operators, rounds);
     } else if serves("ControlPlane") {

@@ -27,6 +27,7 @@ fn the_run_and_the_soak_work_on_real_nodes() {
     }
     soak::starts_stops_and_reports(&lab);
     if is_full() {
+        soak::is_the_load_of_labrig_soak(&lab);
         soak::fails_as_the_load_of_another_scenario(&lab);
         soak::refuses_a_lab_that_is_not_ready(&lab);
         soak::reports_after_its_pod_is_deleted(&lab);

@@ -68,6 +68,18 @@ pub fn starts_stops_and_reports(lab: &DizzyLab) {
 }
 
 /// Two stops, a restart, a ControlPlane that is no longer Ready, and a dizzy that fails in every way.
+pub fn is_the_load_of_labrig_soak(lab: &DizzyLab) {
+    let catalogue = r#"import "lib/soak" as soak;
+        soak::fault("nothing", #{ recovery: "1s" }, |plan| disturb("nothing", || (), || true));
+        soak::declare(#{ rest: [60, 60] }, || [signal("always", || ready(""))]);"#;
+    lab.write("idle.rhai", catalogue);
+    let soak = "soak --catalogue idle.rhai --load dizzy --duration 60s --seed 7 --format json";
+    let ran = run(lab.soaking(soak)).exits(0);
+    for check in ["dizzy-exit", "leak-check", "no-restarts", "memory-growth", "operator-leak", "quiet-tail"] {
+        assert_eq!(checks(&ran, "pass").iter().filter(|name| *name == check).count(), 1, "{check}: {ran}");
+    }
+}
+
 pub fn fails_as_the_load_of_another_scenario(lab: &DizzyLab) {
     let scenario = r#"import "lib/dizzy_soak" as dizzy_soak;
         task("load", || {

@@ -13,6 +13,31 @@ const WEB_DOWN: &str = r#"
         hold(plan.hold);
     });"#;
 
+/// Holds the soak until growth can be judged, however slow the machine is.
+const SAMPLED: &str = r#"
+    soak::fault("sampled", #{ recovery: "60s" }, |plan| {
+        let operator = objects("Pod", #{ namespace: "shop", labels: "app.kubernetes.io/name=keystone-operator" });
+        disturb("nothing", || eventually("samples", || operator.logs().lines().len() > 24), || true);
+    });"#;
+
+/// A stand-in for an operator, which logs each scrape and gains `leak` MiB and ten times as many goroutines by it.
+fn operator(name: &str, leak: u32) -> String {
+    let script = format!(
+        r"exec perl -MIO::Socket -e '
+        $server = IO::Socket::INET->new(LocalPort => 8080, Listen => 5);
+        while ($client = $server->accept) {{
+            while (<$client> =~ /\S/) {{}}
+            push @kept, q(x) x ({leak} << 20); $count = 10 * {leak} * @kept; warn qq(scraped\n);
+            print $client qq(HTTP/1.0 200 OK\r\n\r\ngo_goroutines $count\ngo_memstats_heap_inuse_bytes 1\n);
+            close $client;
+        }}'"
+    );
+    let labels = format!("labels: {{app: {name}");
+    deployment(name, &script)
+        .replace(&labels, &format!("{labels}, app.kubernetes.io/name: keystone-operator"))
+        .replace("name: web", "name: metrics")
+}
+
 pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
     let harmless = r#"
         soak::fault("harmless", #{ recovery: "60s", expected: #{ node: "n2", max_outage: 0 } }, |plan| {
@@ -20,20 +45,19 @@ pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
         });
         soak::fault("elsewhere", #{ recovery: "1s", when: false, about: "it needs a guest" }, |plan| ());
         task("unfit", #{ soak: #{ recovery: "1s" } }, || skip("not on this lab"));"#;
-    shop.add_faults(&format!("{WEB_DOWN}{harmless}"));
+    shop.add_faults(&format!("{WEB_DOWN}{SAMPLED}{harmless}"));
+    shop.write("sound.yaml", operator("sound", 0)).run("apply -n shop -f sound.yaml --wait").exits(0);
     let steps =
-        [step(&[("web-down", 6, 60), ("harmless", 0, 60)]), step(&[("unfit", 0, 1), ("down-kill", 0, 60)])];
-    let ran = shop.replay(&steps, 0, "--set SOAK_SAMPLE_INTERVAL=1h").finish().exits(3);
-    let verdict = ran.json();
+        [step(&[("web-down", 6, 60), ("harmless", 0, 60)]), step(&[("unfit", 0, 1), ("sampled", 0, 60)])];
+    let verdict = shop.replay(&steps, 0, "").finish().exits(0).json();
+    succeed(shop.kubectl("delete -n shop -f sound.yaml --cascade foreground"));
     assert_check(&verdict, RECOVERY, "pass", "3 faults");
     assert_check(&verdict, CONTAINMENT, "pass", "samples");
     assert_check(&verdict, RESTARTS, "pass", "containers");
-    assert_check(&verdict, "everything is ready at the end", "pass", "7 ready");
+    assert_check(&verdict, "everything is ready at the end", "pass", "8 ready");
     assert_check(&verdict, "stuck-objects", "pass", "");
-    // One sample shows no growth, and that is all that keeps this soak from passing.
-    assert_check(&verdict, "memory-growth", "inconclusive", "20 samples");
-    let checks = verdict["checks"].as_array().unwrap();
-    assert_eq!(checks.iter().filter(|check| check["verdict"] != "pass").count(), 1);
+    assert_check(&verdict, "memory-growth", "pass", "containers judged");
+    assert_check(&verdict, "operator-leak", "pass", "1 of 1");
 
     let tasks = verdict["tasks"].as_array().unwrap();
     let task = |name: &str| tasks.iter().find(|task| task["name"] == name).unwrap();
@@ -47,21 +71,13 @@ pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
 }
 
 pub fn each_check_fails_where_it_should(shop: &Shop) {
-    // It takes another 1 MiB and ten goroutines with every request, and so with every sample.
-    let leaking = "exec perl -MIO::Socket -e '
-        $server = IO::Socket::INET->new(LocalPort => 8080, Listen => 5);
-        while ($client = $server->accept) {
-            while (<$client> =~ /\\S/) {}
-            push @kept, q(x) x (1 << 20); $count = 10 * @kept;
-            print $client qq(HTTP/1.0 200 OK\\r\\n\\r\\ngo_goroutines $count\\ngo_memstats_heap_inuse_bytes 1\\n); close $client;
-        }'";
-    let operator = deployment("leaky", leaking)
-        .replace("labels: {app: leaky}", "labels: {app: leaky, app.kubernetes.io/name: keystone-operator}")
-        .replace("name: web", "name: metrics");
-    shop.write("leaky.yaml", operator + &deployment("fragile", "while test ! -e /end; do sleep 0.2; done"));
+    shop.write(
+        "leaky.yaml",
+        operator("leaky", 1) + &deployment("fragile", "until test -e /end; do sleep 0.2; done"),
+    );
     shop.run("apply -n shop -f leaky.yaml --wait").exits(0);
     shop.add_faults(&format!(
-        r#"{WEB_DOWN}
+        r#"{WEB_DOWN}{SAMPLED}
         soak::fault("spills", #{{ recovery: "60s", expected: #{{ node: "n1" }} }}, |plan| {{
             inject(scale_to(object("Deployment", "shop/web"), 0));
             hold(plan.hold);
@@ -75,9 +91,14 @@ pub fn each_check_fails_where_it_should(shop: &Shop) {
             observe("side-effects", [], #{{}}, || disturb("nothing", || (), || true));
         }});"#
     ));
-    let steps = [step(&[("side-effects", 0, 1)]), step(&[("web-down", 4, 0)]), step(&[("spills", 4, 60)])];
+    let steps = [
+        step(&[("side-effects", 0, 1)]),
+        step(&[("web-down", 4, 0)]),
+        step(&[("spills", 4, 60)]),
+        step(&[("sampled", 0, 60)]),
+    ];
     let verdict = shop
-        .replay(&steps, 30, "--set SOAK_PATIENCE=8s --set DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB=4")
+        .replay(&steps, 0, "--set SOAK_PATIENCE=8s --set DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB=4")
         .finish()
         .exits(1)
         .json();
@@ -88,7 +109,7 @@ pub fn each_check_fails_where_it_should(shop: &Shop) {
     assert_check(&verdict, "memory-growth", "fail", "shop/leaky-");
     assert_check(&verdict, "operator-leak", "fail", "shop/leaky-");
     assert_check(&verdict, "everything is ready at the end", "fail", "Deployment shop/fragile");
-    assert_check(&verdict, "the plan runs to its end", "pass", "3 steps");
+    assert_check(&verdict, "the plan runs to its end", "pass", "4 steps");
 
     let broken = shop.replay(&steps, 0, "--set SOAK_PATIENCE=1s").finish().exits(3);
     assert!(broken.says(&["no healthy baseline: Deployment shop/fragile"]).json()["faults"][0].is_null());

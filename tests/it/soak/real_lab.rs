@@ -1,0 +1,44 @@
+//! Soaks on real OVN, the real agent, and real Neutron, Nova and Placement.
+
+use super::shop::step;
+use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
+use crate::runbooks::lab::RunbookLab;
+use crate::support::command::succeed;
+
+const RESOURCES: &str = "no leaked OpenStack resource";
+const NAMESPACES: &str = "no leaked ovnmeta namespace";
+
+/// Other tests share this lab, so the checks of all that is in it are left to the soaks of `shop`.
+#[test]
+fn a_short_soak_passes_and_a_fault_that_leaks_fails() {
+    let Some(lab) = RunbookLab::quiet_turn("a soak of the sandbox lab") else { return };
+    let soak = "soak --duration 30s --seed 12 --set SOAK_NAMESPACES=openstack --format json";
+    let verdict = lab.run(soak).says(&["seed 12: 1 fault in 30s"]).json();
+    for check in [RECOVERY, CONTAINMENT, RESOURCES, NAMESPACES, "the plan runs to its end"] {
+        assert_check(&verdict, check, "pass", "");
+    }
+    assert!(verdict["faults"][0]["outage_ms"].as_u64().unwrap() > 0, "{verdict:#}");
+    assert_eq!(verdict["replay"], "labrig soak --seed 12 --duration 30s --set SOAK_NAMESPACES=openstack");
+
+    let catalogue = r#"import "soak"; import "lib/lab" as lab;
+        task("leak", #{ soak: #{ recovery: "60s" } }, || observe("leak", [], #{}, || {
+            let script = "sh /scripts/guest.sh create-network lost; sh /scripts/guest.sh plug lost lost 20
+                sh /scripts/guest.sh ask lost --within 120";
+            disturb("boot a guest", || lab::guest_pods("n1").exec(["sh", "-ec", script]), || true);
+        }));"#;
+    let mut only = step(&[("leak", 0, 60)]);
+    only["index"] = 1.into();
+    let plan = serde_json::json!({
+        "version": 1, "seed": 0, "catalogue": "leaky.rhai", "duration": 0, "tail": 0, "steps": [only],
+        "settings": {"SOAK_NAMESPACES": "openstack", "SOAK_PATIENCE": "10s", "SOAK_SETTLE": "1s"},
+    });
+    lab.write("leaky.rhai", catalogue).write("plan.json", plan.to_string());
+    let leaked = lab.run("soak --replay plan.json --format json");
+    let guest = succeed(lab.kubectl(
+        "-n openstack get pods -l app.kubernetes.io/name=labrig-guest --field-selector spec.nodeName=n1 -o name",
+    ));
+    succeed(lab.kubectl(&format!("-n openstack exec {guest} -- sh /scripts/guest.sh purge")));
+    let verdict = leaked.exits(1).json();
+    assert_check(&verdict, RESOURCES, "fail", "the network ");
+    assert_check(&verdict, NAMESPACES, "fail", " on n1");
+}
