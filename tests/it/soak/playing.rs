@@ -50,7 +50,7 @@ pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
     let steps =
         [step(&[("web-down", 6, 60), ("harmless", 0, 60)]), step(&[("unfit", 0, 1), ("sampled", 0, 60)])];
     let verdict = shop.replay(&steps, 0, "").finish().exits(0).json();
-    succeed(shop.kubectl("delete -n shop -f sound.yaml --cascade foreground"));
+    succeed(shop.kubectl("delete -n shop -f sound.yaml --cascade=foreground"));
     assert_check(&verdict, RECOVERY, "pass", "3 faults");
     assert_check(&verdict, CONTAINMENT, "pass", "samples");
     assert_check(&verdict, RESTARTS, "pass", "containers");
@@ -113,7 +113,7 @@ pub fn each_check_fails_where_it_should(shop: &Shop) {
 
     let broken = shop.replay(&steps, 0, "--set SOAK_PATIENCE=1s").finish().exits(3);
     assert!(broken.says(&["no healthy baseline: Deployment shop/fragile"]).json()["faults"][0].is_null());
-    succeed(shop.kubectl("delete -n shop -f leaky.yaml --cascade foreground"));
+    succeed(shop.kubectl("delete -n shop -f leaky.yaml --cascade=foreground"));
 }
 
 pub fn sigterm_lifts_the_faults_and_still_reports(shop: &Shop) {
