@@ -51,6 +51,8 @@ struct Play<'a> {
     watch: &'a Arc<Watch>,
     options: PlayOptions,
     lookout: Lookout,
+    /// Names the latest time between two steps.
+    pause: String,
     began_ms: u64,
     /// When the last step ended, and the sum of the times between steps.
     quiet_since_ms: u64,
@@ -91,6 +93,7 @@ impl Soak {
             watch,
             options,
             lookout,
+            pause: self.progress().when,
             began_ms: now_ms,
             quiet_since_ms: now_ms,
             quiet_ms: 0,
@@ -157,8 +160,7 @@ impl Play<'_> {
     fn step(&mut self, step: &Step, catalogue: &dyn Catalogue) -> Result<()> {
         let round = Round::new(self.watch.clone(), self.options.settle, step.faults.len());
         *lock(&self.soak.round) = Some(round.clone());
-        let before =
-            std::mem::replace(&mut lock(&self.soak.progress).when, format!("during {}", step.describe()));
+        lock(&self.soak.progress).when = format!("during {}", step.describe());
         let scope = self.scope;
         std::thread::scope(|threads| {
             step.faults.iter().try_for_each(|fault| {
@@ -175,10 +177,12 @@ impl Play<'_> {
         })?;
         let recovery_from = self.watch.edit(|history, _| history.lifted_ms.or(history.injected_ms));
         self.scan();
-        self.soak.progress();
-        lock(&self.soak.progress).when = before;
+        // What failed just before the injection belongs to the pause.
         self.report_outages();
-        lock(&self.soak.progress).when = format!("after {}", step.describe());
+        self.pause = format!("after {}", step.describe());
+        let targeted = self.soak.progress();
+        *lock(&self.soak.progress) = Progress { when: self.pause.clone(), ..targeted };
+        *lock(&self.soak.round) = None;
         self.quiet_since_ms = self.now_ms();
 
         let Some((trial, from_ms)) = round.trials().pop().zip(recovery_from) else { return Ok(()) };
@@ -204,8 +208,7 @@ impl Play<'_> {
     }
 
     fn report_outages(&mut self) {
-        let ([strays, relapses], when) =
-            (self.lookout.take_outages(), lock(&self.soak.progress).when.clone());
+        let ([strays, relapses], when) = (self.lookout.take_outages(), &self.pause);
         if !relapses.is_empty() {
             self.scope.events.warn(format!("{when}, within its budget: {}", relapses.join("; ")));
         }
@@ -220,8 +223,7 @@ impl Play<'_> {
                 Kind::TaskFinished { outcome: Outcome::Skipped, detail: "the lab is not healthy".into() };
             self.scope.events.for_task(&step.task_name(fault)).emit(skipped);
         }
-        let when = lock(&self.soak.progress).when.clone();
-        let detail = format!("{} left {when}: {obstacle}", text::count(left.len(), "step"));
+        let detail = format!("{} left {}: {obstacle}", text::count(left.len(), "step"), self.pause);
         self.conclude(Verdict::Inconclusive, detail);
     }
 

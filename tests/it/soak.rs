@@ -7,7 +7,8 @@ mod playing;
 mod real_lab;
 mod shop;
 mod shrinking;
-pub mod verdict;
+mod verdict;
+mod without_guests;
 
 /// A sandbox costs its start and the whole machine, so one test goes through all that needs pods.
 #[test]

@@ -47,16 +47,16 @@ pub fn experiments_are_played_with_and_without_chaos_mesh(shop: &Shop) {
     let arguments = "--catalogue faults.yaml --set CHAOS_RANDOM_CP_NAMESPACE=shop";
     let (kill, failure) = (("up-kill", 30, 60), ("down-failure", 2, 60));
     let partition = step(&[kill, ("partition", 2, 60)]);
-    shop.replay(std::slice::from_ref(&partition), 0, arguments)
+    shop.replay(std::slice::from_ref(&partition), arguments)
         .finish()
         .exits(2)
         .says(&["partition needs Chaos Mesh"]);
     let absent =
-        shop.replay(&[step(&[("guest-kill", 0, 1)])], 0, &format!("{arguments} --set CHAOS_RANDOM_ENV=lab"));
+        shop.replay(&[step(&[("guest-kill", 0, 1)])], &format!("{arguments} --set CHAOS_RANDOM_ENV=lab"));
     absent.finish().exits(2).says(&["guest-kill: no pod in shop matches app=guest"]);
 
     let injected = || Value::from(shop.last_events("fault_injected")).to_string();
-    let verdict = shop.replay(&[step(&[kill, failure])], 0, arguments).finish().json();
+    let verdict = shop.replay(&[step(&[kill, failure])], arguments).finish().json();
     assert_check(&verdict, RECOVERY, "pass", "2 faults");
     assert!(injected().contains("hold down"), "{}", injected());
     let skipped =
@@ -68,7 +68,7 @@ pub fn experiments_are_played_with_and_without_chaos_mesh(shop: &Shop) {
 
     let Some(corpus) = corpus("a soak through Chaos Mesh") else { return };
     let _mesh = ChaosMesh::start(&shop.cluster, &corpus);
-    let verdict = shop.replay(&[partition], 0, arguments).finish().json();
+    let verdict = shop.replay(&[partition], arguments).finish().json();
     assert_check(&verdict, RECOVERY, "pass", "2 faults");
     assert_check(&verdict, "stuck-objects", "pass", "");
     assert!(injected().contains("NetworkChaos partition on") && injected().contains("PodChaos pod-kill on"));

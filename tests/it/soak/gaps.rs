@@ -19,7 +19,7 @@ pub fn a_soak_outlives_its_own_gaps(shop: &Shop) {
         });"#,
     );
     let steps = [step(&[("then-wait", 0, 60)]), step(&[("down-kill", 0, 60)])];
-    let soak = shop.replay(&steps, 0, "--kubeconfig own-kubeconfig --set SOAK_SAMPLE_INTERVAL=1h");
+    let soak = shop.replay(&steps, "--kubeconfig own-kubeconfig --set SOAK_SAMPLE_INTERVAL=1h");
     soak.until("test: red");
 
     let recorded = std::fs::read(shop.cluster.state.join("processes/kube-apiserver.json")).unwrap();

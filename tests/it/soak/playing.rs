@@ -49,7 +49,7 @@ pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
     shop.write("sound.yaml", operator("sound", 0)).run("apply -n shop -f sound.yaml --wait").exits(0);
     let steps =
         [step(&[("web-down", 6, 60), ("harmless", 0, 60)]), step(&[("unfit", 0, 1), ("sampled", 0, 60)])];
-    let verdict = shop.replay(&steps, 0, "").finish().exits(0).json();
+    let verdict = shop.replay(&steps, "").finish().exits(0).json();
     succeed(shop.kubectl("delete -n shop -f sound.yaml --cascade=foreground"));
     assert_check(&verdict, RECOVERY, "pass", "3 faults");
     assert_check(&verdict, CONTAINMENT, "pass", "samples");
@@ -98,7 +98,7 @@ pub fn each_check_fails_where_it_should(shop: &Shop) {
         step(&[("sampled", 0, 60)]),
     ];
     let verdict = shop
-        .replay(&steps, 0, "--set SOAK_PATIENCE=8s --set DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB=4")
+        .replay(&steps, "--set SOAK_PATIENCE=8s --set DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB=4")
         .finish()
         .exits(1)
         .json();
@@ -111,14 +111,14 @@ pub fn each_check_fails_where_it_should(shop: &Shop) {
     assert_check(&verdict, "everything is ready at the end", "fail", "Deployment shop/fragile");
     assert_check(&verdict, "the plan runs to its end", "pass", "4 steps");
 
-    let broken = shop.replay(&steps, 0, "--set SOAK_PATIENCE=1s").finish().exits(3);
+    let broken = shop.replay(&steps, "--set SOAK_PATIENCE=1s").finish().exits(3);
     assert!(broken.says(&["no healthy baseline: Deployment shop/fragile"]).json()["faults"][0].is_null());
     succeed(shop.kubectl("delete -n shop -f leaky.yaml --cascade=foreground"));
 }
 
 pub fn sigterm_lifts_the_faults_and_still_reports(shop: &Shop) {
     shop.add_faults(WEB_DOWN);
-    let soak = shop.replay(&[step(&[("web-down", 600, 60)])], 0, "");
+    let soak = shop.replay(&[step(&[("web-down", 600, 60)])], "");
     soak.until("scale to 0").signal(Signal::SIGTERM).finish().exits(143);
     assert_eq!(shop.get("-n shop deployment/web")["spec"]["replicas"], 1);
     shop.run("status").says(&["lock: free", "open faults: none"]);

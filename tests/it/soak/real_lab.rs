@@ -1,6 +1,8 @@
 //! Soaks on real OVN, the real agent, and real Neutron, Nova and Placement.
 
-use super::shop::step;
+use serde_json::json;
+
+use super::shop::{plan, step};
 use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
 use crate::runbooks::lab::RunbookLab;
 use crate::support::command::succeed;
@@ -26,13 +28,8 @@ fn a_short_soak_passes_and_a_fault_that_leaks_fails() {
                 sh /scripts/guest.sh ask lost --within 120";
             disturb("boot a guest", || lab::guest_pods("n1").exec(["sh", "-ec", script]), || true);
         }));"#;
-    let mut only = step(&[("leak", 0, 60)]);
-    only["index"] = 1.into();
-    let plan = serde_json::json!({
-        "version": 1, "seed": 0, "catalogue": "leaky.rhai", "duration": 0, "tail": 0, "steps": [only],
-        "settings": {"SOAK_NAMESPACES": "openstack", "SOAK_PATIENCE": "10s", "SOAK_SETTLE": "1s"},
-    });
-    lab.write("leaky.rhai", catalogue).write("plan.json", plan.to_string());
+    let settings = json!({"SOAK_NAMESPACES": "openstack", "SOAK_PATIENCE": "10s", "SOAK_SETTLE": "1s"});
+    lab.write("catalogue.rhai", catalogue).write("plan.json", plan(&[step(&[("leak", 0, 60)])], settings));
     let leaked = lab.run("soak --replay plan.json --format json");
     let guest = succeed(lab.kubectl(
         "-n openstack get pods -l app.kubernetes.io/name=labrig-guest --field-selector spec.nodeName=n1 -o name",

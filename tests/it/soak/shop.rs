@@ -21,6 +21,15 @@ pub fn step(faults: &[(&str, u64, u64)]) -> Value {
     json!({"offset": 0, "length": 0, "pause": 0, "faults": faults.iter().map(fault).collect::<Value>()})
 }
 
+/// A plan for `catalogue.rhai`, whose steps come as fast as the lab recovers.
+pub fn plan(steps: &[Value], settings: Value) -> String {
+    let mut steps = steps.to_vec();
+    steps.iter_mut().zip(1..).for_each(|(step, index)| step["index"] = index.into());
+    let mut plan = json!({"version": 1, "seed": 0, "catalogue": "catalogue.rhai", "duration": 0, "tail": 1});
+    (plan["settings"], plan["steps"]) = (settings, steps.into());
+    plan.to_string()
+}
+
 impl Shop {
     pub fn open(for_what: &str) -> Option<Self> {
         let cluster = Cluster::own_with_nodes(has_root(for_what).then(quiet_machine)?);
@@ -38,16 +47,8 @@ impl Shop {
         self.write("more.rhai", format!("import \"lib/soak\" as soak;\n{pods}\n{declarations}"));
     }
 
-    /// Plays the steps as fast as the lab recovers, and then waits until `duration` is over.
-    pub fn replay(&self, steps: &[Value], duration: u64, arguments: &str) -> Running {
-        let mut steps = steps.to_vec();
-        steps.iter_mut().zip(1..).for_each(|(step, index)| step["index"] = index.into());
-        let settings = json!({"SOAK_SETTLE": "1s", "SOAK_SAMPLE_INTERVAL": "200ms"});
-        let plan = json!({
-            "version": 1, "seed": 0, "catalogue": "catalogue.rhai", "settings": settings,
-            "duration": duration, "tail": 1, "steps": steps,
-        });
-        self.write("plan.json", plan.to_string());
+    pub fn replay(&self, steps: &[Value], arguments: &str) -> Running {
+        self.write("plan.json", plan(steps, json!({"SOAK_SETTLE": "1s", "SOAK_SAMPLE_INTERVAL": "200ms"})));
         Running::start(self.numbered(&format!("soak --replay plan.json {arguments}")))
     }
 

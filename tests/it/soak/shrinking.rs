@@ -11,7 +11,7 @@ pub fn a_lab_that_does_not_recover_ends_the_search(shop: &Shop) {
     shop.run("shrink runs").exits(2).says(&["not the run of a soak"]);
 
     let steps = [step(&[("left-kill", 0, 2), ("right-kill", 0, 2)]), step(&[("up-kill", 0, 2)])];
-    let verdict = shop.replay(&steps, 0, "--set SOAK_PATIENCE=5s").finish().exits(1).json();
+    let verdict = shop.replay(&steps, "--set SOAK_PATIENCE=5s").finish().exits(1).json();
     assert_check(&verdict, RECOVERY, "fail", "s01-left-kill + s01-right-kill: asker-");
     assert_check(&verdict, "the plan runs to its end", "inconclusive", "1 step left");
 
