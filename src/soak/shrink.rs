@@ -202,8 +202,9 @@ mod tests {
         for phase in 0..2 {
             let mut chances = phase;
             let (result, smallest, _) = shrink(&plan(8), |plan| {
-                chances += usize::from(has(plan, &["2", "9"]));
-                verdict(has(plan, &["2", "9"]) && chances % 2 == 0 && plan.duration == 0)
+                let may_fail = has(plan, &["2", "9"]) && plan.duration == 0;
+                chances += usize::from(may_fail);
+                verdict(may_fail && chances % 2 == 0)
             });
             assert_eq!((result, names(&smallest.unwrap())), (Ok(()), vec!["2", "9"]), "phase {phase}");
         }

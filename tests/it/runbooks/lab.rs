@@ -116,12 +116,6 @@ impl RunbookLab {
         self.runbook("hypervisors boot").exits(0);
         self
     }
-
-    /// Those, and a new lab-nfs on lab-0.
-    pub fn with_nfs_volume(&self) -> &Self {
-        self.with_servers().runbook("nfs-backend backend volume").exits(0);
-        self
-    }
 }
 
 impl Deref for RunbookLab {
