@@ -64,6 +64,7 @@ impl Cluster {
 
     pub async fn exec(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {
         let program = process::program(command)?;
+        self.outwait_gap().await?;
         let output = tokio::time::timeout(options.timeout, self.attach(pod, command, options)).await;
         output
             .unwrap_or_else(|_| {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::Cluster;
-use super::request::{ApiError, ApiResult};
+use super::request::{ApiError, ApiResult, Request};
 use crate::event::{Events, Kind, lock};
 
 /// The longest gap that a patient run waits out.
@@ -34,6 +34,14 @@ impl Cluster {
 
     pub fn is_patient(&self) -> bool {
         lock(&self.shared.gaps.0).events.is_some()
+    }
+
+    /// Comes before what cannot be tried twice, such as an exec.
+    pub(super) async fn outwait_gap(&self) -> ApiResult<()> {
+        if self.is_patient() {
+            self.send(&Request::get("/version".into()).behind_the_fence()).await?;
+        }
+        Ok(())
     }
 
     /// Takes note of how a request ended. A refusal that may pass becomes "no answer", which is tried again.

@@ -85,6 +85,11 @@ impl Request {
         Self { is_fenced: false, ..self }
     }
 
+    /// For a read that is to wait as a write would.
+    pub fn behind_the_fence(self) -> Self {
+        Self { is_fenced: true, ..self }
+    }
+
     /// For how long failures that pass by themselves are retried.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }

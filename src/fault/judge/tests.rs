@@ -1,4 +1,3 @@
-
 use super::*;
 
 /// A request a second, on a clock far from the run's: `.` answered, `x` failed, `_` its line was lost.

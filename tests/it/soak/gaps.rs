@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::shop::{Shop, step};
 use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
-use crate::support::command::{run, succeed};
+use crate::support::command::succeed;
 use crate::support::eventually;
 
 pub fn a_soak_outlives_its_own_gaps(shop: &Shop) {
@@ -14,25 +14,31 @@ pub fn a_soak_outlives_its_own_gaps(shop: &Shop) {
     log_in_as(shop, "first");
     shop.add_faults(
         r#"task("then-wait", #{ soak: #{ recovery: "60s" } }, || {
-            observe("then-wait", [], #{}, || inject(kill_pods(pods("up"))).wait_replaced());
+            let panel = pods("panel").get();
+            observe("then-wait", [], #{ disrupts: true }, || {
+                inject(scale_to(object("Deployment", "shop/web"), 0));
+                hold(3);
+                log("it is held");
+                eventually("the server's end", || file_exists("killed"), #{ pause: millis(100) });
+                panel.exec(["true"]);
+            });
             command(["touch", "wait"]);
         });"#,
     );
     let steps = [step(&[("then-wait", 0, 60)]), step(&[("down-kill", 0, 60)])];
     let soak = shop.replay(&steps, "--kubeconfig own-kubeconfig --set SOAK_SAMPLE_INTERVAL=1h");
-    soak.until("test: red");
+    soak.until("it is held");
 
     let recorded = std::fs::read(shop.cluster.state.join("processes/kube-apiserver.json")).unwrap();
     let server = serde_json::from_slice::<Value>(&recorded).unwrap()["pid"].as_i64().unwrap();
     kill(Pid::from_raw(server as i32), Signal::SIGKILL).unwrap();
-    soak.until("labrig's own gap");
-    eventually("the API server", || run(shop.kubectl("get --raw /readyz")).code == Some(0));
+    shop.write("killed", "");
+    soak.until("test: red");
 
+    let refusals = || soak.so_far(None).stderr.matches("waiting for the API server: unauthorized").count();
+    let before = refusals();
     succeed(shop.kubectl("delete serviceaccount first"));
-    eventually("the token to be refused", || {
-        run(shop.kubectl("--kubeconfig own-kubeconfig get nodes")).code != Some(0)
-    });
-    soak.until("does not accept the credentials");
+    eventually("the token to be refused", || refusals() > before);
     log_in_as(shop, "second");
 
     succeed(shop.kubectl("-n shop scale deployment/panel --replicas 0"));
