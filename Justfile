@@ -25,6 +25,6 @@ bench-soak:
 ci:
     .ci/run
 
-# Write docs/reference.md from the script bindings
+# Write docs/reference.md and docs/labrig.d.rhai from the script bindings
 reference:
     LABRIG_WRITE_REFERENCE=1 cargo test --lib the_reference_is_current

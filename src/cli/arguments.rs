@@ -69,16 +69,30 @@ pub enum Format {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a scenario, or some of its tasks with what they need
+    #[command(after_help = "Examples:
+  labrig run demo
+  labrig run hypervisors backup rotate
+  labrig run ./shop.rhai --set MAX_OUTAGE=10s --out run")]
     Run {
         /// A bundled name or a .rhai file
         scenario: String,
         tasks: Vec<String>,
     },
     /// Deploy the lab: run deploy
+    #[command(after_help = "Examples:
+  labrig up --set WITH_PROMETHEUS=true
+  labrig up --target external --overlays ../cobaltcore --yes
+  labrig up openbao-unseal")]
     Up { tasks: Vec<String> },
     /// Tear the lab down: run teardown
+    #[command(after_help = "Examples:
+  labrig down
+  labrig down --target external --context lab")]
     Down { tasks: Vec<String> },
     /// Show what a run would change, and change nothing
+    #[command(after_help = "Examples:
+  labrig plan --target external
+  labrig plan teardown --target external")]
     Plan {
         #[arg(default_value = "deploy")]
         scenario: String,
@@ -94,10 +108,18 @@ pub enum Command {
     /// Show what is deployed, and what is not ready and why
     Status,
     /// Apply manifests server-side
+    #[command(after_help = "Examples:
+  labrig apply -k overlays/kind/base --wait
+  helm template ./chart | labrig apply -f - --dry-run")]
     Apply(ApplyArguments),
     /// Wait until objects are ready, have a condition, or are gone
+    #[command(after_help = "Examples:
+  labrig wait hr/openbao -n shared-services
+  labrig wait pods -l app=web -A --for delete --timeout 2m")]
     Wait(WaitArguments),
     /// Judge saved objects without a cluster
+    #[command(after_help = "Examples:
+  kubectl get helmreleases -A -o yaml | labrig explain -f -")]
     Explain {
         /// A file, a directory, or - for standard input
         #[arg(short, long = "filename", value_name = "FILE", required = true)]
@@ -127,6 +149,9 @@ pub enum Command {
     /// Show which targets this machine can use, and what each lacks
     Doctor,
     /// Print a shell's completion script
+    #[command(after_help = "Examples:
+  labrig completions bash > ~/.local/share/bash-completion/completions/labrig
+  labrig completions fish > ~/.config/fish/completions/labrig.fish")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -135,6 +160,9 @@ pub enum FaultCommand {
     /// Show each fault with its scope and expected effect
     List,
     /// Run faults one after another, each from a healthy baseline
+    #[command(after_help = "Examples:
+  labrig fault run agent-kill
+  labrig fault run agent-freeze southbound-down --node worker-0 --hold 30s")]
     Run {
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,

@@ -59,7 +59,9 @@ fn collect(path: &Path, scripts: &mut Vec<Origin>, manifests: &mut Vec<(PathBuf,
         let entry = entry.context(format!("cannot read {}", path.display()))?;
         let is_script =
             entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"));
-        if entry.file_type().is_dir() {
+        // An editor's definitions, which are no script.
+        let is_definitions = entry.file_name().to_string_lossy().ends_with(".d.rhai") && entry.depth() > 0;
+        if entry.file_type().is_dir() || is_definitions {
             continue;
         } else if manifest::has_manifest_extension(entry.path()) {
             manifests.push((entry.path().into(), text::read_file(entry.path())?));

@@ -2,6 +2,7 @@
 //! checks, what the static check knows of it, and its line in the reference.
 
 use std::any::TypeId;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, Position, RhaiFunc};
@@ -60,10 +61,7 @@ impl Api {
         binding: impl Binding<P>,
     ) {
         self.entries.push(Entry { section: self.section, signature, doc });
-        let (name, parameters) =
-            signature.trim_end_matches(')').split_once('(').expect("a signature has parentheses");
-        let parameters: Vec<&'static str> = parameters.split(", ").filter(|name| !name.is_empty()).collect();
-        let counts = parameters.iter().filter(|name| !name.ends_with('?')).count()..=parameters.len();
+        let (name, parameters, counts) = parse_signature(signature);
         let function = Arc::new(move |context: Option<NativeCallContext>, given: &mut [&mut Dynamic]| {
             let value = |index: usize| given.get(index).map_or(Dynamic::UNIT, |value| value.flatten_clone());
             let arguments =
@@ -99,6 +97,15 @@ impl Api {
         self.module.build_index();
         self.module
     }
+}
+
+/// The name, the parameters, and how many arguments a call may have.
+pub fn parse_signature(signature: &str) -> (&str, Vec<&str>, RangeInclusive<usize>) {
+    let (name, parameters) =
+        signature.trim_end_matches(')').split_once('(').expect("a signature has parentheses");
+    let parameters: Vec<&str> = parameters.split(", ").filter(|name| !name.is_empty()).collect();
+    let counts = parameters.iter().filter(|name| !name.ends_with('?')).count()..=parameters.len();
+    (name, parameters, counts)
 }
 
 /// Rhai moves the position of an uncatchable error outwards, so the line of an unknown step is fixed here.

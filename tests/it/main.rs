@@ -21,4 +21,5 @@ mod scripts;
 mod soak;
 mod stack;
 mod support;
+mod tutorial;
 mod wait;

@@ -1,0 +1,686 @@
+// Generated from labrig's bindings by `just reference`.
+module static;
+
+/// Declares a setting and returns its value. The default's type is the setting's: flag, whole number, duration or text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`.
+fn setting(name: ?, fallback: ?, help: ?) -> ?;
+
+/// Declares a setting and returns its value. The default's type is the setting's: flag, whole number, duration or text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`.
+fn setting(name: ?, fallback: ?, help: ?, limits: ?) -> ?;
+
+/// The value of a declared setting, from anywhere.
+fn setting(name: ?) -> ?;
+
+/// Whether `--set` or the environment gave the setting a value.
+fn is_set(name: ?) -> ?;
+
+/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.
+fn task(name: ?) -> ?;
+
+/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.
+fn task(name: ?, options: ?) -> ?;
+
+/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.
+fn task(name: ?, options: ?, body: ?) -> ?;
+
+/// Declares a check that runs before any task, whichever were named. Guards run in the order written. Options: `when`, `about`.
+fn guard(name: ?) -> ?;
+
+/// Declares a check that runs before any task, whichever were named. Guards run in the order written. Options: `when`, `about`.
+fn guard(name: ?, options: ?) -> ?;
+
+/// Declares a check that runs before any task, whichever were named. Guards run in the order written. Options: `when`, `about`.
+fn guard(name: ?, options: ?, body: ?) -> ?;
+
+/// What an earlier task returned, or `()` if it was not run.
+fn result(task: ?) -> ?;
+
+/// Calls `work` with each item at once and returns the results in order. A failure cancels the others. Option: `limit`, 64 threads by default.
+fn parallel_map(items: ?, work: ?) -> ?;
+
+/// Calls `work` with each item at once and returns the results in order. A failure cancels the others. Option: `limit`, 64 threads by default.
+fn parallel_map(items: ?, work: ?, options: ?) -> ?;
+
+/// Calls each closure at once and returns the results in order.
+fn parallel(closures: ?) -> ?;
+
+/// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Option: `timeout`, 2 minutes by default.
+fn defer(clean_up: ?) -> ?;
+
+/// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Option: `timeout`, 2 minutes by default.
+fn defer(clean_up: ?, options: ?) -> ?;
+
+/// Calls `work` until it raises no error. Options: `attempts` (3), `pause` (1 s).
+fn retry(work: ?) -> ?;
+
+/// Calls `work` until it raises no error. Options: `attempts` (3), `pause` (1 s).
+fn retry(work: ?, options: ?) -> ?;
+
+/// Calls `probe` until it returns neither `false` nor `()`, and returns that. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
+fn eventually(what: ?, probe: ?) -> ?;
+
+/// Calls `probe` until it returns neither `false` nor `()`, and returns that. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
+fn eventually(what: ?, probe: ?, options: ?) -> ?;
+
+/// Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.
+fn sleep(duration: ?) -> ?;
+
+/// Asks the user, and refuses the run unless the answer is yes. `--yes` answers it.
+fn confirm(question: ?) -> ?;
+
+/// Whether this is `labrig plan`.
+fn is_plan() -> ?;
+
+/// A line of progress. `print` writes a result to stdout.
+fn log(text: ?) -> ?;
+
+/// A warning. It does not change the verdict.
+fn warn(text: ?) -> ?;
+
+/// An error: Rhai's own `exit` would end a task as passed. Use `return` or `fail`.
+fn exit() -> ?;
+
+/// An error: Rhai's own `exit` would end a task as passed. Use `return` or `fail`.
+fn exit(code: ?) -> ?;
+
+/// Records a check in the verdict and returns `holds`. The task goes on; a failed check makes the run exit 1.
+fn expect(name: ?, holds: ?) -> ?;
+
+/// Records a check in the verdict and returns `holds`. The task goes on; a failed check makes the run exit 1.
+fn expect(name: ?, holds: ?, detail: ?) -> ?;
+
+/// Records a check that could not be judged, such as one with too few samples. The task goes on, and the run cannot pass (exit 3).
+fn undecided(name: ?, detail: ?) -> ?;
+
+/// Ends the run: the lab has failed (exit 1).
+fn fail(message: ?) -> ?;
+
+/// Ends the task as skipped: it does not apply to this lab.
+fn skip(reason: ?) -> ?;
+
+/// Ends the run: it was asked for something that it must not do (exit 2).
+fn refuse(message: ?) -> ?;
+
+/// Ends the run: nothing can be said about the lab (exit 3).
+fn inconclusive(message: ?) -> ?;
+
+/// The objects of an overlay or a file, such as `kind/base`, from the bundle or from `--overlays`. Option: `stage`, a map of overlay paths to contents, which are added to a temporary copy first.
+fn overlay(name: ?) -> ?;
+
+/// The objects of an overlay or a file, such as `kind/base`, from the bundle or from `--overlays`. Option: `stage`, a map of overlay paths to contents, which are added to a temporary copy first.
+fn overlay(name: ?, options: ?) -> ?;
+
+/// Where an overlay lies on disk.
+fn overlay_path(name: ?) -> ?;
+
+/// Where a path that is relative to a checkout's root lies on disk.
+fn checkout_path(path: ?) -> ?;
+
+/// The objects of a kustomization, a file, a directory or a URL. A path is relative to the scenario; a URL is fetched as by `download`.
+fn manifests(path_or_url: ?) -> ?;
+
+/// The objects in YAML or JSON text.
+fn parse_manifests(text: ?) -> ?;
+
+/// The objects of a kind, or with a name too. A name is `name` or `namespace/name`.
+fn only(objects: ?, kind: ?) -> ?;
+
+/// The objects of a kind, or with a name too. A name is `name` or `namespace/name`.
+fn only(objects: ?, kind: ?, name: ?) -> ?;
+
+/// All the other objects.
+fn without(objects: ?, kind: ?) -> ?;
+
+/// All the other objects.
+fn without(objects: ?, kind: ?, name: ?) -> ?;
+
+/// The objects, with a merge patch laid over the named one. It is an error if none has that name.
+fn edit(objects: ?, kind: ?, name: ?, patch: ?) -> ?;
+
+/// Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) bounds the retries for an unserved kind or an unreachable webhook; `field_manager`.
+fn apply(objects: ?) -> ?;
+
+/// Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) bounds the retries for an unserved kind or an unreachable webhook; `field_manager`.
+fn apply(objects: ?, options: ?) -> ?;
+
+/// Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. Option: `timeout` (2 minutes).
+fn dry_run(objects: ?) -> ?;
+
+/// Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. Option: `timeout` (2 minutes).
+fn dry_run(objects: ?, options: ?) -> ?;
+
+/// Selects one object, which need not exist yet. `kind` is as in kubectl; `name` is `name` or `namespace/name`.
+fn object(kind: ?, name: ?) -> ?;
+
+/// Selects objects of a kind. Filter: `namespace` (`"*"` for all), `labels` (a selector or a map), `node`, `fields` (a map of paths to values), and `at_least`, the number that a wait needs (1).
+fn objects(kind: ?) -> ?;
+
+/// Selects objects of a kind. Filter: `namespace` (`"*"` for all), `labels` (a selector or a map), `node`, `fields` (a map of paths to values), and `at_least`, the number that a wait needs (1).
+fn objects(kind: ?, filter: ?) -> ?;
+
+/// The objects that match now. An unserved kind has none.
+fn list(selection: ?) -> ?;
+
+/// The one object that matches. None, or several, is an error.
+fn get(selection: ?) -> ?;
+
+/// Whether any object matches. A read that fails is an error, not `false`.
+fn exists(selection: ?) -> ?;
+
+/// The decoded value of one key of a Secret.
+fn secret_value(secret: ?, key: ?) -> ?;
+
+/// Whether the cluster serves a kind.
+fn serves(kind: ?) -> ?;
+
+/// The JSON at a path of the API server, such as `/version` or `/api/v1`. A 404 is an error.
+fn api_get(path: ?) -> ?;
+
+/// Every object of these API groups and their subgroups, in a namespace or in `"*"`. Returns `objects`, and `unreadable`, the groups and kinds that did not answer.
+fn sweep(groups: ?, namespace: ?) -> ?;
+
+/// Patches each object. Options: `type` (`merge`, `strategic` or `json`), `subresource`.
+fn patch(selection: ?, patch: ?) -> ?;
+
+/// Patches each object. Options: `type` (`merge`, `strategic` or `json`), `subresource`.
+fn patch(selection: ?, patch: ?, options: ?) -> ?;
+
+/// Sets labels; `()` removes one.
+fn label(selection: ?, labels: ?) -> ?;
+
+/// Sets annotations; `()` removes one.
+fn annotate(selection: ?, annotations: ?) -> ?;
+
+/// Sets the number of replicas.
+fn scale(selection: ?, replicas: ?) -> ?;
+
+/// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`.
+fn delete(selection: ?) -> ?;
+
+/// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`.
+fn delete(selection: ?, options: ?) -> ?;
+
+/// Waits until every object is ready, and returns the objects. A suspended one fails the wait unless `skip_suspended` is set. Every wait takes `timeout`, 5 minutes by default.
+fn wait_ready(selection: ?) -> ?;
+
+/// Waits until every object is ready, and returns the objects. A suspended one fails the wait unless `skip_suspended` is set. Every wait takes `timeout`, 5 minutes by default.
+fn wait_ready(selection: ?, options: ?) -> ?;
+
+/// Waits for a current condition: `"Available"`, or with a status, `"Degraded=False"`.
+fn wait_condition(selection: ?, condition: ?) -> ?;
+
+/// Waits for a current condition: `"Available"`, or with a status, `"Degraded=False"`.
+fn wait_condition(selection: ?, condition: ?, options: ?) -> ?;
+
+/// Waits until a current condition has this reason.
+fn wait_reason(selection: ?, condition: ?, reason: ?) -> ?;
+
+/// Waits until a current condition has this reason.
+fn wait_reason(selection: ?, condition: ?, reason: ?, options: ?) -> ?;
+
+/// Waits until a field such as `status.phase` has this value.
+fn wait_field(selection: ?, path: ?, value: ?) -> ?;
+
+/// Waits until a field such as `status.phase` has this value.
+fn wait_field(selection: ?, path: ?, value: ?, options: ?) -> ?;
+
+/// Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet.
+fn wait_until(selection: ?, what: ?, predicate: ?) -> ?;
+
+/// Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet.
+fn wait_until(selection: ?, what: ?, predicate: ?, options: ?) -> ?;
+
+/// Waits until the objects exist.
+fn wait_exists(selection: ?) -> ?;
+
+/// Waits until the objects exist.
+fn wait_exists(selection: ?, options: ?) -> ?;
+
+/// Waits until no object matches.
+fn wait_gone(selection: ?) -> ?;
+
+/// Waits until no object matches.
+fn wait_gone(selection: ?, options: ?) -> ?;
+
+/// Waits until a workload is ready and no pod has an old template.
+fn wait_rollout(selection: ?) -> ?;
+
+/// Waits until a workload is ready and no pod has an old template.
+fn wait_rollout(selection: ?, options: ?) -> ?;
+
+/// Waits until Jobs or Pods have ended, well or badly.
+fn wait_finished(selection: ?) -> ?;
+
+/// Waits until Jobs or Pods have ended, well or badly.
+fn wait_finished(selection: ?, options: ?) -> ?;
+
+/// Waits until the objects `old` are gone and the selection has as many ready ones.
+fn wait_successors(selection: ?, old: ?) -> ?;
+
+/// Waits until the objects `old` are gone and the selection has as many ready ones.
+fn wait_successors(selection: ?, old: ?, options: ?) -> ?;
+
+/// Judges an object as it is: `state` is `ready`, `pending`, `suspended` or `failed`, and `reason` says why.
+fn readiness(object: ?) -> ?;
+
+/// The exit code of a pod that has ended, else `()`.
+fn exit_code(pod: ?) -> ?;
+
+/// Declares how a kind is judged, in place of the built-in rule. `rule` gets the object and returns a flag or a status.
+fn readiness_rule(kind: ?, rule: ?) -> ?;
+
+/// The status of an object that is there.
+fn ready(reason: ?) -> ?;
+
+/// The status of one that may still get there.
+fn pending(reason: ?) -> ?;
+
+/// The status of one that never will. It ends a wait at once.
+fn failed(reason: ?) -> ?;
+
+/// Runs an argument list in a pod, or in one pod of a workload or Service. Returns `code`, `stdout` and `stderr`. A code other than 0 is an error unless `check` is false. Options: `container`, `stdin`, `timeout`, `check`.
+fn exec(selection: ?, command: ?) -> ?;
+
+/// Runs an argument list in a pod, or in one pod of a workload or Service. Returns `code`, `stdout` and `stderr`. A code other than 0 is an error unless `check` is false. Options: `container`, `stdin`, `timeout`, `check`.
+fn exec(selection: ?, command: ?, options: ?) -> ?;
+
+/// The log of a pod. Options: `container`, `tail`, `since`, `previous`.
+fn logs(selection: ?) -> ?;
+
+/// The log of a pod. Options: `container`, `tail`, `since`, `previous`.
+fn logs(selection: ?, options: ?) -> ?;
+
+/// Opens a local port to a Service or to pods until the run ends, and returns its `port` and `address`. Each connection picks a ready pod anew. Options: `local_port`, `unready`.
+fn tunnel(selection: ?, port: ?) -> ?;
+
+/// Opens a local port to a Service or to pods until the run ends, and returns its `port` and `address`. Each connection picks a ready pod anew. Options: `local_port`, `unready`.
+fn tunnel(selection: ?, port: ?, options: ?) -> ?;
+
+/// Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's error, not the lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM), and `via`, a tunnel's address to connect to while TLS and `Host` keep the URL's name.
+fn http(url: ?) -> ?;
+
+/// Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's error, not the lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM), and `via`, a tunnel's address to connect to while TLS and `Host` keep the URL's name.
+fn http(url: ?, options: ?) -> ?;
+
+/// Starts an argument list on a terminal in a pod, as `kubectl exec -it` does. Option: `container`.
+fn terminal(selection: ?, command: ?) -> ?;
+
+/// Starts an argument list on a terminal in a pod, as `kubectl exec -it` does. Option: `container`.
+fn terminal(selection: ?, command: ?, options: ?) -> ?;
+
+/// Types a text. Enter is `\r`.
+fn send(terminal: ?, keys: ?) -> ?;
+
+/// Waits until the unread output matches a regular expression, and returns it up to the end of the match, without carriage returns. A command that ends first is an error. Option: `timeout`.
+fn read_until(terminal: ?, pattern: ?) -> ?;
+
+/// Waits until the unread output matches a regular expression, and returns it up to the end of the match, without carriage returns. A command that ends first is an error. Option: `timeout`.
+fn read_until(terminal: ?, pattern: ?, options: ?) -> ?;
+
+/// Gives the command 5 s to end, and hangs up.
+fn close(terminal: ?) -> ?;
+
+/// Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, `signals` and `findings`. [faults.md](faults.md) lists the options.
+fn observe(name: ?, observers: ?, options: ?, body: ?) -> ?;
+
+/// As `observe`, for a fault that the script judges itself: nothing is waited for, and `body` returns the `verdict` (`pass`, `fail` or `inconclusive`) and its `detail`, and may add `outage`, `recovery` and `findings`.
+fn conduct(name: ?, signals: ?, options: ?, body: ?) -> ?;
+
+/// Inside either body: each change of a signal so far, with `signal`, `health`, `detail`, and `at`, which counts as `run_time()` does.
+fn timeline() -> ?;
+
+/// Puts requests that the script has read itself into the reports. Each has `at`, `ok` and `detail`.
+fn record_probe(observer: ?, node: ?, samples: ?) -> ?;
+
+/// Observers that read the `probe` lines of each pod's log.
+fn probe_log(pods: ?) -> ?;
+
+/// Observers that read the `probe` lines of each pod's log.
+fn probe_log(pods: ?, container: ?) -> ?;
+
+/// An observer that reads them from a Nova server's console log.
+fn probe_console(cloud: ?, server_id: ?) -> ?;
+
+/// An observer of what an API says. `read` is called each second and returns `ready(..)`, `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave times out of it.
+fn signal(name: ?, read: ?) -> ?;
+
+/// An observer of what an API says. `read` is called each second and returns `ready(..)`, `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave times out of it.
+fn signal(name: ?, read: ?, pause: ?) -> ?;
+
+/// Deletes pods with no grace period.
+fn kill_pods(pods: ?) -> ?;
+
+/// Deletes pods gracefully.
+fn delete_pods(pods: ?) -> ?;
+
+/// Kills pods and keeps their successors unscheduled. An operator's apply does not end it.
+fn hold_down(pods: ?) -> ?;
+
+/// Sets the number of replicas. An operator may set it back.
+fn scale_to(workloads: ?, replicas: ?) -> ?;
+
+/// Sends SIGKILL to the processes whose command line holds the text.
+fn kill_process(pods: ?, container: ?, text: ?) -> ?;
+
+/// Stops those processes until the fault is lifted.
+fn freeze_process(pods: ?, container: ?, text: ?) -> ?;
+
+/// Drops what arrives at these TCP ports of the pods. It is refused for a pod with `hostNetwork`.
+fn drop_ports(pods: ?, ports: ?) -> ?;
+
+/// Sets the `system-id` of the Open vSwitch in that container.
+fn change_system_id(pods: ?, container: ?, id: ?) -> ?;
+
+/// Points the `secretKeyRef` or `sharedSecretRef` name at this JSON pointer to a throwaway Secret with a random value under `key`.
+fn wrong_secret(object: ?, pointer: ?, key: ?) -> ?;
+
+/// A `PodChaos` or `NetworkChaos` on exactly these pods. `spec` has the action and its parameters, and `peers` are the pods on the other side of a network fault.
+fn chaos_mesh(pods: ?, kind: ?, spec: ?) -> ?;
+
+/// A `PodChaos` or `NetworkChaos` on exactly these pods. `spec` has the action and its parameters, and `peers` are the pods on the other side of a network fault.
+fn chaos_mesh(pods: ?, kind: ?, spec: ?, peers: ?) -> ?;
+
+/// Inside `observe`: stores the undo, injects one of the faults above, and proves that it landed.
+fn inject(fault: ?) -> ?;
+
+/// Inside `observe`: injects a load, which `act` makes and `proof` confirms by returning true. Returns what `act` does. What it creates needs its own undo, as `temporary` and `create` give.
+fn disturb(what: ?, act: ?, proof: ?) -> ?;
+
+/// Lets time pass, and makes the fault inconclusive if it is reverted meanwhile.
+fn hold(duration: ?) -> ?;
+
+/// Undoes a fault now. `observe` lifts the rest when its body ends.
+fn lift(injection: ?) -> ?;
+
+/// Waits until as many new pods are ready as were hit.
+fn wait_replaced(injection: ?) -> ?;
+
+/// Waits until as many new pods are ready as were hit.
+fn wait_replaced(injection: ?, options: ?) -> ?;
+
+/// Declares that the scenario takes the lab's lock at its first write, and then undoes what earlier runs left. `observe`, `temporary` and `create` always do.
+fn exclusive() -> ?;
+
+/// Creates an object that is removed when the run ends, or by `labrig recover`.
+fn temporary(object: ?) -> ?;
+
+/// Declares how plans are drawn from the tasks that have the option `soak`: `duration`, `seed`, `warmup`, `tail`, `rest` (the least and the most) and `pair_percent`. `lib/soak` does this.
+fn soak_rules(rules: ?) -> ?;
+
+/// The checked entries of a catalogue in YAML, from a file or from the bundled `scenarios/`.
+fn chaos_catalogue(path: ?, placeholders: ?) -> ?;
+
+/// The plan of this soak, as in `plan.json`.
+fn soak_plan() -> ?;
+
+/// Plays it under these observers and signals, which take the place of those that a fault gives to `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes).
+fn play_plan(observers: ?) -> ?;
+
+/// Plays it under these observers and signals, which take the place of those that a fault gives to `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes).
+fn play_plan(observers: ?, options: ?) -> ?;
+
+/// For a task beside that: `is_over`, `when` (such as `during s03-agent-kill`), `targeted` (by UID, the `namespace/name` of what faults were aimed at) and `quiet_from` (when the last budget ends).
+fn soak_progress() -> ?;
+
+/// In a fault of a soak: its `name`, `target` (a number to choose a node or a pod by), `hold` and `recovery`. Elsewhere `()`.
+fn planned() -> ?;
+
+/// Declares the cluster that the scenario wants, and returns the one it gets: `kind`, `external` or `sandbox`. `default` is `kind` (options: `cluster`, `provider`, and `external_setting`, the flag that asks for an external cluster), `sandbox` (the running one, and no other) or `own-sandbox`. Without it a scenario acts on the kubeconfig's context.
+fn target(fallback: ?) -> ?;
+
+/// Declares the cluster that the scenario wants, and returns the one it gets: `kind`, `external` or `sandbox`. `default` is `kind` (options: `cluster`, `provider`, and `external_setting`, the flag that asks for an external cluster), `sandbox` (the running one, and no other) or `own-sandbox`. Without it a scenario acts on the kubeconfig's context.
+fn target(fallback: ?, options: ?) -> ?;
+
+/// The cluster's `server`, `context`, default `namespace` and `target`.
+fn cluster() -> ?;
+
+/// Whether the kind cluster exists.
+fn kind_exists() -> ?;
+
+/// The names of its node containers.
+fn kind_nodes() -> ?;
+
+/// Creates it from a map in the form of kind's config file.
+fn kind_create(config: ?) -> ?;
+
+/// Deletes it.
+fn kind_delete() -> ?;
+
+/// Why this machine cannot run sandbox nodes; empty if it can.
+fn sandbox_obstacle() -> ?;
+
+/// Starts the sandbox. With 0 nodes it is a control plane alone.
+fn sandbox_up(nodes: ?) -> ?;
+
+/// Builds an image, or finds it in the cache. The sandbox need not be up.
+fn sandbox_build(recipe_dir: ?) -> ?;
+
+/// Builds an image and puts it on every node.
+fn sandbox_load(recipe_dir: ?) -> ?;
+
+/// Removes the sandbox.
+fn sandbox_down() -> ?;
+
+/// Runs the node probe and records its grades as checks. Returns `ok`, `nodes` and `grades`. `options` maps [its variables](probes.md) to values; the rest come from settings of those names, else the environment.
+fn probe_nodes() -> ?;
+
+/// Runs the node probe and records its grades as checks. Returns `ok`, `nodes` and `grades`. `options` maps [its variables](probes.md) to values; the rest come from settings of those names, else the environment.
+fn probe_nodes(options: ?) -> ?;
+
+/// Runs the port check and records a check for each ordered pair of nodes. Returns `ok`, `pairs` and `notes`. `options` is as for `probe_nodes`.
+fn probe_ports() -> ?;
+
+/// Runs the port check and records a check for each ordered pair of nodes. Returns `ok`, `pairs` and `notes`. `options` is as for `probe_nodes`.
+fn probe_ports(options: ?) -> ?;
+
+/// Declares the `NODE_*` variables of `nodes` or `ports` as settings, so that `--set` takes them and a bad value is refused before any task.
+fn probe_settings(probe: ?) -> ?;
+
+/// Opens a tunnel to a server's pod, ready or not, with the certificate in a cert-manager Secret. Options: `server_name` (required; a name in the server's certificate), `port` (8200), and `timeout` (150 s), for how long a server that is starting is asked again.
+fn openbao(pod: ?, client_secret: ?, options: ?) -> ?;
+
+/// The server's seal status, with `initialized` and `sealed`.
+fn seal_status(bao: ?) -> ?;
+
+/// Initialises the server unless it is, and stores the output under `keys`, a map of a Secret's `namespace`, `name` and `key`. It finishes what a killed run began. Options: `shares` (5), `threshold` (3).
+fn initialize(bao: ?, keys: ?) -> ?;
+
+/// Initialises the server unless it is, and stores the output under `keys`, a map of a Secret's `namespace`, `name` and `key`. It finishes what a killed run began. Options: `shares` (5), `threshold` (3).
+fn initialize(bao: ?, keys: ?, options: ?) -> ?;
+
+/// Unseals the server with the stored shares, unless it is unsealed.
+fn unseal(bao: ?, keys: ?) -> ?;
+
+/// The same connection, with the stored root token.
+fn as_root(bao: ?, keys: ?) -> ?;
+
+/// The same connection, with this token.
+fn with_token(bao: ?, token: ?) -> ?;
+
+/// The `data` at a path, or `()` where the server says that there is none.
+fn read(bao: ?, path: ?) -> ?;
+
+/// Writes to a path.
+fn write(bao: ?, path: ?, body: ?) -> ?;
+
+/// Writes a KV version 2 secret unless the path has ever held one, and returns whether it did.
+fn seed(bao: ?, mount: ?, path: ?, values: ?) -> ?;
+
+/// Logs in, by password or application credential. Options: `secret` (`namespace/name`, with the key `clouds.yaml`), `cloud` (a name in it, or in the local `clouds.yaml`), `tunnel` (reach the endpoints as Services of the cluster; the default with a Secret). With none, `OS_CLOUD` or the other `OS_*` variables count.
+fn openstack() -> ?;
+
+/// Logs in, by password or application credential. Options: `secret` (`namespace/name`, with the key `clouds.yaml`), `cloud` (a name in it, or in the local `clouds.yaml`), `tunnel` (reach the endpoints as Services of the cluster; the default with a Secret). With none, `OS_CLOUD` or the other `OS_*` variables count.
+fn openstack(options: ?) -> ?;
+
+/// Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, `backup` or `volume_service`.
+fn resources(cloud: ?, kind: ?) -> ?;
+
+/// Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, `backup` or `volume_service`.
+fn resources(cloud: ?, kind: ?, filter: ?) -> ?;
+
+/// One resource, or `()`.
+fn resource(cloud: ?, kind: ?, id: ?) -> ?;
+
+/// Creates a server, network, subnet, port, volume or backup. It is marked in its description, and removed when the run ends or by `labrig recover`.
+fn create(cloud: ?, kind: ?, fields: ?) -> ?;
+
+/// Deletes a resource and waits until it is gone.
+fn destroy(cloud: ?, kind: ?, id: ?) -> ?;
+
+/// Deletes a resource and waits until it is gone.
+fn destroy(cloud: ?, kind: ?, id: ?, options: ?) -> ?;
+
+/// Waits for a status with no task under way, and returns the resource. An error state ends the wait at once.
+fn wait_status(cloud: ?, kind: ?, id: ?, status: ?) -> ?;
+
+/// Waits for a status with no task under way, and returns the resource. An error state ends the wait at once.
+fn wait_status(cloud: ?, kind: ?, id: ?, status: ?, options: ?) -> ?;
+
+/// A server's console log.
+fn console_log(cloud: ?, server_id: ?) -> ?;
+
+/// A server's console log.
+fn console_log(cloud: ?, server_id: ?, lines: ?) -> ?;
+
+/// Starts a `soft` or `hard` reboot.
+fn reboot(cloud: ?, server_id: ?, how: ?) -> ?;
+
+/// Starts a live migration.
+fn live_migrate(cloud: ?, server_id: ?) -> ?;
+
+/// Starts a live migration.
+fn live_migrate(cloud: ?, server_id: ?, host: ?) -> ?;
+
+/// Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
+fn request(cloud: ?, service: ?, path: ?) -> ?;
+
+/// Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
+fn request(cloud: ?, service: ?, path: ?, options: ?) -> ?;
+
+/// Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.
+fn command(arguments: ?) -> ?;
+
+/// Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.
+fn command(arguments: ?, options: ?) -> ?;
+
+/// Whether a program is on the `PATH`.
+fn has_program(name: ?) -> ?;
+
+/// The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.
+fn machine() -> ?;
+
+/// Whether a file or directory exists. Paths are relative to the scenario.
+fn file_exists(path: ?) -> ?;
+
+/// The text of a file.
+fn read_file(path: ?) -> ?;
+
+/// The text of a file beside the calling script, also where that is bundled.
+fn read_beside(name: ?) -> ?;
+
+/// The sorted names in a directory.
+fn list_files(directory: ?) -> ?;
+
+/// Writes a file into the run directory and returns its path. Secrets in it are masked, unless the option `credential` is set, which gives the file mode 0600.
+fn write_file(name: ?, text: ?) -> ?;
+
+/// Writes a file into the run directory and returns its path. Secrets in it are masked, unless the option `credential` is set, which gives the file mode 0600.
+fn write_file(name: ?, text: ?, options: ?) -> ?;
+
+/// The path of a cached download. Its checksum is recorded the first time, and other content is refused from then on.
+fn download(url: ?) -> ?;
+
+/// The text of a file below the top directory of a `.tar.gz`.
+fn read_archive(path: ?, name: ?) -> ?;
+
+/// A duration from text such as `1h30m`. Durations add, subtract and compare, and `.millis` is their length. Where one is expected, text or a number of seconds does too.
+fn duration(text: ?) -> ?;
+
+/// A duration.
+fn millis(count: ?) -> ?;
+
+/// A duration.
+fn seconds(count: ?) -> ?;
+
+/// A duration.
+fn minutes(count: ?) -> ?;
+
+/// The time in RFC 3339, to the nanosecond.
+fn now() -> ?;
+
+/// The seconds since 1970 of a time in RFC 3339, with their fraction.
+fn epoch(time: ?) -> ?;
+
+/// The time since the run began.
+fn run_time() -> ?;
+
+/// A generator that gives the same draws for the same seed in every release.
+fn random(seed: ?) -> ?;
+
+/// A whole number from `low` to `high`, both included.
+fn between(random: ?, low: ?, high: ?) -> ?;
+
+/// One of the items.
+fn pick(random: ?, items: ?) -> ?;
+
+/// The items in a drawn order.
+fn shuffled(random: ?, items: ?) -> ?;
+
+/// Unpredictable bytes as hex. The value is masked wherever it would be shown.
+fn random_secret(bytes: ?) -> ?;
+
+/// The field at a path such as `status.conditions.0.type`, or `default` where it is absent. Keys may hold dots.
+fn at(value: ?, path: ?, fallback: ?) -> ?;
+
+/// Whether there is a field at the path.
+fn has(value: ?, path: ?) -> ?;
+
+/// A copy with a merge patch laid over it; `()` removes a field.
+fn merged(value: ?, patch: ?) -> ?;
+
+/// The items as one text.
+fn join(items: ?, separator: ?) -> ?;
+
+/// The lines of a text.
+fn lines(text: ?) -> ?;
+
+/// A copy without outer white space. Rhai's `trim` changes its argument and returns `()`.
+fn trimmed(text: ?) -> ?;
+
+/// A copy with each `old` replaced.
+fn replaced(text: ?, old: ?, new: ?) -> ?;
+
+/// Whether a regular expression matches anywhere.
+fn matches(text: ?, pattern: ?) -> ?;
+
+/// The groups of the first match, or `()`.
+fn captures(text: ?, pattern: ?) -> ?;
+
+/// The value of JSON text.
+fn parse_json(text: ?) -> ?;
+
+/// A value as JSON text.
+fn to_json(value: ?) -> ?;
+
+/// The value of one YAML document, as kubectl reads it.
+fn parse_yaml(text: ?) -> ?;
+
+/// A value as YAML text.
+fn to_yaml(value: ?) -> ?;
+
+/// Text as base64.
+fn base64_encode(text: ?) -> ?;
+
+/// Base64 as text.
+fn base64_decode(text: ?) -> ?;
+
+/// Text as one value of a URL's query, or one part of its path.
+fn url_encode(text: ?) -> ?;
+
+/// The number that a Kubernetes quantity stands for: 0.015 for `15m`, 1024.0 for `1Ki`.
+fn quantity(text: ?) -> ?;
+
+/// The digest, as hex.
+fn sha256(text: ?) -> ?;
+
+/// Returns the text, and masks it from now on. The values of Secrets are masked without this.
+fn secret(text: ?) -> ?;
