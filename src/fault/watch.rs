@@ -97,7 +97,9 @@ impl Watch {
         let of_observer = history.series.iter().find(|series| !is_steady(series)).map(|series| {
             match (&series.lost, series.since(since_ms).iter().rfind(|sample| !sample.ok)) {
                 (Some(why), _) => format!("{} is blind: {why}", series.name),
-                (None, Some(failed)) => format!("a request of {} failed: {}", series.name, failed.detail),
+                (None, Some(failed)) => format!("a request of {} failed: {}", series.name, failed.detail)
+                    .trim_end_matches([':', ' '])
+                    .into(),
                 (None, None) => format!("{} reports too little", series.name),
             }
         });

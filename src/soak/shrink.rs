@@ -90,6 +90,9 @@ impl<'a> Shrinking<'a> {
     }
 
     fn fails(&mut self, faults: &[Position]) -> Result<bool> {
+        if self.smallest == Some(self.plan_of(faults)) {
+            return Ok(true);
+        }
         for _ in 0..self.most_tries {
             match self.once(faults)? {
                 Attempt::Fails => return Ok(true),
@@ -101,7 +104,7 @@ impl<'a> Shrinking<'a> {
     }
 
     fn once(&mut self, faults: &[Position]) -> Result<Attempt> {
-        let plan = self.plan_of(&faults.iter().copied().collect());
+        let plan = self.plan_of(faults);
         let result = (self.attempt)(&plan)?;
         if result == Attempt::Fails {
             self.smallest = Some(plan);
@@ -109,7 +112,8 @@ impl<'a> Shrinking<'a> {
         Ok(result)
     }
 
-    fn plan_of(&self, kept: &BTreeSet<Position>) -> Plan {
+    fn plan_of(&self, faults: &[Position]) -> Plan {
+        let kept: BTreeSet<_> = faults.iter().collect();
         let (mut steps, mut offset) = (Vec::new(), 0);
         for (number, step) in self.original.steps.iter().enumerate() {
             let faults = step.faults.iter().enumerate().filter(|(place, _)| kept.contains(&(number, *place)));

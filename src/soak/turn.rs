@@ -109,6 +109,11 @@ impl Turn {
         self.round.joint(&trial.spec.expected)
     }
 
+    /// The other fault of the step, whose outage this one's figures include.
+    pub fn partner(&self, own: &Trial) -> Option<String> {
+        self.round.trials().iter().map(|trial| trial.spec.name.clone()).find(|name| *name != own.spec.name)
+    }
+
     pub fn report(&self, result: &FaultResult) {
         lock(&self.round.results).push(result.clone());
     }

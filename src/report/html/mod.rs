@@ -19,8 +19,8 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub fn render(story: &Story) -> String {
     let (summary, problems) = (&story.summary, cause::problems(&story.summary));
     let sections = [
-        ("checks", "Checks", tables::checks(summary)),
         ("guests", "What the guests saw", guests(story, &problems)),
+        ("checks", "Checks", tables::checks(summary)),
         ("faults", "Faults", tables::faults(summary)),
         ("findings", "Findings", tables::findings(summary)),
         ("tasks", "Tasks", tasks::timeline(summary)),
@@ -149,7 +149,9 @@ fn first_cause(story: &Story, problem: &Problem, further: usize) -> Markup {
 
 fn replay(story: &Story) -> Markup {
     let (command, settings) = (story.summary.replay(), &story.summary.info.settings);
-    let has_others = settings.keys().any(|name| !command.contains(&format!("{name}=")));
+    // A command that the run has named itself is complete.
+    let has_others = command == story.summary.info.command
+        && settings.keys().any(|name| !command.contains(&format!("{name}=")));
     html! {
         @if !command.is_empty() {
             h3 { "Run it again" }

@@ -122,7 +122,9 @@ fn observe_in_soak(task: &Task, turn: &Turn, spec: TrialSpec, body: &Callback) -
             Err(cancelled) => acted = Err(cancelled),
         }
     }
-    conclude(task, &trial, trial.judge(&expected), acted.err())
+    let mut result = trial.judge(&expected);
+    result.detail.extend(turn.partner(&trial).map(|partner| format!(" (together with {partner})")));
+    conclude(task, &trial, result, acted.err())
 }
 
 fn may_recover(acted: &Result<()>) -> bool {

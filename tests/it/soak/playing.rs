@@ -59,6 +59,10 @@ pub fn overlapping_faults_pass_by_their_joint_bounds(shop: &Shop) {
     assert_check(&verdict, "memory-growth", "pass", "containers judged");
     assert_check(&verdict, "operator-leak", "pass", "1 of 1");
 
+    let harmless =
+        verdict["faults"].as_array().unwrap().iter().find(|fault| fault["name"] == "harmless").unwrap();
+    assert!(harmless["detail"].as_str().unwrap().ends_with("(together with web-down)"), "{harmless}");
+
     let tasks = verdict["tasks"].as_array().unwrap();
     let task = |name: &str| tasks.iter().find(|task| task["name"] == name).unwrap();
     assert_eq!([&task("s02-unfit")["outcome"], &task("elsewhere")["outcome"]], ["skipped", "skipped"]);
