@@ -54,7 +54,9 @@ impl Cluster {
         static INSTALLED: Once = Once::new();
         INSTALLED.call_once(|| {
             let workspace = Self::shared().workspace();
-            succeed(workspace.command(LABRIG, &["apply", "-f", corpus.join("crds").to_str().unwrap()]));
+            // The server establishes them one by one, which takes long on a busy machine.
+            let crds = corpus.join("crds");
+            succeed(workspace.command(LABRIG, &["apply", "--timeout", "10m", "-f", crds.to_str().unwrap()]));
         });
         Self::shared()
     }
