@@ -6,13 +6,11 @@ Usage: soak_memory.py LABRIG   (as root)
 """
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from harness import Cost, cost_of, output_of, sandbox
 
 LINES_AN_HOUR = 36_000
 FAULTS_AN_HOUR = 33
@@ -40,7 +38,7 @@ soak::declare(#{}, || [
 class Measured:
     samples: int
     faults: int
-    peak_mib: float
+    cost: Cost
     report_kb: float
 
 
@@ -82,50 +80,33 @@ def plan(hours: int) -> str:
     return json.dumps({**head, "duration": seconds, "tail": 1, "steps": steps})
 
 
-def measure(labrig: str, directory: Path, hours: int) -> Measured:
-    (directory / "plan.json").write_text(plan(hours))
-    out = directory / f"{hours}h"
-    command = [labrig, "soak", "--replay", "plan.json", "--target", "sandbox"]
-    with (directory / f"{hours}h.log").open("w") as log:
-        soak = subprocess.Popen(
-            [*command, "--out", out], cwd=directory, stdout=log, stderr=log
-        )
-        _, _, usage = os.wait4(soak.pid, 0)
+def measure(labrig: str, hours: int) -> Measured:
+    Path("plan.json").write_text(plan(hours))
+    out = Path(f"{hours}h")
+    # A lost line leaves a fault unjudged, which takes nothing from the load.
+    cost = cost_of([labrig, "soak", "--replay", "plan.json", "--out", out], (0, 3))
     with (out / "events.jsonl").open() as events:
         samples = sum('"event":"sampled"' in line for line in events)
     if samples < 2 * hours * LINES_AN_HOUR:
         sys.exit(f"only {samples} samples arrived for {hours} h: too slow a machine")
     faults = len(json.loads((out / "verdict.json").read_text())["faults"])
-    report = (out / "report.html").stat().st_size
-    return Measured(samples, faults, usage.ru_maxrss / 1024, report / 1000)
+    return Measured(samples, faults, cost, (out / "report.html").stat().st_size / 1000)
 
 
 def main() -> None:
     labrig = str(Path(sys.argv[1]).resolve())
-    with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
-        os.environ["LABRIG_SANDBOX"] = str(directory / "sandbox")
-        (directory / "catalogue.rhai").write_text(CATALOGUE)
-        (directory / "guests.json").write_text(guests())
-        up = ["sandbox", "up", "--nodes", "1", "--owner", str(os.getpid())]
-        apply = ["apply", "-f", "guests.json", "--wait", "--target", "sandbox"]
-        try:
-            for arguments in (up, apply):
-                subprocess.run(
-                    [labrig, *arguments], cwd=directory, check=True, stdout=sys.stderr
-                )
-            began = time.monotonic()
-            results = {hours: measure(labrig, directory, hours) for hours in (1, 12)}
-        finally:
-            subprocess.run([labrig, "sandbox", "down"], check=True)
+    with sandbox(labrig, "--nodes", "1"):
+        Path("catalogue.rhai").write_text(CATALOGUE)
+        output_of([labrig, "apply", "-f", "-", "--wait"], guests())
+        results = {hours: measure(labrig, hours) for hours in (1, 12)}
     for hours, each in results.items():
         print(
-            f"{hours:2} h: {each.samples} samples, {each.faults} faults, "
-            f"peak {each.peak_mib:.1f} MiB, report.html {each.report_kb:.0f} kB"
+            f"{hours} h in {each.cost.seconds:.0f} s: {each.samples} samples, "
+            f"{each.faults} faults, peak {each.cost.mib:.1f} MiB, "
+            f"report.html {each.report_kb:.0f} kB"
         )
-    ratio = results[12].peak_mib / results[1].peak_mib
-    print(f"12 h over 1 h: {ratio:.2f}, fed in {time.monotonic() - began:.0f} s")
-    if results[12].peak_mib >= LIMIT_MIB:
+    print(f"12 h over 1 h: {results[12].cost.mib / results[1].cost.mib:.2f}")
+    if results[12].cost.mib >= LIMIT_MIB:
         sys.exit(f"the peak is not under {LIMIT_MIB} MiB")
 
 
