@@ -8,23 +8,23 @@ use crate::support::Cluster;
 use crate::support::cluster::{manifest, template};
 
 const CATALOGUE: &str = r#"import "lib/soak" as soak;
-    fn set(state) { object("ConfigMap", "state").patch(#{ data: #{ is: state } }); }
+    fn paint(state) { object("ConfigMap", "state").patch(#{ data: #{ colour: state } }); }
     soak::fault("slow", #{ recovery: "1s" }, |plan| {
-        disturb("slow", || set("red"), || true);
+        disturb("slow", || paint("red"), || true);
         sleep(2);
-        set("green");
+        paint("green");
     });
     task("before", #{ soak: #{ recovery: "60s" } }, || {
-        set("red");
+        paint("red");
         sleep(3);
-        set("green");
+        paint("green");
         let killed = #{ name: "main", ready: false, restartCount: 0, image: "", imageID: "", state: #{ terminated: #{ exitCode: 137, reason: "OOMKilled" } } };
         object("Pod", "bystander").patch(#{ status: #{ containerStatuses: [killed] } }, #{ subresource: "status" });
         observe("before", [], #{}, || disturb("nothing", || (), || true));
     });
-    soak::fault("for-good", #{ recovery: "1s", expected: #{ recovery_timeout: 5 } }, |plan| disturb("for good", || set("red"), || true));
+    soak::fault("for-good", #{ recovery: "1s", expected: #{ recovery_timeout: 5 } }, |plan| disturb("for good", || paint("red"), || true));
     soak::declare(#{}, || [signal("state", || {
-        if object("ConfigMap", "state").get().data.is == "green" { ready("") } else { pending("it is red") }
+        if object("ConfigMap", "state").get().data.colour == "green" { ready("") } else { pending("it is red") }
     }, millis(100))]);"#;
 
 #[test]
@@ -34,7 +34,7 @@ fn signals_decide_the_recovery_and_an_oom_kill_is_seen() {
     let idle = template("idle", "true", "Always");
     let spec = format!("spec: {{replicas: 0, selector: {{matchLabels: {{app: idle}}}}, template: {idle}}}");
     here.create(&manifest("apps/v1", "Deployment", "idle", &spec));
-    here.create(&manifest("v1", "ConfigMap", "state", "data: {is: green}"));
+    here.create(&manifest("v1", "ConfigMap", "state", "data: {colour: green}"));
     here.create(&manifest("v1", "Pod", "bystander", "spec: {containers: [{name: main, image: none}]}"));
     let steps = [step(&[("before", 0, 60)]), step(&[("slow", 0, 1)]), step(&[("for-good", 0, 1)])];
     let settings = json!({"SOAK_SETTLE": "1s", "SOAK_PATIENCE": "10s"});
