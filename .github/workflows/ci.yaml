@@ -20,5 +20,5 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with: {persist-credentials: false}
       - uses: ./.github/actions/rust
-      # As root, or every test with sandbox nodes is skipped. Without the summary, which each test's run would append to.
+      # As root, or every test with sandbox nodes is skipped.
       - run: sudo env "PATH=$PATH" "RUSTUP_HOME=$(rustup show home)" .ci/run

@@ -42,8 +42,9 @@ fn each_entry_is_an_experiment_that_chaos_meshs_crds_accept() {
         let metadata = json!({"name": entry["name"]});
         json!({"apiVersion": "chaos-mesh.org/v1alpha1", "kind": entry["kind"], "metadata": metadata, "spec": entry["spec"]})
     };
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": entries().iter().map(experiment).collect::<Vec<_>>()});
+    // Not a List, for which kubectl fetches the whole OpenAPI document.
+    let documents: String = entries().iter().map(|entry| format!("{}\n", experiment(entry))).collect();
     let workspace = Cluster::with_corpus(&corpus).workspace();
     let dry_run = workspace.kubectl("create --dry-run=server --validate=strict -f -");
-    assert_eq!(succeed(dry_run.stdin_bytes(list.to_string())).lines().count(), 52);
+    assert_eq!(succeed(dry_run.stdin_bytes(documents)).lines().count(), 52);
 }

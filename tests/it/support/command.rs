@@ -196,16 +196,9 @@ impl Workspace {
     pub fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Expression {
         let command = cmd(program.as_ref().as_os_str(), arguments).dir(self.directory.path());
         let command = command.env("KUBECONFIG", &self.kubeconfig).env("LABRIG_STATE", self.path("state"));
-        [
-            "HTTP_PROXY",
-            "HTTPS_PROXY",
-            "http_proxy",
-            "https_proxy",
-            "KUBERNETES_SERVICE_HOST",
-            "GITHUB_STEP_SUMMARY",
-        ]
-        .iter()
-        .fold(command.env("PATH", &*PATH), |command, name| command.env_remove(name))
+        ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "KUBERNETES_SERVICE_HOST"]
+            .iter()
+            .fold(command.env("PATH", &*PATH), |command, name| command.env_remove(name))
     }
 
     /// The arguments are split at white space.
