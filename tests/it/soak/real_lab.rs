@@ -24,8 +24,8 @@ fn a_short_soak_passes_and_a_fault_that_leaks_fails() {
 
     let catalogue = r#"import "soak"; import "lib/lab" as lab;
         task("leak", #{ soak: #{ recovery: "60s" } }, || observe("leak", [], #{}, || {
-            let script = "sh /scripts/guest.sh create-network lost; sh /scripts/guest.sh plug lost lost 20
-                sh /scripts/guest.sh ask lost --within 120";
+            let script = `sh /scripts/guest.sh create-network lost; sh /scripts/guest.sh plug lost lost 20
+                sh /scripts/guest.sh ask lost --within 120`;
             disturb("boot a guest", || lab::guest_pods("n1").exec(["sh", "-ec", script]), || true);
         }));"#;
     let settings = json!({"SOAK_NAMESPACES": "openstack", "SOAK_PATIENCE": "10s", "SOAK_SETTLE": "1s"});
