@@ -29,7 +29,7 @@ import "lib/soak" as soak;
 soak::fault("nothing", #{ recovery: "60s" }, |plan| disturb("nothing", || (), || true));
 soak::declare(#{}, || [
     probe_log(objects("Pod", #{ namespace: "bench" })),
-    signal("pods", || ready("")),
+    signal("pods", || ready(""), millis(50)),
 ]);
 """
 
@@ -67,8 +67,8 @@ def guests() -> str:
 
 
 def plan(hours: int) -> str:
-    # A tenth more, for the lines that the kubelet's log rotation loses.
-    seconds = hours * LINES_AN_HOUR * 11 // 10 // LINES_A_SECOND
+    # Half as long again, for a busy machine and for lines that log rotation loses.
+    seconds = hours * LINES_AN_HOUR * 3 // 2 // LINES_A_SECOND
     count = hours * FAULTS_AN_HOUR
     fault = {"name": "nothing", "target": 0, "delay": 0, "hold": 0, "recovery": 60}
     step = {"faults": [fault], "length": 0, "pause": 0}
@@ -76,7 +76,9 @@ def plan(hours: int) -> str:
         {"index": number + 1, "offset": number * seconds // count, **step}
         for number in range(count)
     ]
-    head = {"version": 1, "seed": 0, "catalogue": "catalogue.rhai", "settings": {}}
+    head = {"version": 1, "seed": 0, "catalogue": "catalogue.rhai"}
+    # Settling takes real time, whatever the guests' clocks say.
+    head["settings"] = {"SOAK_SETTLE": "200ms"}
     return json.dumps({**head, "duration": seconds, "tail": 1, "steps": steps})
 
 

@@ -4,7 +4,7 @@ mod chaos_yaml;
 mod gaps;
 mod plans;
 mod playing;
-mod real_lab;
+pub mod real_lab;
 mod shop;
 mod shrinking;
 mod verdict;

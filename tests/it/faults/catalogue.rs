@@ -36,6 +36,7 @@ fn on_real_openstack() {
     let listed = here.run("fault list").stdout;
     let entries: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
 
+    crate::soak::real_lab::a_short_soak_passes_and_a_fault_that_leaks_fails(&here);
     a_guest_gets_its_own_servers_uuid(&here);
     the_busybox_probe_logs_that_uuid(&here, cluster);
     here.run("fault run agent-down --node n2")

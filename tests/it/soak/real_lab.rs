@@ -11,9 +11,7 @@ const RESOURCES: &str = "no leaked OpenStack resource";
 const NAMESPACES: &str = "no leaked ovnmeta namespace";
 
 /// Other tests share this lab, so the checks of all that is in it are left to the soaks of `shop`.
-#[test]
-fn a_short_soak_passes_and_a_fault_that_leaks_fails() {
-    let Some(lab) = RunbookLab::quiet_turn("a soak of the sandbox lab") else { return };
+pub fn a_short_soak_passes_and_a_fault_that_leaks_fails(lab: &RunbookLab) {
     let soak = "soak --duration 30s --seed 12 --set SOAK_NAMESPACES=openstack --format json";
     let verdict = lab.run(soak).says(&["seed 12: 1 fault in 30s"]).json();
     for check in [RECOVERY, CONTAINMENT, RESOURCES, NAMESPACES, "the plan runs to its end"] {
