@@ -26,11 +26,14 @@ pub fn builder(url: &Url, timeout: Duration) -> Result<reqwest::ClientBuilder> {
     });
     let builder =
         reqwest::Client::builder().timeout(timeout).redirect(redirects).dns_resolver(Arc::new(Guarded));
-    let is_local =
-        url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback());
-    Ok(if is_local { builder.no_proxy() } else { builder })
+    Ok(if is_local(url) { builder.no_proxy() } else { builder })
 }
 
+pub fn is_local(url: &Url) -> bool {
+    url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback())
+}
+
+/// A password in it is masked from now on.
 pub fn parse_url(text: &str) -> Result<Url> {
     let url = Url::parse(text.trim()).context(format!("{text:?} is not a URL"))?;
     if let Some(password) = url.password() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryFutureExt, stream};
 use http::Method;
 use serde_json::Value;
 
@@ -75,10 +75,11 @@ impl Cluster {
         for objects in phases.into_values() {
             // One deadline for the phase, however many objects queue up behind the same missing kind.
             let deadline = std::time::Instant::now() + options.patience;
-            let results = stream::iter(objects).map(async |object| {
+            let mut known = self.read_ahead(&objects).await;
+            let results = stream::iter(objects).map(|object| {
                 let patience = deadline.saturating_duration_since(std::time::Instant::now());
-                let id = object.id();
-                self.apply_object(object, options, patience).await.map_err(|error| error.within(id))
+                let (id, known) = (object.id(), known.remove(&object.id()));
+                self.apply_object(object, known, options, patience).map_err(|error| error.within(id))
             });
             let (mut results, mut failures, mut new_kinds) =
                 (results.buffer_unordered(CONCURRENCY), vec![], vec![]);
@@ -124,6 +125,7 @@ impl Cluster {
     async fn apply_object(
         &self,
         mut object: Object,
+        known: Option<Option<Object>>,
         options: &ApplyOptions,
         patience: Duration,
     ) -> Result<Object> {
@@ -138,7 +140,10 @@ impl Cluster {
         };
         self.prepare(&mut object, &resource);
         let path = resource.path(object.namespace(), object.name())?;
-        let live = found(self.fetch(&Request::get(path)).await)?;
+        let live = match known {
+            Some(live) => live,
+            None => found(self.fetch(&Request::get(path)).await)?,
+        };
         if let Some(live) = &live {
             if live.is_deleting() {
                 self.events
@@ -152,8 +157,9 @@ impl Cluster {
                 if self.is_dry_run {
                     adopt::predict_removals(live, &object, &mut after);
                 }
-                let action = if diff::differs(live, &after) { Action::Configured } else { Action::Unchanged };
-                (after, action)
+                let was_written = self.is_dry_run || live.resource_version() != after.resource_version();
+                let is_changed = was_written && diff::differs(live, &after);
+                (after, if is_changed { Action::Configured } else { Action::Unchanged })
             }
             (Err(error), None) if self.is_dry_run && (error.is_not_found() || error.is_transient()) => {
                 (object, Action::Created)

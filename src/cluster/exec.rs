@@ -1,15 +1,11 @@
-//! Commands in pods, and their logs.
+//! Commands in pods.
 
 use std::time::Duration;
 
-use futures::Stream;
-use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::api::AttachParams;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::discovery::segment;
-use super::request::Request;
 use super::{Cluster, LabelSelector, Selection, Subject};
 use crate::error::{Context, Error, Result, bail};
 use crate::manifest::Object;
@@ -21,28 +17,6 @@ pub struct ExecOptions {
     pub container: Option<String>,
     pub stdin: Option<String>,
     pub timeout: Duration,
-}
-
-#[derive(Default)]
-pub struct LogOptions {
-    pub container: Option<String>,
-    pub tail: Option<u32>,
-    pub since: Option<Duration>,
-    pub previous: bool,
-}
-
-impl LogOptions {
-    /// The end of a container's log, given its status. Between two restarts that is the previous one's.
-    pub fn latest_of(status: &serde_json::Value, lines: u32) -> Self {
-        let previous =
-            status["state"]["waiting"].is_object() && status["lastState"]["terminated"].is_object();
-        Self {
-            container: status["name"].as_str().map(String::from),
-            tail: Some(lines),
-            since: None,
-            previous,
-        }
-    }
 }
 
 impl Cluster {
@@ -66,6 +40,10 @@ impl Cluster {
         let program = process::program(command)?;
         self.outwait_gap().await?;
         let output = tokio::time::timeout(options.timeout, self.attach(pod, command, options)).await;
+        // What a command prints when it fails goes into the error.
+        if matches!(&output, Ok(Ok(ended)) if ended.code != 0) {
+            self.learn_secrets_of(pod).await;
+        }
         output
             .unwrap_or_else(|_| {
                 Err(Error::lab(format!("not finished after {}", text::duration(options.timeout))))
@@ -73,35 +51,11 @@ impl Cluster {
             .map_err(|error| error.within(format!("{program} in {}", pod.id())))
     }
 
-    pub async fn logs(&self, pod: &Object, options: &LogOptions) -> Result<String> {
-        let response = self.send(&log_request(pod, options)?).await;
-        let response =
-            response.map_err(|error| Error::from(error).within(format!("the log of {}", pod.id())))?;
-        Ok(String::from_utf8_lossy(&response.body).into())
-    }
-
-    /// The log's lines as they are written, until the container ends.
-    pub async fn follow_log(
-        &self,
-        pod: &Object,
-        options: &LogOptions,
-    ) -> Result<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
-        Ok(self.lines(&log_request(pod, options)?.query("follow", true)).await?)
-    }
-
-    pub(super) fn pod_api(&self, pod: &Object) -> kube::Api<Pod> {
-        kube::Api::namespaced(self.client(), pod.namespace())
-    }
-
     async fn attach(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {
         let parameters = AttachParams::default()
             .container(container(pod, &options.container))
             .stdin(options.stdin.is_some());
-        self.may_write()?;
-        let api = self.pod_api(pod);
-        let opened =
-            async { api.exec(pod.name(), command, &parameters).await.map_err(|error| self.explain(error)) };
-        let mut process = self.within_deadline(opened).await?;
+        let mut process = self.start_in_pod(pod, command, &parameters).await?;
         let (stdin, status) = (process.stdin(), process.take_status().expect("not taken before"));
         let feed = async {
             if let Some((mut pipe, input)) = stdin.zip(options.stdin.as_ref()) {
@@ -122,19 +76,6 @@ impl Cluster {
 pub(super) fn container<'a>(pod: &'a Object, named: &'a Option<String>) -> &'a str {
     let annotated = pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].as_str();
     named.as_deref().or(annotated).unwrap_or(pod.text("/spec/containers/0/name"))
-}
-
-fn log_request(pod: &Object, options: &LogOptions) -> Result<Request> {
-    let path = format!("/api/v1/namespaces/{}/pods/{}/log", segment(pod.namespace())?, segment(pod.name())?);
-    Ok(Request::get(path)
-        .query("container", container(pod, &options.container))
-        .query("previous", options.previous)
-        .query("tailLines", options.tail.map(|lines| lines.to_string()).unwrap_or_default())
-        .query(
-            "sinceSeconds",
-            options.since.map(|since| since.as_secs().max(1).to_string()).unwrap_or_default(),
-        )
-        .patience(Duration::from_secs(2)))
 }
 
 async fn read_all(pipe: Option<impl AsyncRead + Unpin>) -> Result<String> {

@@ -119,7 +119,8 @@ impl Follower {
             .query("watch", true)
             .query("resourceVersion", &version)
             .query("allowWatchBookmarks", true)
-            .query("timeoutSeconds", WATCH_SECONDS);
+            .query("timeoutSeconds", WATCH_SECONDS)
+            .patience(Duration::ZERO);
         let mut lines = self.cluster.lines(&request).await?;
         loop {
             tokio::select! {

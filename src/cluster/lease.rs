@@ -33,7 +33,11 @@ pub enum Fence {
     /// It has not asked for the lock.
     #[default]
     Open,
-    HeldUntil(Instant),
+    Held {
+        until: Instant,
+        /// Why the last renewal failed.
+        obstacle: Option<String>,
+    },
     Lost(String),
 }
 
@@ -92,11 +96,12 @@ impl Cluster {
 
     pub(super) fn check_fence(&self) -> ApiResult<()> {
         match lock(&self.shared.fence).clone() {
-            Fence::HeldUntil(until) if Instant::now() > until => {
-                Err(ApiError::unanswered("the lab's lock could not be renewed"))
+            Fence::Held { until, obstacle } if Instant::now() > until => {
+                let why = obstacle.unwrap_or_else(|| "the server is slow to answer".into());
+                Err(ApiError::unanswered(format!("the lab's lock could not be renewed: {why}")))
             }
             Fence::Lost(why) => Err(ApiError::new(ApiError::LOCK_LOST, why)),
-            Fence::Open | Fence::HeldUntil(_) => Ok(()),
+            Fence::Open | Fence::Held { .. } => Ok(()),
         }
     }
 
@@ -104,13 +109,14 @@ impl Cluster {
         let taker = loop {
             sleep(RENEWAL).await;
             // While the server does not answer, the fence closes by itself, and nobody else can take over either.
-            match self.lease().await {
-                Ok(Some(lease)) if holder_of(&lease) == holder => {
-                    drop(self.claim(&holder, Some(&lease)).await)
-                }
+            let renewed = match self.lease().await {
+                Ok(Some(lease)) if holder_of(&lease) == holder => self.claim(&holder, Some(&lease)).await,
                 Ok(Some(lease)) => break format!("{} holds it now", holder_of(&lease)),
                 Ok(None) => break "it was deleted".into(),
-                Err(_) => {}
+                Err(error) => Err(error),
+            };
+            if let (Err(error), Fence::Held { obstacle, .. }) = (renewed, &mut *lock(&self.shared.fence)) {
+                *obstacle = Some(error.message);
             }
         };
         let why = format!("this run has lost the lab's lock and changes nothing more: {taker}");
@@ -141,7 +147,7 @@ impl Cluster {
         );
         let sent = Instant::now();
         self.send(&request.body("application/json", &lease).past_the_fence()).await?;
-        *lock(&self.shared.fence) = Fence::HeldUntil(sent + TRUSTED);
+        *lock(&self.shared.fence) = Fence::Held { until: sent + TRUSTED, obstacle: None };
         Ok(())
     }
 

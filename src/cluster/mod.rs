@@ -13,10 +13,14 @@ mod goal;
 mod holders;
 mod labels;
 mod lease;
+mod logs;
 mod objects;
+mod pod_secrets;
+mod read_ahead;
 mod request;
 mod selection;
 mod service_proxy;
+mod stream;
 mod survey;
 mod terminal;
 mod tunnel;
@@ -31,10 +35,11 @@ pub use apply::ApplyOptions;
 pub use connect::{Endpoint, KubeconfigChoice};
 pub use delete::DeleteOptions;
 pub use discovery::KindName;
-pub use exec::{ExecOptions, LogOptions};
+pub use exec::ExecOptions;
 pub use goal::Goal;
 pub use labels::LabelSelector;
 pub use lease::NAMESPACE;
+pub use logs::LogOptions;
 pub use objects::{PatchOptions, PatchType};
 pub use selection::{Scope, Selection, Subject};
 pub use terminal::Terminal;
@@ -68,6 +73,8 @@ struct Shared {
     fence: Mutex<lease::Fence>,
     /// The UIDs of what a plan has listed as deleted. Its later steps do not see those objects.
     planned_away: Mutex<HashSet<String>>,
+    /// The UIDs of the pods whose Secrets have been read.
+    searched_pods: Mutex<HashSet<String>>,
 }
 
 impl Cluster {

@@ -191,14 +191,7 @@ impl Cluster {
         let (mut objects, mut next) = (Vec::new(), String::new());
         loop {
             let mut page = self.fetch(&request.clone().query("continue", next)).await?;
-            for mut item in
-                page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
-            {
-                // The items of a built-in list do not say what they are.
-                item["apiVersion"] = resource.api_version().into();
-                item["kind"] = resource.kind.as_str().into();
-                objects.push(received(item));
-            }
+            objects.extend(items_of(&mut page, resource).map(received));
             next = page.text("/metadata/continue").into();
             if next.is_empty() {
                 return Ok((objects, page.resource_version().into()));
@@ -231,6 +224,16 @@ impl Cluster {
         objects.retain(|object| subject.matches(object, default));
         Ok(objects)
     }
+}
+
+/// Takes the items out of a list. Those of a built-in one do not say what they are.
+pub fn items_of<'a>(list: &mut Object, resource: &'a Resource) -> impl Iterator<Item = Value> + use<'a> {
+    let items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+    items.into_iter().map(|mut item| {
+        item["apiVersion"] = resource.api_version().into();
+        item["kind"] = resource.kind.as_str().into();
+        item
+    })
 }
 
 /// Every object from the server passes here, so that no Secret's value is shown afterwards.

@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use futures::io::{AsyncBufRead, AsyncBufReadExt};
-use futures::stream::Stream;
 use http::Method;
 use http_body_util::BodyExt;
 use kube::client::UpgradeConnectionError;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::{Cluster, gaps};
-use crate::error::{Error, with_sources};
+use super::{Cluster, connect, gaps};
+use crate::error::Error;
 use crate::text;
 
 /// Longer than the 30 s that the API server may spend on one webhook.
@@ -27,7 +25,7 @@ pub struct Request {
     accept: &'static str,
     content_type: &'static str,
     body: Vec<u8>,
-    patience: Duration,
+    pub(super) patience: Duration,
     is_fenced: bool,
 }
 
@@ -93,6 +91,18 @@ impl Request {
     /// For how long failures that pass by themselves are retried.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
+    }
+
+    pub(super) fn build(&self) -> ApiResult<http::Request<Vec<u8>>> {
+        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        http::Request::builder()
+            .method(&self.method)
+            .uri(format!("{}?{query}", self.path))
+            .header(http::header::ACCEPT, self.accept)
+            .header(http::header::CONTENT_TYPE, self.content_type)
+            .header(http::header::USER_AGENT, concat!("labrig/", env!("CARGO_PKG_VERSION")))
+            .body(self.body.clone())
+            .map_err(|error| ApiError::new(400, error.to_string()))
     }
 }
 
@@ -185,6 +195,8 @@ impl Cluster {
     pub(super) async fn send(&self, request: &Request) -> ApiResult<Response> {
         let (mut backoff, waiting) = (Backoff::within(request.patience), self.events.waiting());
         let mut through_gap = Backoff::within(if self.is_patient() { gaps::LONGEST } else { Duration::ZERO });
+        // A throttled request was not carried out, so even one that must not be repeated is sent again.
+        let mut throttled = Backoff::within(DEFAULT_PATIENCE);
         loop {
             let allowed = if request.is_fenced { self.check_fence() } else { Ok(()) };
             let answer = match allowed {
@@ -197,6 +209,7 @@ impl Cluster {
                     waiting.show(format!("an answer other than: {}", error.message));
                     backoff.pause().await;
                 }
+                Err(error) if error.code == 429 && !throttled.is_over() => throttled.pause().await,
                 result => return result,
             }
         }
@@ -205,17 +218,6 @@ impl Cluster {
     /// Marks a write as labrig's, and as a dry run on a handle that makes none for real.
     pub(super) fn gated(&self, write: Request, field_manager: &str) -> Request {
         write.query("fieldManager", field_manager).query("dryRun", if self.is_dry_run { "All" } else { "" })
-    }
-
-    /// The lines of a response that goes on, such as a watch. Only its opening has a deadline.
-    pub(super) async fn lines(
-        &self,
-        request: &Request,
-    ) -> ApiResult<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
-        let opened =
-            async { self.client().request_stream(self.build(request)?).await.map_err(|e| self.explain(e)) };
-        let body: std::pin::Pin<Box<dyn AsyncBufRead + Send>> = Box::pin(self.within_deadline(opened).await?);
-        Ok(body.lines())
     }
 
     pub(super) async fn within_deadline<T>(&self, call: impl Future<Output = ApiResult<T>>) -> ApiResult<T> {
@@ -228,16 +230,19 @@ impl Cluster {
 
     pub(super) fn explain(&self, error: kube::Error) -> ApiError {
         match error {
-            kube::Error::Api(status) if status.code == 401 => self.unauthorized("they may have expired"),
+            kube::Error::Api(status) if status.code == 401 => self.unauthorized(),
             kube::Error::Api(status) => ApiError::new(status.code, status.message),
             // The server has answered, though not with the stream that was asked for.
             kube::Error::UpgradeConnection(UpgradeConnectionError::ProtocolSwitch(status)) => {
                 match status.as_u16() {
-                    401 => self.unauthorized("they may have expired"),
-                    _ => ApiError::new(500, format!("{} refused the stream: {status}", self.endpoint())),
+                    401 => self.unauthorized(),
+                    code => ApiError::new(
+                        if matches!(code, 403 | 429 | 503) { code } else { 500 },
+                        format!("{} refused the stream: {status}", self.endpoint()),
+                    ),
                 }
             }
-            kube::Error::Auth(error) => self.unauthorized(&with_sources(&error)),
+            kube::Error::Auth(error) => ApiError::new(401, connect::no_credentials(&error)),
             error => {
                 let chain =
                     std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
@@ -248,34 +253,24 @@ impl Cluster {
     }
 
     async fn attempt(&self, request: &Request) -> ApiResult<Response> {
-        let response = self.client().send(self.build(request)?.map(Into::into)).await;
+        let response = self.client().send(request.build()?.map(Into::into)).await;
         let (head, body) = response.map_err(|error| self.explain(error))?.into_parts();
         let body = body.collect().await.map_err(|error| self.explain(error))?.to_bytes().to_vec();
         let response = Response { code: head.status.as_u16(), body };
         match response.code {
             200..300 => Ok(response),
-            401 => Err(self.unauthorized("they may have expired")),
+            401 => Err(self.unauthorized()),
             code => Err(ApiError::from_status(code, &response.json().unwrap_or_default())),
         }
     }
 
-    fn build(&self, request: &Request) -> ApiResult<http::Request<Vec<u8>>> {
-        let query =
-            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
-        http::Request::builder()
-            .method(&request.method)
-            .uri(format!("{}?{query}", request.path))
-            .header(http::header::ACCEPT, request.accept)
-            .header(http::header::CONTENT_TYPE, request.content_type)
-            .header(http::header::USER_AGENT, concat!("labrig/", env!("CARGO_PKG_VERSION")))
-            .body(request.body.clone())
-            .map_err(|error| ApiError::new(400, error.to_string()))
-    }
-
-    fn unauthorized(&self, why: &str) -> ApiError {
+    fn unauthorized(&self) -> ApiError {
         ApiError::new(
             401,
-            format!("unauthorized: {} does not accept the credentials: {why}", self.endpoint()),
+            format!(
+                "unauthorized: {} does not accept the credentials: they may have expired",
+                self.endpoint()
+            ),
         )
     }
 }

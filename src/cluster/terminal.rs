@@ -40,12 +40,8 @@ impl Cluster {
     ) -> Result<Terminal> {
         let what = format!("{} in {}", process::program(command)?, pod.id());
         let parameters = AttachParams::interactive_tty().container(container(pod, named));
-        self.may_write()?;
-        let api = self.pod_api(pod);
-        let opened =
-            async { api.exec(pod.name(), command, &parameters).await.map_err(|error| self.explain(error)) };
-        let mut process =
-            self.within_deadline(opened).await.map_err(|error| Error::from(error).within(&what))?;
+        let started = self.start_in_pod(pod, command, &parameters).await;
+        let mut process = started.map_err(|error| Error::from(error).within(&what))?;
         let keyboard = Box::pin(process.stdin().expect("it was asked for"));
         let output = Box::pin(process.stdout().expect("it was asked for"));
         let screen = Screen { output, unread: Vec::new() };

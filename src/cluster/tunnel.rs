@@ -104,10 +104,7 @@ impl Route {
 
     async fn forward(&self, local: &mut TcpStream) -> Result<()> {
         let (pod, port) = self.pick().await?;
-        let api = self.cluster.pod_api(&pod);
-        let opened =
-            async { api.portforward(pod.name(), &[port]).await.map_err(|error| self.cluster.explain(error)) };
-        let mut forwarder = self.cluster.within_deadline(opened).await?;
+        let mut forwarder = self.cluster.forward_port(&pod, port).await?;
         let mut remote = forwarder.take_stream(port).expect("the port was asked for");
         let refusal = forwarder.take_error(port).expect("the port was asked for");
         local.set_nodelay(true).ok();

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::{Kind, lock};
@@ -13,6 +14,7 @@ pub const MASK: &str = "[redacted]";
 
 /// Masking anything shorter would garble ordinary words and numbers.
 const SHORTEST_SECRET: usize = 6;
+const SHORTEST_UNUSED: usize = 12;
 
 /// A line of a longer secret, such as a key file, is hidden too when it shows up alone.
 const SHORTEST_LINE: usize = 16;
@@ -31,7 +33,7 @@ struct Known {
 
 static KNOWN: Mutex<Known> = Mutex::new(Known { values: BTreeSet::new(), matcher: None });
 
-/// From now on `secret` is masked: plain, in base64 and JSON-escaped.
+/// From now on `secret` is masked: plain, in base64, JSON-escaped and URL-encoded.
 pub fn register(secret: &str) {
     if secret.trim().len() < SHORTEST_SECRET {
         return;
@@ -39,8 +41,10 @@ pub fn register(secret: &str) {
     let quoted = Value::from(secret.trim()).to_string();
     let forms = [secret.trim().into(), BASE64_STANDARD.encode(secret), quoted[1..quoted.len() - 1].into()];
     let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE).map(String::from);
+    let in_url = (!secret.trim().contains('\n'))
+        .then(|| utf8_percent_encode(secret.trim(), NON_ALPHANUMERIC).to_string());
     let mut known = lock(&KNOWN);
-    for form in forms.into_iter().chain(lines) {
+    for form in forms.into_iter().chain(in_url).chain(lines) {
         if known.values.insert(form) {
             known.matcher = None;
         }
@@ -49,26 +53,41 @@ pub fn register(secret: &str) {
 
 /// Registers the values of `object` if it is a Secret.
 pub fn register_object(object: &Value) {
-    if object["kind"] != "Secret" {
-        return;
-    }
-    register_entries(&object["stringData"]);
-    for encoded in secret_entries(&object["data"]) {
-        match BASE64_STANDARD.decode(encoded).map(String::from_utf8) {
-            Ok(Ok(plain)) => register(&plain),
-            _ => register(encoded),
-        }
-    }
+    values_of(object).iter().for_each(|value| register(value));
+}
+
+/// For a Secret that the run has no use for. Its short values are mostly names, which must stay readable.
+pub fn register_long_values(object: &Value) {
+    values_of(object).iter().filter(|value| value.len() >= SHORTEST_UNUSED).for_each(|value| register(value));
 }
 
 /// Registers the values of a map of plain secrets.
 pub fn register_entries(entries: &Value) {
-    secret_entries(entries).for_each(register);
+    secret_entries(entries).for_each(|value| register(&value));
 }
 
-fn secret_entries(entries: &Value) -> impl Iterator<Item = &str> {
+fn values_of(object: &Value) -> Vec<String> {
+    if object["kind"] != "Secret" {
+        return Vec::new();
+    }
+    let decoded = |encoded: String| {
+        BASE64_STANDARD
+            .decode(&encoded)
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .unwrap_or(encoded)
+    };
+    secret_entries(&object["stringData"]).chain(secret_entries(&object["data"]).map(decoded)).collect()
+}
+
+/// A password of digits that lacks its quotes is a number, which the server refuses and repeats.
+fn secret_entries(entries: &Value) -> impl Iterator<Item = String> {
     let entries = entries.as_object().into_iter().flatten();
-    entries.filter(|(key, _)| !PUBLIC_KEYS.contains(&key.as_str())).filter_map(|(_, value)| value.as_str())
+    entries.filter(|(key, _)| !PUBLIC_KEYS.contains(&key.as_str())).filter_map(|(_, value)| match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    })
 }
 
 pub fn redact(text: &str) -> String {

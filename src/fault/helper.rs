@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -91,15 +90,11 @@ impl Helper {
     pub async fn land(&self, cluster: &Cluster, id: &str, held: Duration, acts: bool) -> Result<()> {
         let manifest = self.manifest(id, id, if acts { "inject" } else { "look" }, held);
         cluster.silent().apply(vec![manifest], &ApplyOptions::default()).await?;
-        let mut lines = cluster.follow_log(&await_start(cluster, id).await?, &LogOptions::default()).await?;
-        let mut said = Vec::new();
-        while let Ok(Some(Ok(line))) = tokio::time::timeout(START_TIMEOUT, lines.next()).await {
-            if line == "landed" {
-                return Ok(());
-            }
-            said.push(line);
+        let log = cluster.log_until(&await_start(cluster, id).await?, "landed", START_TIMEOUT).await?;
+        match log.is_complete {
+            true => Ok(()),
+            false => Err(Error::lab(format!("the helper on {} says: {}", self.node, log.lines.join("; ")))),
         }
-        Err(Error::lab(format!("the helper on {} says: {}", self.node, said.join("; "))))
     }
 
     /// The pod lifts its fault when it is deleted. It may have been killed before it could, and nothing

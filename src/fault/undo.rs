@@ -18,6 +18,8 @@ use crate::openstack::{Cloud, ResourceKind, Source};
 pub const MARK: &str = "labrig.dev/record";
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+const EXCHANGE_ATTEMPTS: usize = 10;
+const EXCHANGE_PAUSE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -116,10 +118,13 @@ impl Swap {
     }
 
     pub async fn stands(&self, cluster: &Cluster) -> Result<bool> {
-        let live = cluster.list(&self.selection()).await?.pop();
-        Ok(live.is_some_and(|live| {
-            live.uid() == self.uid && live.pointer(&self.pointer) == Some(&self.injected)
-        }))
+        Ok(self.current(cluster).await?.as_ref() == Some(&self.injected))
+    }
+
+    /// `None` if the object is gone or is another.
+    async fn current(&self, cluster: &Cluster) -> Result<Option<Value>> {
+        let live = cluster.list(&self.selection()).await?.pop().filter(|live| live.uid() == self.uid);
+        Ok(live.and_then(|live| live.pointer(&self.pointer).cloned()))
     }
 
     async fn restore(&self, cluster: &Cluster) -> Result<()> {
@@ -153,9 +158,20 @@ impl Swap {
             {"op": "test", "path": self.pointer, "value": from},
             {"op": "replace", "path": self.pointer, "value": to},
         ]);
-        cluster
-            .patch(&self.selection(), &patch, &PatchOptions { r#type: PatchType::Json, subresource: None })
-            .await
+        let options = PatchOptions { r#type: PatchType::Json, subresource: None };
+        let mut attempts = 0;
+        while let Err(error) = cluster.patch(&self.selection(), &patch, &options).await {
+            attempts += 1;
+            // Only the reply may have been lost, so the field decides.
+            match self.current(cluster).await? {
+                Some(value) if value == *to => break,
+                Some(value) if value == *from && attempts < EXCHANGE_ATTEMPTS => {
+                    tokio::time::sleep(EXCHANGE_PAUSE).await
+                }
+                _ => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     fn selection(&self) -> Selection {

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
@@ -51,7 +53,9 @@ impl Overlays {
 
     /// Copies the tree, adds `files` to the copy, and returns it with the place of `overlay` in it.
     pub fn stage(&self, overlay: &Path, files: &BTreeMap<PathBuf, String>) -> Result<(TempDir, PathBuf)> {
-        let (root, copy) = (self.root()?, tempfile::tempdir().context("cannot make a temporary directory")?);
+        // The files may hold credentials.
+        let copy = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+        let (root, copy) = (self.root()?, copy.context("cannot make a temporary directory")?);
         let in_copy =
             |path: &Path| path.strip_prefix(&root).map_or(path.into(), |below| copy.path().join(below));
         let trees: &[&str] =

@@ -6,7 +6,6 @@ mod list;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use futures::StreamExt;
 use futures::future::try_join_all;
 use sha2::{Digest, Sha256};
 
@@ -175,20 +174,10 @@ impl PortCheck {
         let pod = cluster.wait(&pods.pod(name)?, &Goal::Ready, self.pod_timeout).await?.remove(0);
         let waiting = cluster.events().waiting();
         waiting.show(format!("{name} to bind its ports"));
-        let mut log = String::new();
-        let read = async {
-            let mut lines = cluster.follow_log(&pod, &LogOptions::default()).await?;
-            while let Some(Ok(line)) = lines.next().await {
-                if line == "listening" {
-                    return Ok(true);
-                }
-                log += &format!("{line}\n");
-            }
-            Ok::<_, Error>(false)
-        };
-        match tokio::time::timeout(self.pod_timeout + self.bind_timeout, read).await.unwrap_or(Ok(false))? {
-            true => Ok(log),
-            false => bail!("{} never logged `listening`\n{}", pod.id(), text::indent(&log)),
+        let log = cluster.log_until(&pod, "listening", self.pod_timeout + self.bind_timeout).await?;
+        match (log.is_complete, log.lines.join("\n")) {
+            (true, text) => Ok(text),
+            (false, text) => bail!("{} never logged `listening`\n{}", pod.id(), text::indent(&text)),
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::script::convert::{Data, Handle, Span, from_data};
 use crate::script::task::Task;
 
 const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
+/// Parts of the names of headers whose values are masked.
+const SECRET_HEADERS: [&str; 5] = ["auth", "token", "api-key", "secret", "cookie"];
 
 /// Tunnels stay open until the run ends, so that a URL that was made from one keeps working.
 #[derive(Default)]
@@ -144,7 +146,7 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
                 None => client.build().context("HTTP client")?.request(method, url.clone()),
             };
             for (name, value) in &options.headers {
-                if name.to_lowercase().contains("auth") || name.to_lowercase().contains("token") {
+                if SECRET_HEADERS.iter().any(|part| name.to_lowercase().contains(part)) {
                     value.split_whitespace().last().into_iter().for_each(secrets::register);
                 }
                 request = request.header(name, value);
