@@ -23,3 +23,10 @@ mod target;
 mod text;
 
 pub use cli::main;
+
+/// The same inputs on every run, so that no test depends on luck. `just fuzz` draws others.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(16514);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

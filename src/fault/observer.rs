@@ -135,6 +135,8 @@ fn parse(line: &str) -> Option<Sample> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -156,5 +158,21 @@ mod tests {
         let seen: Vec<_> =
             console_samples(console, "own").map(|sample| (sample.sequence, sample.ok)).collect();
         assert_eq!(seen, [(1, true), (2, false)]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_console_panics_or_is_ok_without_the_uuid(
+            console in "((\\PC{0,3}probe )([0-9]{1,3} |[0-9]{14,21} |\\PC{0,2} ){2,4}(ok|fail|\\PC{0,2}) (own|\\PC{0,4})\r?\n?){0,5}"
+        ) {
+            let mut series = crate::fault::Series::new("guest", "node");
+            for sample in console_samples(&console, "own") {
+                prop_assert!(!sample.ok || console.contains("own"));
+                series.record(sample, 0);
+            }
+            prop_assert!(series.samples.len() <= console.matches('\n').count());
+        }
     }
 }

@@ -63,7 +63,9 @@ fn flatten(mut value: Value, objects: &mut Vec<Object>) -> Result<()> {
     let is_list = value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
     if is_list && let Some(items) = value.get_mut("items").map(Value::take) {
         return match items {
-            Value::Array(items) => items.into_iter().try_for_each(|item| flatten(item, objects)),
+            Value::Array(items) => {
+                items.into_iter().try_for_each(|item| flatten(typed_as_in(&value, item), objects))
+            }
             Value::Null => Ok(()),
             _ => bail!("the items of a list must be a sequence"),
         };
@@ -71,6 +73,15 @@ fn flatten(mut value: Value, objects: &mut Vec<Object>) -> Result<()> {
     secrets::register_object(&value);
     objects.push(Object::checked(value)?);
     Ok(())
+}
+
+/// The items of a `ConfigMapList`, as the API server prints it, do not say what they are.
+fn typed_as_in(list: &Value, mut item: Value) -> Value {
+    if item.is_object() && item["kind"].is_null() && item["apiVersion"].is_null() {
+        item["kind"] = list["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).into();
+        item["apiVersion"] = list["apiVersion"].clone();
+    }
+    item
 }
 
 #[cfg(test)]

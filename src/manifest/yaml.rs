@@ -12,7 +12,7 @@ use crate::error::{Context, Error, Result, bail};
 
 const MAX_DEPTH: usize = 120;
 
-/// How much aliases may add to one input, in bytes of memory, roughly.
+/// How much anchors and aliases may add to one input, in bytes of memory, roughly.
 const MAX_ALIASED_SIZE: usize = 64 << 20;
 
 #[derive(Debug)]
@@ -98,6 +98,7 @@ impl<'a> Reader<'a> {
             other => bail!("unexpected {other:?}"),
         };
         if let Some(anchor) = anchor {
+            count_copy(&mut self.aliased_size, &value, depth)?;
             self.anchors.insert(anchor, value.clone());
         }
         Ok(value)
@@ -105,10 +106,7 @@ impl<'a> Reader<'a> {
 
     fn alias(&mut self, anchor: usize, depth: usize) -> Result<Value> {
         let Some(value) = self.anchors.get(&anchor) else { bail!("an anchor contains itself") };
-        self.aliased_size += size(value, depth)?;
-        if self.aliased_size > MAX_ALIASED_SIZE {
-            bail!("aliases expand past the limit of {} MiB", MAX_ALIASED_SIZE >> 20);
-        }
+        count_copy(&mut self.aliased_size, value, depth)?;
         Ok(value.clone())
     }
 
@@ -175,6 +173,14 @@ fn typed_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Val
     }
 }
 
+fn count_copy(total: &mut usize, value: &Value, depth: usize) -> Result<()> {
+    *total += size(value, depth)?;
+    if *total > MAX_ALIASED_SIZE {
+        bail!("anchors and aliases expand past the limit of {} MiB", MAX_ALIASED_SIZE >> 20);
+    }
+    Ok(())
+}
+
 fn size(value: &Value, depth: usize) -> Result<usize> {
     let inner = match value {
         _ if depth > MAX_DEPTH => return Err(too_deep()),
@@ -194,6 +200,7 @@ fn too_deep() -> Error {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -240,6 +247,25 @@ mod tests {
                 .contains("nested")
         );
         assert!(documents("&a [*a]").unwrap_err().message.contains("contains itself"));
+    }
+
+    #[test]
+    fn anchors_within_anchors_count_against_the_limit() {
+        let nested = format!("{}{}{}", "&a [".repeat(100), "x".repeat(1 << 20), "]".repeat(100));
+        assert!(documents(&nested).unwrap_err().message.contains("past the limit"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_text_panics_and_what_is_read_survives_writing(
+            text in "(a|0|0x1|-1.5|~|é|\u{feff}|\r|\t|\n|\n  |\n- |\n---\n|: |, |[\\[\\]{}'\"|>#?%\\\\]|&a |\\*a |<<: |!!(int|binary|str) ){0,24}"
+        ) {
+            for document in documents(&text).unwrap_or_default() {
+                prop_assert_eq!(values(&crate::manifest::to_yaml(&document.value)), [document.value]);
+            }
+        }
     }
 
     #[test]

@@ -7,10 +7,3 @@ mod variables;
 mod workload;
 
 pub use variables::{Values, Variable};
-
-/// The same inputs on every run, so that no test depends on luck.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(16514);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
-}

@@ -117,7 +117,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::probe::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_noise_panics_or_passes(output in "((nfsd?|nfsv4)?(: )?\\PC{0,5}\n?){0,6}") {

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
+
 use serde_json::{Value, json};
 
 use super::compare::Comparison;
@@ -69,12 +69,7 @@ fn read(log: &[u8]) -> crate::error::Result<Story> {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        cases: 200,
-        rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_events_give_every_report(log in log(), other in log()) {

@@ -14,6 +14,8 @@ use crate::error::{Error, Result, bail};
 use crate::manifest::Object;
 use crate::text;
 
+const MAX_DEPTH: usize = 200;
+
 pub trait FromScript: Sized {
     fn from_script(value: Dynamic, context: &NativeCallContext) -> Result<Self>;
 }
@@ -57,15 +59,22 @@ impl Span {
 }
 
 pub fn to_json(value: Dynamic) -> Result<Value> {
+    to_json_at(value, 0)
+}
+
+fn to_json_at(value: Dynamic, depth: usize) -> Result<Value> {
+    if depth > MAX_DEPTH {
+        bail!("the value is nested deeper than the limit of {MAX_DEPTH} levels");
+    }
     let value = value.flatten();
     Ok(if value.is_map() {
         value
             .cast::<Map>()
             .into_iter()
-            .map(|(key, field)| Ok((key.to_string(), to_json(field)?)))
+            .map(|(key, field)| Ok((key.to_string(), to_json_at(field, depth + 1)?)))
             .collect::<Result<_>>()?
     } else if value.is_array() {
-        value.cast::<Array>().into_iter().map(to_json).collect::<Result<_>>()?
+        value.cast::<Array>().into_iter().map(|item| to_json_at(item, depth + 1)).collect::<Result<_>>()?
     } else if value.is::<Duration>() {
         format!("{}ms", value.cast::<Duration>().as_millis()).into()
     } else if value.is::<Unknown>() {

@@ -269,7 +269,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::probe::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_damage_to_the_output_panics(at in 0..SAMPLE.len(), cut in 0..80usize, noise in "(?s).{0,20}|[0-9]{30}|== \\PC{0,9}") {

@@ -57,7 +57,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::probe::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_text_panics_and_what_parses_is_written_back(typed in "\\PC{0,12}|([0-9]{1,3}[- ]){0,4}[0-9]{1,3}") {
