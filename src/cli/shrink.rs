@@ -8,7 +8,7 @@ use super::arguments::{self, Common};
 use super::session::Session;
 use super::{scenarios, soak};
 use crate::error::{Error, Result, bail};
-use crate::event::{self, Check, Event, Kind, RunInfo, Sink, Verdict};
+use crate::event::{self, Check, Event, Kind, RunInfo, Sink, Verdict, secrets};
 use crate::report::terminal::Detail;
 use crate::run::Scope;
 use crate::soak::attempts::{Attempts, Rebuild, Recipe};
@@ -84,12 +84,18 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let asks = rebuild.is_none() && matches!(target, Target::External(_)) && !common.yes;
     let has_go_ahead = common.set.iter().any(|(name, _)| name == GO_AHEAD)
         || std::env::var_os(GO_AHEAD).is_some_and(|value| !value.is_empty());
+    let settings =
+        soak::load_catalogue(&plan.catalogue, Some(&plan), &mut common.clone())?.1.given_settings();
+    let is_secret =
+        |(name, _): &(String, String)| settings.get(name).is_some_and(|shown| shown == secrets::MASK);
+    let (environment, plain): (Vec<_>, Vec<_>) = common.set.iter().cloned().partition(is_secret);
     let mut words = common.lab_words();
-    words.extend(common.set.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]));
+    words.extend(plain.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]));
     words.push("--yes".into());
 
     let info = RunInfo {
         scenario: "shrink".into(),
+        settings,
         tasks: [("shrink".into(), Vec::new())].into(),
         ..RunInfo::default()
     };
@@ -108,6 +114,7 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
             check: &check,
             directory,
             arguments: words,
+            environment,
             rebuild,
             deadline,
             count: 0,

@@ -51,17 +51,11 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let stored = replay.as_deref().map(Plan::read).transpose()?;
     let catalogue =
         catalogue.or(stored.as_ref().map(|plan| plan.catalogue.clone())).unwrap_or(METADATA.into());
-    let (origin, yaml) = find(&catalogue)?;
-
-    // Of two values for one setting the later counts.
     let flags =
         [("SOAK_DURATION", duration), ("SOAK_SEED", seed.map(|seed| seed.to_string())), ("SOAK_LOAD", load)];
-    let flags = flags.into_iter().chain([("SOAK_CATALOGUE", yaml)]);
     let mut given = common.clone();
-    given.set = stored.iter().flat_map(|plan| plan.settings.clone()).chain(given.set).collect();
-    given.set.extend(flags.filter_map(|(setting, value)| Some((setting.into(), value?))));
-
-    let scenario = Scenario::load(&origin, scenarios::inputs(&given)?)?;
+    given.set.extend(flags.into_iter().filter_map(|(setting, value)| Some((setting.into(), value?))));
+    let (origin, scenario) = load_catalogue(&catalogue, stored.as_ref(), &mut given)?;
     let Some((entries, rules)) = scenario.soak_catalogue() else {
         bail!("{origin} is no catalogue: it must import \"lib/soak\" and call its `declare`");
     };
@@ -89,6 +83,19 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
         }
         Ok(Some(Soak::new(plan)))
     })
+}
+
+/// Adds to `given` the settings that the plan and the catalogue's name bring.
+pub fn load_catalogue(
+    catalogue: &str,
+    stored: Option<&Plan>,
+    given: &mut Common,
+) -> Result<(Origin, Scenario)> {
+    let (origin, yaml) = find(catalogue)?;
+    // Of two values for one setting the later counts.
+    given.set.splice(..0, stored.iter().flat_map(|plan| plan.settings.clone()));
+    given.set.extend(yaml.map(|path| ("SOAK_CATALOGUE".into(), path)));
+    Scenario::load(&origin, scenarios::inputs(given)?).map(|scenario| (origin, scenario))
 }
 
 /// `labrig soak` with these words, on the cluster that `common` names.

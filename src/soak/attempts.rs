@@ -42,6 +42,8 @@ pub struct Attempts<'a> {
     pub directory: &'a Path,
     /// For every soak, after `soak --replay PLAN`.
     pub arguments: Vec<String>,
+    /// The secret settings, which no command line may show.
+    pub environment: Vec<(String, String)>,
     pub rebuild: Option<Rebuild>,
     pub deadline: Instant,
     pub count: usize,
@@ -114,7 +116,11 @@ impl Attempts<'_> {
         arguments.extend(["--out".into(), out.display().to_string()]);
         let log: PathBuf = out.with_extension("log");
         paths::write(&log, b"")?;
-        let child = duct::cmd(std::env::current_exe().context("labrig's own path")?, arguments)
+        let command = duct::cmd(std::env::current_exe().context("labrig's own path")?, arguments);
+        let child = self
+            .environment
+            .iter()
+            .fold(command, |command, (name, value)| command.env(name, value))
             .env_remove("GITHUB_STEP_SUMMARY")
             .stdin_null()
             .stderr_to_stdout()
