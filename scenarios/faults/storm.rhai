@@ -39,7 +39,7 @@ private fn storm(agent, nursery) {
 }
 
 private fn networks_on(agent) {
-    agent.exec(["ls", "/run/netns"]).stdout.lines().filter(|name| name.starts_with("ovnmeta-")).len()
+    lab::metadata_networks(agent).len()
 }
 
 // The proportional set sizes of the container's processes. A sandbox has no cgroup to ask.

@@ -29,6 +29,11 @@ fn guests() {
     probe_log(guest_pods(()), "guest")
 }
 
+// The namespaces in which an agent serves a network each.
+fn metadata_networks(agent) {
+    agent.exec(["ls", "/run/netns"]).stdout.lines().filter(|name| name.starts_with("ovnmeta-"))
+}
+
 fn is_sandbox() {
     objects("Node", #{ labels: "labrig.dev/sandbox=true" }).exists()
 }

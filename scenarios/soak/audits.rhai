@@ -74,14 +74,19 @@ private fn compare_databases(ns, template) {
 // `cloud` must be an admin's, to see every project.
 fn stuck_resources(cloud) {
     let kinds = [
-        #{ name: "server", filter: #{ all_tenants: 1 }, steady: ["ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED", "SHELVED_OFFLOADED"] },
-        #{ name: "volume", filter: #{ all_tenants: 1 }, steady: ["available", "in-use"] },
-        #{ name: "image", filter: #{}, steady: ["active", "deactivated"] },
+        #{ name: "server", service: (), filter: #{ all_tenants: 1 }, steady: ["ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED", "SHELVED_OFFLOADED"] },
+        #{ name: "volume", service: "block-storage", filter: #{ all_tenants: 1 }, steady: ["available", "in-use"] },
+        #{ name: "image", service: "image", filter: #{}, steady: ["active", "deactivated"] },
     ];
     let stuck = [];
     let seen = [];
     for kind in kinds {
         try {
+            // Only a service that the catalogue lacks is excused. One that does not answer is a finding.
+            if kind.service != () && !cloud.has_service(kind.service) {
+                seen.push(`${kind.name}s: no such service`);
+                continue;
+            }
             let listed = cloud.resources(kind.name, kind.filter);
             seen.push(`${kind.name}s: ${listed.len()}`);
             for item in listed {
@@ -90,12 +95,7 @@ fn stuck_resources(cloud) {
                 }
             }
         } catch (error) {
-            // Only a service that the catalogue lacks is excused. One that does not answer is a finding.
-            if kind.name != "server" && error.message.matches("Endpoint for service \\S+ was not found") {
-                seen.push(`${kind.name}s: no such service`);
-            } else {
-                stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`);
-            }
+            stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`);
         }
     }
     expect_none("stuck-resources", stuck, `all in a steady state (${seen.join(", ")})`);

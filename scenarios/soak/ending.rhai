@@ -39,27 +39,17 @@ private fn describe_sandbox() {
 
 // What was deleted last may take a moment to go.
 private fn expect_no_new(check, before, inventory) {
-    let deadline = run_time() + setting("SOAK_PATIENCE");
-    let leaked = eventually(`${check}`, || {
-        let now = inventory.call() ?? [];
-        let leaked = now.filter(|item| item !in before);
-        if leaked.is_empty() || run_time() > deadline { leaked }
-    }, #{ timeout: setting("SOAK_PATIENCE") + minutes(1), pause: seconds(2) });
+    let new_items = || (inventory.call() ?? []).filter(|item| item !in before);
+    let leaked = settled(check, new_items, |items| items.is_empty(), #{ timeout: setting("SOAK_PATIENCE"), pause: seconds(2) });
     expect(check, leaked.is_empty(), if leaked.is_empty() { `${before.len()} at the start, and none new` } else { leaked.join("; ") });
 }
 
 private fn resources_in(cloud) {
     let found = [];
-    for kind in ["server", "network", "subnet", "port", "volume"] {
-        try {
-            let filter = if kind in ["server", "volume"] { #{ all_tenants: 1 } } else { #{} };
-            found += cloud.resources(kind, filter).map(|item| `the ${kind} ${item.id}`);
-        } catch (error) {
-            // A cloud need not have Cinder.
-            if kind != "volume" || !error.message.matches("Endpoint for service \\S+ was not found") {
-                throw error;
-            }
-        }
+    let volumes = if cloud.has_service("block-storage") { ["volume"] } else { [] };
+    for kind in ["server", "network", "subnet", "port"] + volumes {
+        let filter = if kind in ["server", "volume"] { #{ all_tenants: 1 } } else { #{} };
+        found += cloud.resources(kind, filter).map(|item| `the ${kind} ${item.id}`);
     }
     found
 }
@@ -69,8 +59,7 @@ private fn metadata_namespaces() {
     let agents = lab::agent_on(()).list().filter(|pod| readiness(pod).state == "ready");
     let found = [];
     for agent in agents {
-        let names = agent.exec(["ls", "/run/netns"]).stdout.lines().filter(|name| name.starts_with("ovnmeta-"));
-        found += names.map(|name| `${name} on ${agent.spec.nodeName}`);
+        found += lab::metadata_networks(agent).map(|name| `${name} on ${agent.spec.nodeName}`);
     }
     if !agents.is_empty() { found }
 }

@@ -43,9 +43,5 @@ fn expect_ready() {
 }
 
 private fn await_health() {
-    let deadline = run_time() + setting("SOAK_PATIENCE");
-    eventually("every workload to be ready", || {
-        let status = health();
-        if status.is_ready || run_time() > deadline { status }
-    }, #{ timeout: setting("SOAK_PATIENCE") + minutes(1) })
+    settled("every workload to be ready", || health(), |status| status.is_ready, #{ timeout: setting("SOAK_PATIENCE") })
 }

@@ -95,13 +95,7 @@ impl Cloud {
     /// The answer's JSON, or `None` for a 404.
     pub async fn send(&self, request: &Request<'_>) -> Result<Option<Value>> {
         let what = format!("{} {:?} /{}", request.method, request.service, request.path.join("/"));
-        let mut answer = self.attempt(request).await;
-        // The session keeps a revoked token until it expires, so only a new session gets a new one.
-        if answer.as_ref().is_err_and(|error| error.kind() == osauth::ErrorKind::AuthenticationFailed) {
-            *self.0.session.lock().await =
-                log_in(&self.0.config, &self.0.client, self.0.proxy.as_ref()).await?;
-            answer = self.attempt(request).await;
-        }
+        let answer = self.attempt_logged_in(request).await?;
         match answer {
             Ok(response) => {
                 Ok(Some(serde_json::from_slice(&response.bytes().await.context(what)?).unwrap_or_default()))
@@ -109,6 +103,25 @@ impl Cloud {
             Err(error) if error.kind() == osauth::ErrorKind::ResourceNotFound => Ok(None),
             Err(error) => Err(blame(self.0.proxy.as_ref(), &error).within(what)),
         }
+    }
+
+    /// Whether the catalogue names it. A service that does not answer is there all the same.
+    pub async fn has_service(&self, service: Service) -> Result<bool> {
+        let answer = self.attempt_logged_in(&Request::new(service, Method::GET, &[])).await?;
+        Ok(!answer.is_err_and(|error| error.kind() == osauth::ErrorKind::EndpointNotFound))
+    }
+
+    /// The session keeps a revoked token until it expires, so only a new session gets a new one.
+    async fn attempt_logged_in(
+        &self,
+        request: &Request<'_>,
+    ) -> Result<Result<reqwest::Response, osauth::Error>> {
+        let answer = self.attempt(request).await;
+        if !answer.as_ref().is_err_and(|error| error.kind() == osauth::ErrorKind::AuthenticationFailed) {
+            return Ok(answer);
+        }
+        *self.0.session.lock().await = log_in(&self.0.config, &self.0.client, self.0.proxy.as_ref()).await?;
+        Ok(self.attempt(request).await)
     }
 
     async fn attempt(&self, request: &Request<'_>) -> Result<reqwest::Response, osauth::Error> {

@@ -11,7 +11,7 @@ use super::lookout::Lookout;
 use super::plan::{Plan, Step};
 use super::turn::{Round, Turn};
 use crate::error::{Context, Error, Result};
-use crate::event::{Check, FaultResult, Kind, Outcome, Verdict, lock};
+use crate::event::{Check, Kind, Outcome, Verdict, lock};
 use crate::fault::Watch;
 use crate::run::{STACK_BYTES, Scope};
 use crate::text;
@@ -57,7 +57,9 @@ struct Play<'a> {
     /// When the last step ended, and the sum of the times between steps.
     quiet_since_ms: u64,
     quiet_ms: u64,
-    results: Vec<FaultResult>,
+    passed: usize,
+    /// Of the faults that passed: the longest recovery, and whose it was.
+    slowest: Option<(u64, String)>,
     failed: Vec<&'static str>,
 }
 
@@ -85,7 +87,7 @@ impl Soak {
         catalogue: &dyn Catalogue,
         options: PlayOptions,
     ) -> Result<()> {
-        let (lookout, results, failed) = Default::default();
+        let (lookout, passed, slowest, failed) = Default::default();
         let now_ms = scope.events.elapsed_ms();
         let mut play = Play {
             soak: self,
@@ -97,7 +99,8 @@ impl Soak {
             began_ms: now_ms,
             quiet_since_ms: now_ms,
             quiet_ms: 0,
-            results,
+            passed,
+            slowest,
             failed,
         };
         let played = play.all(catalogue);
@@ -193,8 +196,10 @@ impl Play<'_> {
             let check = if has_spilled { checks::CONTAINMENT } else { checks::RECOVERY };
             self.record(check, Verdict::Fail, format!("{}: {}", step.describe(), result.detail));
         }
-        self.results
-            .extend(round.results().into_iter().map(|result| FaultResult { signals: Vec::new(), ..result }));
+        for result in round.results().into_iter().filter(|result| result.verdict == Verdict::Pass) {
+            self.passed += 1;
+            self.slowest = self.slowest.take().max(Some((result.recovery_ms.unwrap_or(0), result.name)));
+        }
         let until_ms = from_ms + expected.max_recovery.unwrap_or_default().as_millis() as u64;
         let left = Duration::from_millis(until_ms.saturating_sub(self.now_ms()));
         lock(&self.soak.progress).quiet_from = Some(jiff::Timestamp::now() + left);
@@ -229,18 +234,10 @@ impl Play<'_> {
 
     /// Records the checks that have not failed.
     fn conclude(&mut self, completion: Verdict, detail: String) {
-        let judged: Vec<_> = self.results.iter().filter(|result| result.verdict == Verdict::Pass).collect();
-        let recovery = match judged.iter().max_by_key(|result| result.recovery_ms) {
-            Some(slowest) => {
-                let time = text::millis(slowest.recovery_ms.unwrap_or(0));
-                (
-                    Verdict::Pass,
-                    format!(
-                        "{}; the slowest was {} with {time}",
-                        text::count(judged.len(), "fault"),
-                        slowest.name
-                    ),
-                )
+        let recovery = match &self.slowest {
+            Some((recovery_ms, name)) => {
+                let (faults, time) = (text::count(self.passed, "fault"), text::millis(*recovery_ms));
+                (Verdict::Pass, format!("{faults}; the slowest was {name} with {time}"))
             }
             None => (Verdict::Inconclusive, "too few samples: no fault was judged".into()),
         };

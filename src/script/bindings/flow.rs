@@ -69,6 +69,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
          Options: `timeout` (5 minutes), `pause` (1 s).",
         eventually,
     );
+    api.add("settled(what, look, is_done, options?)",
+"As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its \
+         result or the time is over, and returns that result.", settled);
     api.replace(
         "sleep(duration)",
         "Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.",
@@ -183,20 +186,64 @@ fn eventually(
     probe: Callback,
     Data(options): Data<PollOptions>,
 ) -> Result<Dynamic> {
+    poll(
+        &task,
+        &what,
+        &options,
+        || {
+            let value = task.run(&probe, Vec::new())?;
+            Ok((!value.is_unit() && value.as_bool() != Ok(false)).then_some(value))
+        },
+        || None,
+    )
+}
+
+fn settled(
+    task: Task,
+    what: String,
+    look: Callback,
+    is_done: Callback,
+    Data(options): Data<PollOptions>,
+) -> Result<Dynamic> {
+    let last = std::cell::Cell::new(None);
+    poll(
+        &task,
+        &what,
+        &options,
+        || {
+            // A look that fails leaves nothing older to be judged in its place.
+            last.take();
+            let seen = task.run(&look, Vec::new())?;
+            let is_done = task.run(&is_done, vec![seen.clone()])?.as_bool() == Ok(true);
+            last.set(Some(seen.clone()));
+            Ok(is_done.then_some(seen))
+        },
+        || last.take(),
+    )
+}
+
+/// A failure of the lab means not yet. At the timeout, `fallback` may still give a result.
+fn poll(
+    task: &Task,
+    what: &str,
+    options: &PollOptions,
+    attempt: impl Fn() -> Result<Option<Dynamic>>,
+    fallback: impl FnOnce() -> Option<Dynamic>,
+) -> Result<Dynamic> {
     let timeout = Span::or(options.timeout, crate::cluster::DEFAULT_TIMEOUT);
     task.unless_planning(format!("wait for {what}"), || {
         let (deadline, waiting) = (Instant::now() + timeout, task.events().waiting());
         loop {
-            let last_seen = match task.run(&probe, Vec::new()) {
-                Ok(value) if value.is_unit() || value.as_bool() == Ok(false) => String::new(),
+            let last_seen = match attempt() {
+                Ok(Some(value)) => return Ok(value),
+                Ok(None) => String::new(),
                 Err(error) if error.class == Class::Lab => format!(": {}", error.message),
-                result => return result,
+                Err(error) => return Err(error),
             };
             let Some(left) = deadline.checked_duration_since(Instant::now()) else {
-                return Err(Error::lab(format!(
-                    "timed out after {} waiting for {what}{last_seen}",
-                    text::duration(timeout)
-                )));
+                let message =
+                    format!("timed out after {} waiting for {what}{last_seen}", text::duration(timeout));
+                return fallback().ok_or_else(|| Error::lab(message));
             };
             task.may_go_on()?;
             waiting.show(format!("{what}{last_seen}"));

@@ -124,6 +124,13 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
+        "has_service(cloud, service)",
+        "Whether the cloud's catalogue has a service, named as for `request`.",
+        |task: Task, Handle(cloud): Connected, Data(service): Data<Service>| {
+            task.scope.block_on(cloud.has_service(service))
+        },
+    );
+    api.add(
         "request(cloud, service, path, options?)",
         "Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the \
          answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.",
