@@ -35,8 +35,9 @@ fn remove() {
     let releases = operators.map(|name| removal::release(name));
     removal::remove("the hypervisor overlay", [releases, inventory::rendered("hypervisor")]);
     // The operator would make its blockers again for as long as its pod lives.
+    // The lab's release shortens that pod's name with fullnameOverride.
     let pods = objects("Pod", #{ namespace: "openstack" }).list();
-    pods.filter(|pod| pod.metadata.name.starts_with("openstack-hypervisor-operator")).wait_gone(removal::patience());
+    pods.filter(|pod| pod.metadata.name.matches("^(openstack-)?hypervisor-operator")).wait_gone(removal::patience());
     parallel_map(objects("Node").list(), |node| release_node(node));
 }
 
