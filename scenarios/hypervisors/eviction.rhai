@@ -19,7 +19,7 @@ fn evict_and_return(cloud) {
         refuse(`${node} is in maintenance already`);
     }
     let eviction = object("Eviction", node);
-    defer(|| clear_maintenance(node));
+    defer(|| clear_if_own(node));
     hypervisor.patch(#{ spec: #{ maintenance: "manual", maintenanceReason: global::REASON } });
     bounds::holds("the Eviction appears", "EVICTION_START_TIMEOUT", |within| eviction.wait_exists(within));
     bounds::holds("the Eviction succeeds", "EVICTION_TIMEOUT", |within| eviction.wait_reason("Evicting", "Succeeded", within));
@@ -48,6 +48,13 @@ fn end_own_maintenance(cloud) {
                 services.some(|service| service.status == "enabled" && service.state == "up")
             }, within);
         });
+    }
+}
+
+// The run goes on after this step, and someone else may have begun a maintenance since.
+private fn clear_if_own(node) {
+    if object("Hypervisor", node).get().at("spec.maintenanceReason", "") == global::REASON {
+        clear_maintenance(node);
     }
 }
 
