@@ -38,7 +38,7 @@ task("queries", #{ needs: ["settle"], after: ["targets"], about: "Step 4: the da
 
 task("dashboards", #{ after: ["queries"], about: "Step 5: Grafana has both dashboards" }, || {
     let admin = object("Secret", "monitoring/kube-prometheus-stack-grafana");
-    let login = base64_encode(`${admin.secret_value("admin-user")}:${admin.secret_value("admin-password")}`);
+    let login = secret(base64_encode(`${admin.secret_value("admin-user")}:${admin.secret_value("admin-password")}`));
     let grafana = `http://${object("Service", "monitoring/kube-prometheus-stack-grafana").tunnel(80).address}`;
     let signed_in = #{ headers: #{ Authorization: `Basic ${login}` } };
     metrics_stack::expect_dashboards(grafana, signed_in, ["hypervisor-operator", "keystone-operator"]);
