@@ -22,11 +22,7 @@ guard("flags", #{ about: "The flags fit each other and the target" }, || {
 });
 
 guard("overlays", #{ about: "Every overlay that the flags ask for exists" }, || {
-    for name in ["base", "infrastructure"] {
-        if !stack::has_overlay(name) {
-            refuse(`the overlay root has no ${name}/kustomization.yaml: ${stack::ROOT} (see EXTERNAL_OVERLAY and --overlays)`);
-        }
-    }
+    stack::require_core_overlays();
     for opt_in in settings::opt_ins() {
         if !file_exists(`${opt_in.directory}/kustomization.yaml`) {
             refuse(`${opt_in.flag}=true needs ${opt_in.directory}/kustomization.yaml, which does not exist`);

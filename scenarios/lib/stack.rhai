@@ -23,6 +23,15 @@ fn has_overlay(name) {
     file_exists(`${global::ROOT}/${name}/kustomization.yaml`)
 }
 
+// Ends the run unless the overlay root has the two overlays that every stack has.
+fn require_core_overlays() {
+    for name in ["base", "infrastructure"] {
+        if !has_overlay(name) {
+            refuse(`the overlay root has no ${name}/kustomization.yaml: ${global::ROOT} (see EXTERNAL_OVERLAY and --overlays)`);
+        }
+    }
+}
+
 // Where OpenBao's init output is kept.
 fn openbao_keys() {
     #{ namespace: setting("OPENBAO_NAMESPACE"), name: "openbao-init-keys", key: "init-output" }

@@ -34,11 +34,7 @@ const OVERLAYS = [
 
 // Renders everything first, so that a broken overlay stops the run before any delete.
 fn take() {
-    for name in ["base", "infrastructure"] {
-        if !stack::has_overlay(name) {
-            refuse(`${stack::ROOT}/${name}/kustomization.yaml does not exist: check EXTERNAL_OVERLAY`);
-        }
-    }
+    stack::require_core_overlays();
     let present = global::OVERLAYS.filter(|name| stack::has_overlay(name));
     let renders = parallel_map(present, |name| overlay(`${stack::ROOT}/${name}`), #{ limit: 4 });
     let taken = #{ renders: #{}, namespaces: global::NAMESPACES + [setting("OPENBAO_NAMESPACE")] };
