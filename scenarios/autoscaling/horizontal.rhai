@@ -1,7 +1,7 @@
 // The steps of the HPA part. Each returns its `row` of the result table, and `stop`, a reason to skip what builds on it.
 
+import "../lib/table" as table;
 import "block" as block;
-import "tables" as tables;
 import "timeline" as timeline;
 
 fn opt_in() {
@@ -93,7 +93,7 @@ fn opt_out() {
     let steps = ["H1", "H2", "H3", "H4", "H5"].filter(|step| result(step) != ());
     let rows = steps.map(|step| [step, result(step).row]);
     rows.push(["H6", `${outcome(gone, "no HPA").row}; ${outcome(settled, "one replica").row}`]);
-    tables::publish("hpa.md", ["Step", "Result"], rows);
+    table::publish("hpa", ["Step", "Result"], rows);
 }
 
 private fn state() {

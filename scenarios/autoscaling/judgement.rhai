@@ -1,7 +1,7 @@
 // What the samples of a VPA case amount to. A defect fails a check. What merely differs from upstream's
 // documentation is a finding, since the platform's updater has flags of its own.
 
-import "tables" as tables;
+import "../lib/table" as table;
 
 // `seen` has the state before the case (`first`), the samples of its hold (`held`) and of all of it (`samples`), the
 // `successor` of a deleted pod, the VPAReady `reason` that is due, and the rendered `request`. Returns the case's row.
@@ -51,7 +51,7 @@ fn publish(rows) {
         "Seconds with ready=0",
         "Finding",
     ];
-    tables::publish("vpa.md", head, rows);
+    table::publish("vpa", head, rows);
 }
 
 private fn expect_steady(trial, seen) {
