@@ -1,5 +1,7 @@
 // Pins the operators' images. A release that names the tag `latest` would never see a newer image.
 
+import "../lib/registry" as registries;
+
 setting("OPERATOR_REGISTRY_URL", "https://ghcr.io", "Where the digests of the operators' images are looked up; empty: nowhere", #{ keep_empty: true });
 
 // Writes the ConfigMap that each release reads its digest from. Returns the names of those whose
@@ -37,14 +39,7 @@ private fn pin_one(release) {
 
 private fn latest_digest(repository) {
     let registry = setting("OPERATOR_REGISTRY_URL");
-    let grant = fetch(`${registry}/token?scope=repository:${repository}:pull`, #{});
-    let types = [
-        "application/vnd.oci.image.index.v1+json",
-        "application/vnd.oci.image.manifest.v1+json",
-        "application/vnd.docker.distribution.manifest.list.v2+json",
-        "application/vnd.docker.distribution.manifest.v2+json",
-    ];
-    let headers = #{ Authorization: `Bearer ${parse_json(grant.body).at("token", "")}`, Accept: types.join(", ") };
+    let headers = registries::manifest_headers(fetch(registries::token_url(registry, repository), #{}));
     let digest = fetch(`${registry}/v2/${repository}/manifests/latest`, headers).at("headers.docker-content-digest", "");
     if !digest.matches("^sha256:[0-9a-f]{64}$") {
         throw #{ message: `${registry} names no digest for ${repository}:latest` };

@@ -1,16 +1,10 @@
 // What the hypervisor manifests pin or copy, against the registry and the ControlPlane.
 
+import "../lib/registry" as registries;
 import "judge" as judge;
 
 setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The lab's overlay root, relative to the checkout");
 setting("IMAGE_REGISTRY_URL", "https://ghcr.io", "Where the images of ghcr.io are looked up");
-
-const MANIFEST_TYPES = [
-    "application/vnd.oci.image.index.v1+json",
-    "application/vnd.oci.image.manifest.v1+json",
-    "application/vnd.docker.distribution.manifest.list.v2+json",
-    "application/vnd.docker.distribution.manifest.v2+json",
-];
 
 fn rendered() {
     overlay(checkout_path(`${setting("EXTERNAL_OVERLAY")}/hypervisor`))
@@ -62,11 +56,11 @@ private fn look_up(image) {
     }
     let registry = setting("IMAGE_REGISTRY_URL");
     try {
-        let grant = http(`${registry}/token?scope=repository:${parts[0]}:pull`);
+        let grant = http(registries::token_url(registry, parts[0]));
         if grant.status != 200 {
             return #{ digest: "", problem: `${registry} answered ${grant.status} when asked for a token` };
         }
-        let headers = #{ Authorization: `Bearer ${parse_json(grant.body).at("token", "")}`, Accept: global::MANIFEST_TYPES.join(", ") };
+        let headers = registries::manifest_headers(grant);
         let reply = http(`${registry}/v2/${parts[0]}/manifests/${parts[1]}`, #{ headers: headers });
         let digest = if reply.status == 200 { reply.at("headers.docker-content-digest", "") } else { "" };
         let problem = if digest == "" && reply.status != 404 { `${registry} answered ${reply.status} with no digest` } else { "" };
