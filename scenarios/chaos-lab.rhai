@@ -3,6 +3,7 @@
 
 import "lib/stack" as stack;
 import "lib/nova_manage" as nova;
+import "lib/openbao_api" as openbao_api;
 import "deploy/settings" as settings;
 import "deploy/openbao/engines";
 import "deploy/openbao/database_tenant";
@@ -82,7 +83,7 @@ task("controlplane", #{ needs: ["ovn-central", "broker-vhost"], about: "Apply th
 task("openbao-login", #{ about: "Reach OpenBao with the stored root token" }, || {
     let home = setting("OPENBAO_NAMESPACE");
     let server = object("Pod", `${home}/openbao-0`).wait_ready(settings::within("POD_TIMEOUT"))[0];
-    openbao(server, object("Secret", `${home}/openbao-client-tls`), #{ server_name: `openbao.${home}.svc` }).as_root(stack::openbao_keys())
+    openbao_api::reach(home, server).as_root(stack::openbao_keys())
 });
 
 task("controlplane-ready", #{ needs: ["controlplane", "openbao-database-tenant"], about: "The ControlPlane is Ready" }, || {

@@ -6,6 +6,7 @@ import "lib/bounds" as bounds;
 import "lib/cloud" as clouds;
 import "lib/database_tenant" as database_tenant;
 import "lib/gateway" as gateway;
+import "lib/openbao_api" as openbao_api;
 import "lib/quick_start" as quick_start;
 
 setting("OPENBAO_NAMESPACE", "shared-services", "The namespace of OpenBao");
@@ -60,7 +61,7 @@ quick_start::step(order, "verify", "Step 7: write gateway-ca.pem, log in through
 private fn openbao_session() {
     let home = setting("OPENBAO_NAMESPACE");
     let pod = object("Pod", `${home}/openbao-0`).get();
-    let bao = openbao(pod, object("Secret", `${home}/openbao-client-tls`), #{ server_name: `openbao.${home}.svc` });
+    let bao = openbao_api::reach(home, pod);
     if bao.seal_status().sealed {
         fail("OpenBao is sealed: run `labrig up openbao-unseal`");
     }

@@ -1,4 +1,9 @@
-// Writing to OpenBao only what differs, so that a second run and a plan show no change.
+// Reaching OpenBao, and writing to it only what differs, so that a second run and a plan show no change.
+
+// A connection to one of the server's pods, with the stack's client certificate and no token.
+fn reach(namespace, pod) {
+    openbao(pod, object("Secret", `${namespace}/openbao-client-tls`), #{ server_name: `openbao.${namespace}.svc` })
+}
 
 // Writes unless every field already has its value. Give values in the form that a read returns:
 // lists as arrays, and times in seconds.

@@ -1,5 +1,6 @@
 // OpenBao is sealed after every restart, and the finalizers of External Secrets need it open.
 
+import "../lib/openbao_api" as api;
 import "../lib/stack" as stack;
 import "inventory" as inventory;
 import "removal" as removal;
@@ -27,8 +28,7 @@ private fn unseal_pod(pod, keys) {
     } catch (error) {
         return warn(`going on without OpenBao: ${error.message}`);
     }
-    let certificate = object("Secret", `${keys.namespace}/openbao-client-tls`);
-    let server = openbao(pod, certificate, #{ server_name: `openbao.${keys.namespace}.svc` });
+    let server = api::reach(keys.namespace, pod);
     let status = server.seal_status();
     if status.initialized && status.sealed {
         log(`Unsealing ${pod.metadata.name}...`);

@@ -3,6 +3,7 @@
 // The tasks named openbao-* follow the deploy with `after` and do not need it, so each can be run
 // on its own against a deployed lab. They share one connection, through `result`.
 
+import "../../lib/openbao_api" as api;
 import "../../lib/stack" as stack;
 import "../settings" as settings;
 import "../releases" as releases;
@@ -81,5 +82,5 @@ private fn connect(ordinal) {
     let namespace = setting("OPENBAO_NAMESPACE");
     // Running, not Ready: a sealed pod never is.
     pod(ordinal).wait_field("status.phase", "Running", settings::within("POD_TIMEOUT"));
-    openbao(pod(ordinal).get(), object("Secret", `${namespace}/openbao-client-tls`), #{ server_name: `openbao.${namespace}.svc` })
+    api::reach(namespace, pod(ordinal).get())
 }
