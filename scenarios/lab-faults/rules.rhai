@@ -1,7 +1,7 @@
 // When a state is healthy, when it has moved, and when the gate holds. All of it is pure.
 // A state maps each field of state.rhai to a text.
 
-const KINDS = ["NovaCompute", "OVNChassis", "NeutronMetadataAgent", "Cinder", "CinderBackend"];
+export const KINDS = ["NovaCompute", "OVNChassis", "NeutronMetadataAgent", "Cinder", "CinderBackend"];
 
 fn is_healthy(field, value) {
     let parts = value.split(",");

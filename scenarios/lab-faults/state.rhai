@@ -65,7 +65,7 @@ private fn read_field(lab, name) {
         "volume" => cloud.resource("volume", lab.volume).at("status", "gone"),
         "cinder-volume" => nfs_service(cloud),
         "ready" => {
-            let kinds = ["NovaCompute", "OVNChassis", "NeutronMetadataAgent", "Cinder", "CinderBackend"];
+            let kinds = rules::KINDS;
             let found = kinds.map(|kind| objects(kind, #{ namespace: "openstack" })).list();
             found.map(|each| `${each.kind}:${condition(each, "Ready")}`).join(",")
         }

@@ -13,11 +13,7 @@ const PROMPT = "[$#] ";
 // Returns each command's `code` and `output`. What else the guest writes to its console may be part of the output.
 // `server` must be a fresh answer of Nova's, since it names the host.
 fn run(server, commands) {
-    run_within(server, commands, setting("CONSOLE_TIMEOUT"))
-}
-
-fn run_within(server, commands, timeout) {
-    let within = #{ timeout: timeout };
+    let within = #{ timeout: setting("CONSOLE_TIMEOUT") };
     // A console has one user at a time, and a killed run may still be it.
     let attach = ["virsh", "console", "--force", server["OS-EXT-SRV-ATTR:instance_name"]];
     let console = libvirt::pods(server["OS-EXT-SRV-ATTR:host"]).terminal(attach, #{ container: "libvirtd" });
