@@ -61,6 +61,12 @@ fn eventually(what: ?, probe: ?) -> ?;
 /// Calls `probe` until it returns neither `false` nor `()`, and returns that. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
 fn eventually(what: ?, probe: ?, options: ?) -> ?;
 
+/// As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its result or the time is over, and returns that result.
+fn settled(what: ?, look: ?, is_done: ?) -> ?;
+
+/// As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its result or the time is over, and returns that result.
+fn settled(what: ?, look: ?, is_done: ?, options: ?) -> ?;
+
 /// Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.
 fn sleep(duration: ?) -> ?;
 
@@ -549,6 +555,9 @@ fn live_migrate(cloud: ?, server_id: ?) -> ?;
 
 /// Starts a live migration.
 fn live_migrate(cloud: ?, server_id: ?, host: ?) -> ?;
+
+/// Whether the cloud's catalogue has a service, named as for `request`.
+fn has_service(cloud: ?, service: ?) -> ?;
 
 /// Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
 fn request(cloud: ?, service: ?, path: ?) -> ?;

@@ -32,10 +32,9 @@ pub fn lab_file(path: &str) -> &'static str {
     LAB.get_file(path).and_then(File::contents_utf8).expect("a bundled file")
 }
 
-/// The path and text of each YAML or JSON file.
-pub fn manifests() -> Vec<(PathBuf, String)> {
-    let manifests = files().into_iter().filter(|(path, _)| crate::manifest::has_manifest_extension(path));
-    manifests.filter_map(|(path, file)| Some((path, file.contents_utf8()?.into()))).collect()
+/// The path and text of each file.
+pub fn texts() -> impl Iterator<Item = (PathBuf, String)> {
+    files().into_iter().filter_map(|(path, file)| Some((path, file.contents_utf8()?.into())))
 }
 
 /// Writes everything below `root`. If any of the files is there already, it writes none.

@@ -39,8 +39,14 @@ private fn describe_sandbox() {
 
 // What was deleted last may take a moment to go.
 private fn expect_no_new(check, before, inventory) {
-    let new_items = || (inventory.call() ?? []).filter(|item| item !in before);
-    let leaked = settled(check, new_items, |items| items.is_empty(), #{ timeout: setting("SOAK_PATIENCE"), pause: seconds(2) });
+    let new_items = || {
+        let now = inventory.call();
+        if now != () { now.filter(|item| item !in before) }
+    };
+    let leaked = settled(check, new_items, |items| items == [], #{ timeout: setting("SOAK_PATIENCE"), pause: seconds(2) });
+    if leaked == () {
+        return undecided(check, "nothing is ready to be asked");
+    }
     expect(check, leaked.is_empty(), if leaked.is_empty() { `${before.len()} at the start, and none new` } else { leaked.join("; ") });
 }
 

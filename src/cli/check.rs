@@ -18,7 +18,7 @@ pub fn run(common: &Common, paths: &[PathBuf]) -> Result<u8> {
     }
     if paths.is_empty() {
         scripts = bundle::scenario_names().into_iter().map(Origin::find).collect::<Result<_>>()?;
-        manifests = bundle::manifests();
+        manifests = bundle::texts().filter(|(path, _)| manifest::has_manifest_extension(path)).collect();
     }
     // A module may rest on the tasks and settings of its scenario, so it is checked as part of that.
     let modules: Vec<Origin> =

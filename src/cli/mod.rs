@@ -3,6 +3,8 @@
 mod arguments;
 mod check;
 mod doctor;
+#[cfg(test)]
+mod examples;
 mod faults;
 mod inspect;
 mod objects;

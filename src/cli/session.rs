@@ -99,12 +99,16 @@ impl Session {
         self.run.clean_up();
         self.events.emit(Kind::RunFinished);
 
+        let logged = self.log.iter().try_for_each(|log| lock(log).status());
         let mut story = lock(&self.story);
         story.close();
         // Before stdout, which may be gone. A report that cannot be written changes no exit code.
         let page = self.directory.as_deref().and_then(|directory| {
             super::reports::append_step_summary(&story);
-            report::write_all(&story, directory).inspect_err(super::reports::warn).ok()
+            // A full disk is said once, by the error below.
+            report::write_all(&story, directory)
+                .inspect_err(|error| logged.iter().for_each(|()| super::reports::warn(error)))
+                .ok()
         });
         let summary = &story.summary;
         let verdict_written = summary.write_verdict();
@@ -128,9 +132,7 @@ impl Session {
                 place.unwrap_or_default()
             ))?;
         }
-        verdict_written?;
-        self.log.iter().try_for_each(|log| lock(log).status())?;
-        Ok(summary.exit_code())
+        logged.and(verdict_written).map(|()| summary.exit_code())
     }
 
     fn collect_diagnostics(&self) {

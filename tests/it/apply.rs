@@ -277,20 +277,32 @@ fn a_busy_server_and_a_lost_reply_are_tried_again() {
 }
 
 #[test]
-fn a_server_that_is_gone_and_a_denied_verb_each_give_one_clear_line() {
-    let direct = Cluster::shared().namespace("denied");
-    let (gone, _proxy) = proxy::through(&direct, |_, _| {});
-    gone.write("a.yaml", config_map("a", ""))
-        .run("apply -f a.yaml")
-        .exits(2)
-        .says(&["cannot reach http://127.0.0.1"]);
-    let token = succeed(direct.kubectl("create token default"));
-    let config = std::fs::read_to_string(&direct.kubeconfig).unwrap();
-    let admin = config.lines().find_map(|line| line.trim().strip_prefix("token: ")).unwrap();
-    direct
-        .write("weak", config.replace(admin, &token))
-        .write("wrong", config.replace(admin, "expired-token"));
-    direct.run("wait cm/a --kubeconfig weak").exits(2).says(&["cannot list resource \"configmaps\""]);
-    direct.run("wait cm/a --kubeconfig wrong").exits(2).says(&["does not accept the credentials"]);
-    direct.run("wait cm/a --context labrig-sandbx").exits(2).says(&["did you mean \"labrig-sandbox\""]);
+fn many_objects_of_a_kind_are_read_in_one_list_and_reported_one_by_one() {
+    let here = Cluster::shared().namespace("many-maps");
+    let maps = |prefix: &str, count| {
+        (0..count).map(|number| config_map(&format!("{prefix}{number}"), "")).collect::<String>()
+    };
+    let reads = || {
+        let is_read = |entry: &&serde_json::Value| {
+            entry["verb"] == "get" && entry["objectRef"]["namespace"] == "many-maps"
+        };
+        Cluster::shared().requests().iter().filter(is_read).count()
+    };
+    let tally = |actions: [usize; 3]| {
+        let stdout = here.run("apply -f maps.yaml").exits(0).stdout;
+        assert_eq!(
+            [" created", " configured", " unchanged"].map(|action| stdout.matches(action).count()),
+            actions
+        );
+    };
+    here.write("maps.yaml", maps("m", 40));
+    tally([40, 0, 0]);
+    here.write("maps.yaml", maps("m", 41) + &manifest("v1", "ConfigMap", "m0", "data: {new: key}"));
+    tally([1, 1, 39]);
+    assert_eq!(reads(), 0);
+
+    // The list ends among these, before those that are wanted.
+    here.write("others.yaml", maps("a", 100)).run("apply -f others.yaml").exits(0);
+    tally([0, 0, 41]);
+    assert_eq!(reads(), 41);
 }

@@ -5,4 +5,4 @@ mod chaos_mesh;
 mod cloud;
 mod engine;
 mod safety;
-mod toy;
+pub mod toy;

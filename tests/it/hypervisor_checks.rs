@@ -1,4 +1,5 @@
 //! The scenario `hypervisor-checks`.
 
+mod bounds;
 mod judging;
 mod on_the_lab;

@@ -1,13 +1,18 @@
 //! The integration tests: the `labrig` binary against real servers. See `docs/testing.md`.
 
+mod access;
 mod apply;
 mod delete;
 mod demo;
 mod dizzy;
+mod examples;
 mod explain;
 mod faults;
+mod flaky;
 mod hypervisor_checks;
 mod lab_faults;
+mod layers;
+mod limits;
 mod manifests;
 mod metrics_runbooks;
 mod nightly;
@@ -18,8 +23,8 @@ mod reports;
 mod runbooks;
 mod sandbox;
 mod scripts;
+mod secrets;
 mod soak;
 mod stack;
 mod support;
-mod tutorial;
 mod wait;

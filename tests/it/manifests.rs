@@ -1,9 +1,13 @@
 //! The manifest reader against kubectl's own.
 
+use std::collections::BTreeMap;
+
+use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::Workspace;
 use crate::support::command::run;
@@ -14,7 +18,8 @@ const HEAD: &str = "apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: a
 fn read_by_both(text: &str) -> (Vec<Value>, Vec<Value>) {
     let here = Workspace::new();
     here.write("in.yaml", text)
-        .write("s.rhai", r#"task("a", || print(manifests("in.yaml").map(|o| o.spec).to_json()));"#);
+        .write("my files/in it.YML", text)
+        .write("s.rhai", r#"task("a", || print(manifests("my files").map(|o| o.spec).to_json()));"#);
     let printed = here.run("run s.rhai --format json").exits(0).json();
     let theirs = run(here.kubectl("annotate --local -f in.yaml a=b --output json")).exits(0).stdout;
     let theirs = serde_json::Deserializer::from_str(&theirs)
@@ -67,5 +72,64 @@ fn drawn_scalars_read_as_kubectl_reads_them() {
         let is_same_float =
             ours.is_f64() && !theirs.is_i64() && ours.as_f64().zip(theirs.as_f64()).is_some_and(is_close);
         assert!(ours == theirs || is_same_float, "{scalar} reads as {ours}, and in kubectl as {theirs}");
+    }
+}
+
+/// One document with anchors, merge keys and comments, which may be a list.
+fn drawn_object() -> impl Strategy<Value = String> {
+    let scalar =
+        select(&["1", "0644", "yes", "'no'", "\"a # b\"", "~", "1.50", "é", "2001-01-01", "*shared"][..]);
+    let value = scalar.prop_map(String::from).prop_recursive(3, 12, 3, |inner| {
+        let keys = select(&["a", "b", "on", "'c d'", "7"][..]);
+        prop_oneof![
+            vec(inner.clone(), 0..3).prop_map(|items| format!("[{}]", items.join(", "))),
+            (vec((keys, inner), 0..3), select(&["", "<<: *shared, ", "<<: [*shared, {b: 0}], "][..]))
+                .prop_map(|(fields, merge)| {
+                    let fields: BTreeMap<_, _> = fields.into_iter().collect();
+                    format!(
+                        "{{{merge}{}}}",
+                        fields
+                            .iter()
+                            .map(|(key, value)| format!("{key} : {value} "))
+                            .collect::<Vec<_>>()
+                            .join(", ")
+                    )
+                }),
+        ]
+    });
+    (value, select(&["", " # note", "\n# note", "\n\n  ", "\n  text: |\n    a\n\n    b"][..]), 0..4).prop_map(
+        |(value, after, wrapping)| {
+            let spec = format!("spec:\n  shared: &shared {{a: 1, b: [2]}}\n  value: {value}{after}\n");
+            let item = |head: &str| {
+                format!("items:\n- {}\n", format!("{head}{spec}").trim_end().replace('\n', "\n  "))
+            };
+            match wrapping {
+                0 => format!("apiVersion: v1\nkind: List\n{}", item(HEAD)),
+                1 => {
+                    format!("apiVersion: example.com/v1\nkind: SampleList\n{}", item("metadata: {name: a}\n"))
+                }
+                _ => format!("{HEAD}{spec}"),
+            }
+        },
+    )
+}
+
+#[test]
+fn drawn_files_read_as_kubectl_reads_them() {
+    let separator =
+        select(&["---\n", "--- # next\n", "---\n---\n", "---\n# nothing\n---\n", "\n---  \n\n"][..]);
+    let (file, mut runner) = (vec((separator, drawn_object()), 40), TestRunner::deterministic());
+    for (mark, line_end) in [("", "\n"), ("\u{feff}", "\n"), ("", "\r\n"), ("\u{feff}", "\r\n")] {
+        let parts = file.new_tree(&mut runner).unwrap().current();
+        let text: String = parts.iter().map(|(separator, object)| format!("{separator}{object}")).collect();
+        let (ours, theirs) = read_by_both(&format!("{mark}{}", text.replace('\n', line_end)));
+        assert_eq!((ours.len(), theirs.len()), (40, 40));
+        for ((ours, theirs), (_, object)) in ours.iter().zip(&theirs).zip(&parts) {
+            assert_eq!(ours, theirs, "{object}");
+        }
+
+        let as_json = |spec| json!({"apiVersion": "example.com/v1", "kind": "Sample", "metadata": {"name": "a"}, "spec": spec});
+        let text: String = theirs.iter().map(|spec| format!("{:#}\n", as_json(spec))).collect();
+        assert_eq!(read_by_both(&format!("{mark}{}", text.replace('\n', line_end))), (ours, theirs));
     }
 }

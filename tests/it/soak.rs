@@ -5,7 +5,7 @@ mod gaps;
 mod plans;
 mod playing;
 pub mod real_lab;
-mod shop;
+pub mod shop;
 mod shrinking;
 mod verdict;
 mod without_guests;

@@ -2,7 +2,7 @@
 //! the local machine, are the stand-ins of `tests/support`. A lab is slow to make, so a test asks much of one.
 
 mod adoption;
-mod cycle;
+pub mod cycle;
 mod downloads;
 mod failures;
 mod host;

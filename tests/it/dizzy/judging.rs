@@ -208,3 +208,12 @@ fn the_limits_of_the_start_hold_unless_others_are_set() {
     slow.judged("", "--set DIZZY_SOAK_MAX_ERROR_RATE=101").exits(2).says(&["DIZZY_SOAK_MAX_ERROR_RATE"]);
     good().reporting(0, 0, 0).fails(&["error-rate", "p95"], "no operation");
 }
+
+#[test]
+fn the_runner_does_not_start_on_a_nearly_full_volume() {
+    let here = crate::support::Workspace::new();
+    let script = r#"df() { printf 'head\n/dev/a 1 1 523264\n'; }; source "$0""#;
+    let runner = crate::support::source("scenarios/dizzy-soak/runner.sh");
+    let ran = crate::support::command::run(here.command("bash", &["-c", script, runner.to_str().unwrap()]));
+    ran.exits(1).says(&["511 MiB free, and a run needs 512"]);
+}

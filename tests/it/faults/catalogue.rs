@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 
 use crate::runbooks::lab::{CLOUD, RunbookLab};
 use crate::support::command::{Running, succeed};
-use crate::support::{Cluster, LABRIG, Workspace, eventually, is_full, source};
+use crate::support::{Cluster, LABRIG, Workspace, eventually, example, is_full, source};
 
 const HELD: [&str; 8] = [
     "agent-freeze",
@@ -39,7 +39,10 @@ fn on_real_openstack() {
     crate::soak::real_lab::a_short_soak_passes_and_a_fault_that_leaks_fails(&here);
     a_guest_gets_its_own_servers_uuid(&here);
     the_busybox_probe_logs_that_uuid(&here, cluster);
-    here.run("fault run agent-down --node n2")
+    here.write("example.rhai", example("docs/faults.md", "rhai"));
+    here.run("run example.rhai").exits(0).says(&["PASS fault agent-survives on n1"]);
+    here.act_as("breaker", &["read", "fault"]);
+    here.run("fault run agent-down --node n2 --kubeconfig breaker")
         .exits(0)
         .says(&["PASS agent-down: Neutron lists the agent as dead", "Neutron agents: green > red"]);
     here.run("fault run agent-kill --node n3").exits(2).says(&["n1, n2"]);
@@ -56,7 +59,10 @@ fn on_real_openstack() {
         here.run("fault run boot-storm --set STORM_LIMIT_MIB=100")
             .exits(1)
             .says(&["FAIL boot-storm: the agent stays under"]);
-        let all = here.run(&format!("fault run {} --hold 8 --set STORM_NETWORKS=6", entries.join(" ")));
+        let all = here.run(&format!(
+            "fault run {} --kubeconfig breaker --hold 8 --set STORM_NETWORKS=6",
+            entries.join(" ")
+        ));
         all.exits(0).says(&["finding: ", "with 6 networks"]);
     }
 }

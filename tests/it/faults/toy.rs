@@ -20,20 +20,27 @@ pub struct Toy {
     _alone: RwLockWriteGuard<'static, ()>,
 }
 
+fn web() -> String {
+    deployment("web", "echo hello >/srv/index.html; exec httpd -f -p 8080 -h /srv")
+        .replace("spec: {selector", "spec: {replicas: 1, selector")
+}
+
+/// The asker needs the Service's address when it starts, so it fails until that is in its environment.
+pub fn manifests() -> String {
+    let service = manifest(
+        "v1",
+        "Service",
+        "web",
+        "spec: {selector: {app: web}, ports: [{port: 80, targetPort: web}]}",
+    );
+    service + &web() + &deployment("asker", &format!("test $WEB_SERVICE_HOST || exit; {PROBE}"))
+}
+
 impl Toy {
     pub fn deploy(namespace: &'static str) -> Option<Self> {
         let _alone = has_root(namespace).then(quiet_machine)?;
         let here = Cluster::with_nodes().namespace(namespace);
-        here.create(&manifest(
-            "v1",
-            "Service",
-            "web",
-            "spec: {selector: {app: web}, ports: [{port: 80, targetPort: web}]}",
-        ));
-        let web = deployment("web", "echo hello >/srv/index.html; exec httpd -f -p 8080 -h /srv")
-            .replace("spec: {selector", "spec: {replicas: 1, selector");
-        here.write("web.yaml", web).write("asker.yaml", deployment("asker", PROBE));
-        here.run("apply -f web.yaml -f asker.yaml --wait").exits(0);
+        here.write("all.yaml", manifests()).write("web.yaml", web()).run("apply -f all.yaml --wait").exits(0);
         Some(Self { here, namespace, _alone })
     }
 

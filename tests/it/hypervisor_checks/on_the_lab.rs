@@ -144,7 +144,17 @@ fn a_flawed_lab_fails_each_check() {
     lab.quirks(&["no-reissue"]);
     let stalled = lab.checks("reissue --set REISSUE_TIMEOUT=2s");
     lab.quirks(&[]);
+    // The agent writes each key as the file `new` first.
+    let in_agents = |command: &str| {
+        let agents = r#"objects("Pod", #{ namespace: "hypervisor-system", labels: "app.kubernetes.io/name=kvm-node-agent" })"#;
+        lab.task(&format!(r#"for pod in {agents}.list() {{ pod.exec(["sh", "-c", "{command}"]); }}"#))
+            .exits(0)
+    };
+    in_agents("until mkdir /pki/new; do sleep 0.1; done");
+    let unwritten = lab.checks("reissue --set REISSUE_TIMEOUT=15s");
+    in_agents("rmdir /pki/new");
     lab.checks("reissue").exits(0);
+    assert!(names(&unwritten.exits(1), "fail").contains(&"the keys on n1 are written again".into()));
     assert_eq!(
         names(&ran.exits(1), "fail"),
         [
@@ -200,6 +210,10 @@ fn the_cpu_follows_the_pod_that_takes_the_reboot() {
 
     let ran = lab.checks("cpu-mode --set COMPUTE_REPORT_TIMEOUT=1s").exits(1);
     assert!(names(&ran, "fail").contains(&"A: nova-compute on n1 takes requests".into()), "{ran}");
+    is_as_before();
+
+    let ran = lab.checks("cpu-mode --set SERVER_TIMEOUT=0").exits(1);
+    assert!(names(&ran, "fail").contains(&"A: cpu-a is ACTIVE".into()), "{ran}");
     is_as_before();
 }
 

@@ -189,6 +189,16 @@ fn a_lab_that_is_not_fit_gets_no_fault() {
     lab.faults("--out paused").finish().exits(3).says(&["domain=paused"]).never_says(&["injected"]);
     lab.assert_as_found();
 
+    let foreign = r#"let volume = clouds::keep(cloud, "volume", #{ name: "foreign", size: 1, volume_type: "nfs" });
+        cloud.wait_status("volume", volume.id, "available");"#;
+    let with_cloud = |body: &str| {
+        let script = format!("import \"lib/cloud\" as clouds;\ntask(\"t\", || {{ {CLOUD} {body} }});");
+        lab.write("volume.rhai", script).run("run volume.rhai").exits(0)
+    };
+    with_cloud(foreign);
+    let refused = lab.runbook("nfs-backend clean-up");
+    with_cloud(r#"clouds::discard_named(cloud, "volume", "foreign");"#);
+    refused.exits(2).says(&["without nfs1 these volumes could not be managed"]);
     lab.runbook("nfs-backend clean-up").exits(0);
     lab.quirks(&["stall:ControlPlane", "stall:HelmRelease"]);
     let namesake = r#"cloud.resources("server")[0].id"#;

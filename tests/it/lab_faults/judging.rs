@@ -218,3 +218,18 @@ fn the_proving_run_of_2026_10_04_passes_and_each_of_its_checks_can_fail() {
         ],
     );
 }
+
+#[test]
+fn a_gate_without_keystone_says_nothing_about_the_guest() {
+    let here = crate::support::Cluster::shared().namespace("no-keystone");
+    let auth =
+        "{auth_url: 'http://keystone.no-keystone.svc:5000', username: u, password: p, project_name: p}";
+    let clouds = format!("stringData: {{clouds.yaml: \"clouds: {{lab: {{auth: {auth}}}}}\"}}");
+    here.create(&crate::support::cluster::manifest("v1", "Secret", "cloud", &clouds));
+    let script = r#"import "lab-faults/gate" as gate;
+        task("t", || gate::await_twice(#{ cloud: (), server: "a", host: "n1" }, [], run_time(), seconds(0)));"#;
+    let ran = here
+        .write("t.rhai", script)
+        .run("run t.rhai --set LAB_FAULTS_WINDOW=0 --set CLOUD_SECRET=no-keystone/cloud");
+    ran.exits(3).says(&["Keystone cannot be reached, so the gate cannot be judged"]);
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::cluster::manifest;
 use crate::support::command::{refusal, succeed};
-use crate::support::{Cluster, Workspace};
+use crate::support::{Cluster, Workspace, proxy};
 
 #[test]
 fn a_bad_value_is_refused_by_name_before_any_cluster_is_asked() {
@@ -102,4 +102,16 @@ fn what_keeps_a_probe_from_running_exits_2_and_leaves_nothing() {
         .exits(2)
         .says(&["pods of an earlier run", "a.test/hold"]);
     assert_eq!(succeed(here.kubectl("get jobs,pods --output name")), "pod/stuck");
+
+    here.set_status("node/b", json!({"conditions": [{"type": "Ready", "status": "True"}]}));
+    let (undeleting, _proxy) =
+        proxy::through(&here, |exchange, upstream| match exchange.line().starts_with("DELETE") {
+            true => exchange.reply(403, r#"{"message": "no deletes"}"#),
+            false => exchange.forward(upstream, u64::MAX),
+        });
+    let grades =
+        undeleting.run("probe nodes --set NODE_PROBE_TIMEOUT=1 --format json").exits(2).json()["grades"]
+            .take();
+    let clean_up = grades.as_array().unwrap().iter().find(|grade| grade["check"] == "clean-up").unwrap();
+    assert!(clean_up["status"] == "ERROR" && clean_up.to_string().contains("no deletes"), "{clean_up}");
 }

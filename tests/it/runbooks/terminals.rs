@@ -59,6 +59,8 @@ fn a_console_gives_exit_codes_and_fails_without_a_login() {
         .never_says(&["not-the-one"]);
     let printed = r#"[{"code":0,"output":"lab-1"},{"code":3,"output":"a\nb"}]"#;
     lab.run("run console.rhai type").exits(0).says(&[printed]);
+    lab.write("example.rhai", crate::support::example("docs/runbooks.md", "rhai"));
+    lab.run("run example.rhai").exits(0).says(&["Linux"]);
     lab.quirks(&["console-dead"]);
     lab.run("run console.rhai type --set CONSOLE_TIMEOUT=5")
         .exits(1)

@@ -101,13 +101,3 @@ fn a_metadata_agent_that_its_webhook_would_refuse_is_refused() {
     here.write("lab/agent.yaml", format!("# old\n{}", agent.replace("2026", "2025")));
     here.run("check lab").exits(2).says(&["agent.yaml:2:", "spec.openStackRelease: must be 2026.1 or later"]);
 }
-
-#[test]
-fn the_examples_in_the_docs_pass_the_check() {
-    let here = Workspace::new();
-    for page in ["README.md", "docs/scripting.md", "docs/faults.md", "docs/soak.md", "docs/runbooks.md"] {
-        let text = std::fs::read_to_string(crate::support::source(page)).unwrap();
-        let example = text.split("```rhai\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
-        here.write("example.rhai", example).run("check example.rhai").exits(0);
-    }
-}

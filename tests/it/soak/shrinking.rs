@@ -23,7 +23,14 @@ pub fn a_lab_that_does_not_recover_ends_the_search(shop: &Shop) {
         .says(&["absent.rhai"]);
     run(shop.numbered(&format!("{shrink} --yes --check nothing"))).exits(2).says(&["did not fail"]);
     run(shop.numbered(&format!("{shrink} --yes --budget 0"))).exits(3).says(&["the time budget is spent"]);
-    run(shop.numbered(&format!("{shrink} --yes"))).exits(3).says(&["the lab has not recovered"]);
+    shop.add_faults(
+        r#"let key = setting("KEY", "", "", #{ secret: true }); print(`${key.len()} characters`);"#,
+    );
+    let ended = run(shop.numbered(&format!("{shrink} --yes --set KEY=MARKED-key"))).exits(3);
+    ended.says(&["the lab has not recovered"]).never_says(&["MARKED"]);
+    let (attempt, all) = (format!("{}/attempt-01", shop.last_run()), shop.all_text(&shop.last_run()));
+    assert!(shop.read(&format!("{attempt}/soak.log")).contains("10 characters") && !all.contains("MARKED"));
+    assert!(!shop.events(&format!("{attempt}/soak"))[0]["command"].to_string().contains("KEY="));
 }
 
 #[test]

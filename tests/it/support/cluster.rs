@@ -66,9 +66,9 @@ impl Cluster {
         OwnCluster { cluster: Self::start(0), _load }
     }
 
-    /// Two nodes for one test, which has the machine to itself.
-    pub fn own_with_nodes(quiet: RwLockWriteGuard<'static, ()>) -> OwnCluster {
-        OwnCluster { cluster: Self::start(2), _load: Box::new(quiet) }
+    /// Two nodes for one test. `load` is its share of the machine.
+    pub fn own_with_nodes(load: impl std::any::Any) -> OwnCluster {
+        OwnCluster { cluster: Self::start(2), _load: Box::new(load) }
     }
 
     pub fn kubeconfig(&self) -> PathBuf {

@@ -271,6 +271,24 @@ impl Workspace {
         self.patch(&format!("{object} --subresource status"), serde_json::json!({"status": status}));
     }
 
+    /// Writes the kubeconfig `name`, of a new account that has these roles of `docs/rbac.yaml` and no others.
+    pub fn act_as(&self, name: &str, roles: &[&str]) -> &Self {
+        self.create(&fs::read_to_string(super::source("docs/rbac.yaml")).unwrap());
+        let mut config = run(self.kubectl("config view --raw --flatten --output json")).exits(0).json();
+        let namespace =
+            config["contexts"][0]["context"]["namespace"].as_str().unwrap_or("default").to_owned();
+        succeed(self.kubectl(&format!("create serviceaccount {name}")));
+        for role in roles {
+            let binding = format!(
+                "{namespace}-{name}-{role} --clusterrole labrig-{role} --serviceaccount {namespace}:{name}"
+            );
+            succeed(self.kubectl(&format!("create clusterrolebinding {binding}")));
+        }
+        config["users"][0]["user"]["token"] =
+            succeed(self.kubectl(&format!("create token {name} --duration 3h"))).into();
+        self.write(name, config.to_string())
+    }
+
     pub fn exists(&self, object: &str) -> bool {
         !succeed(self.kubectl(&format!("get {object} --ignore-not-found --output name"))).is_empty()
     }

@@ -22,6 +22,12 @@ pub fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A page's first block in this language.
+pub fn example(page: &str, language: &str) -> String {
+    let text = std::fs::read_to_string(source(page)).unwrap();
+    text.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().into()
+}
+
 /// `just test-full` runs the whole of each matrix.
 pub fn is_full() -> bool {
     std::env::var_os("LABRIG_TEST_FULL").is_some_and(|value| !value.is_empty())

@@ -161,7 +161,8 @@ def templates(world: World, release: Release) -> list[Obj]:
             for left in chart.leftovers(release)
             if left["kind"] == "PersistentVolumeClaim"
         ]
-        path = f"{release.namespace}/{chart.deployment or release.name}"
+        own_name = dig(release.values, "fullnameOverride") or release.name
+        path = f"{release.namespace}/{chart.deployment or own_name}"
         tags = {OPERATOR_LABEL: release.chart}
         objects.append(deployment(path, tags, release.image, volumes=volumes))
         objects.append(new(RBAC, "ClusterRole", f"{release.name}-manager"))

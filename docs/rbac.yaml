@@ -1,0 +1,61 @@
+# Roles for an account that is no cluster admin. access.md says which command needs which.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: labrig-read}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, events, namespaces, nodes, pods, pods/log, services]
+    verbs: [get, list, watch]
+  - apiGroups: [apps, batch, storage.k8s.io]
+    resources: [daemonsets, deployments, jobs, statefulsets, storageclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [labrig]
+    verbs: [get]
+  - apiGroups:
+      - c5c3.io
+      - chaos-mesh.org
+      - helm.toolkit.fluxcd.io
+      - kustomize.toolkit.fluxcd.io
+      - neutron.openstack.c5c3.io
+      - nova.openstack.c5c3.io
+      - ovn.openstack.c5c3.io
+      - source.toolkit.fluxcd.io
+    resources: ["*"]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: labrig-probe}
+rules:
+  - apiGroups: ["", batch]
+    resources: [jobs, pods]
+    verbs: [create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: labrig-fault}
+rules:
+  # The lock.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create, update, delete]
+  # Undo records, helper pods, a throwaway Secret, and OpenStack's credentials.
+  - apiGroups: [""]
+    resources: [configmaps, pods, secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/exec, pods/portforward]
+    verbs: [get, create]
+  # A scale, or a reference to a Secret.
+  - apiGroups: [apps, neutron.openstack.c5c3.io]
+    resources: [daemonsets, deployments, neutronmetadataagents, statefulsets]
+    verbs: [patch]
+  - apiGroups: [chaos-mesh.org]
+    resources: [networkchaos, podchaos]
+    verbs: [create, patch, delete]
