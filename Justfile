@@ -12,14 +12,25 @@ demo:
 test *arguments:
     tests/run {{ arguments }}
 
-# Run the tests with the whole of each matrix
+# Run the tests with the whole of each matrix, then install labrig both ways
 test-full *arguments:
     LABRIG_TEST_FULL=1 tests/run {{ arguments }}
+    tests/install
+
+# Give each parser's property test this many inputs, from a new seed
+fuzz cases="100000":
+    seed=$(date +%s) && echo "seed $seed" && PROPTEST_RNG_SEED=$seed PROPTEST_CASES={{ cases }} cargo test --lib -- panics report::tests
+
+# Compare labrig's speed with kubectl's, and a deploy with its critical path
+bench corpus=env("LABRIG_CORPUS", "../shared/corpus"):
+    cargo build --release --locked
+    python3 -B benches/speed.py "${CARGO_TARGET_DIR:-target}/release/labrig" "{{ corpus }}"
+    python3 -B benches/deploy.py "${CARGO_TARGET_DIR:-target}/release/labrig" "{{ corpus }}"
 
 # Measure the runner's memory over a 12-hour history; needs root
 bench-soak:
     cargo build --release --locked
-    python3 benches/soak_memory.py "${CARGO_TARGET_DIR:-target}/release/labrig"
+    python3 -B benches/soak_memory.py "${CARGO_TARGET_DIR:-target}/release/labrig"
 
 # Run everything that CI runs
 ci:

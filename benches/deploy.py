@@ -4,7 +4,7 @@ The controllers are the stand-ins of tests/support/stack, and a release takes a 
 time. The critical path is the longest chain through the task graph, with the times
 that the tasks took in that run.
 
-Usage: deploy.py LABRIG CORPUS   (with LABRIG_TEST_VAULT set)
+Usage: deploy.py LABRIG CORPUS
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from harness import cost_of, sandbox
+from harness import cost_of, output_of, sandbox
 
 RELEASE_SECONDS = 3
 SUPPORT = Path(__file__).resolve().parent.parent / "tests/support"
@@ -60,6 +60,7 @@ def deploy(labrig: str, corpus: Path, *options: str) -> tuple[float, float]:
 
 def main() -> None:
     labrig, corpus = (Path(argument).resolve() for argument in sys.argv[1:])
+    os.environ["LABRIG_TEST_VAULT"] = output_of([SUPPORT.parent / "vault", labrig])
     seconds, critical = deploy(str(labrig), corpus)
     serial, _ = deploy(str(labrig), corpus, "--jobs", "1")
     print(

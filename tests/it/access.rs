@@ -179,7 +179,7 @@ fn the_documented_roles_suffice() {
     toy.run("wait deployment/web --kubeconfig reader").exits(0);
     toy.run("probe ports --kubeconfig reader").exits(2).says(&["cannot patch resource \"pods\""]);
     toy.run("probe ports --kubeconfig prober --set NODE_PORTS_TCP=16514").exits(0);
-    toy.run("probe nodes --kubeconfig prober").exits(1).never_says(&["ERROR"]);
+    toy.run("probe nodes --kubeconfig prober").exits(1).says(&["FAIL: 0 ERROR"]);
     toy.run("recover --kubeconfig prober").exits(2).says(&["cannot create resource"]);
     toy.run("recover --kubeconfig breaker").exits(0);
 

@@ -73,7 +73,7 @@ fn live_through(seed: u64, direct: &Workspace, proxied: &Workspace) -> i32 {
     // A sandbox's nodes lack KVM.
     match seed % 2 {
         0 => proxied.run("probe ports --set NODE_PORTS_TCP=16514").exits(0).says(&["1/1 open"]),
-        _ => proxied.run("probe nodes").exits(1).never_says(&["ERROR"]),
+        _ => proxied.run("probe nodes").exits(1).says(&["FAIL: 0 ERROR"]),
     };
     assert_eq!(names("jobs,pods --namespace default"), "", "seed {seed}");
 

@@ -1,8 +1,6 @@
 //! The sandbox's keys, certificates, admin token and kubeconfigs.
 
-use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,6 +10,7 @@ use rcgen::{
 };
 
 use crate::error::{Context, Result};
+use crate::paths::write_credential;
 
 /// What a client needs to be the cluster's administrator.
 pub struct Credentials {
@@ -24,10 +23,13 @@ impl Credentials {
     pub fn generate(dir: &Path, api_addresses: &[Ipv4Addr]) -> Result<Self> {
         let pems = generate_pems(api_addresses).context("generating certificates")?;
         for (name, pem) in &pems {
-            write_private(&dir.join(name), pem)?;
+            write_credential(&dir.join(name), pem.as_bytes())?;
         }
         let token = hex::encode(rand::random::<[u8; 24]>());
-        write_private(&dir.join("tokens.csv"), &format!("{token},admin,admin,system:masters\n"))?;
+        write_credential(
+            &dir.join("tokens.csv"),
+            format!("{token},admin,admin,system:masters\n").as_bytes(),
+        )?;
         let [(_, ca_pem), ..] = pems;
         Ok(Self { ca_pem, token })
     }
@@ -55,7 +57,7 @@ users:
     token: \"{token}\"
 "
         );
-        write_private(path, &kubeconfig)
+        write_credential(path, kubeconfig.as_bytes())
     }
 }
 
@@ -95,9 +97,4 @@ fn subject(common_name: &str, alternative_names: Vec<String>) -> Result<Certific
     // Python's strict verification refuses a certificate without it.
     params.use_authority_key_identifier_extension = true;
     Ok(params)
-}
-
-fn write_private(path: &Path, content: &str) -> Result<()> {
-    let file = std::fs::File::options().write(true).create_new(true).mode(0o600).open(path);
-    file.and_then(|mut file| file.write_all(content.as_bytes())).context(path.display())
 }
