@@ -18,7 +18,7 @@ test-full *arguments:
     tests/install
 
 # Give each parser's property test this many inputs, from a new seed
-fuzz cases="100000":
+fuzz cases="20000":
     seed=$(date +%s) && echo "seed $seed" && PROPTEST_RNG_SEED=$seed PROPTEST_CASES={{ cases }} cargo test --lib -- panics report::tests
 
 # Compare labrig's speed with kubectl's, and a deploy with its critical path

@@ -60,7 +60,10 @@ pub fn has_manifest_extension(file: &Path) -> bool {
 }
 
 fn flatten(mut value: Value, objects: &mut Vec<Object>) -> Result<()> {
-    let is_list = value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+    // kubectl goes by the items, however the kind is spelled.
+    let is_list = value["kind"]
+        .as_str()
+        .is_some_and(|kind| kind.ends_with("List") || value["metadata"]["name"].is_null());
     if is_list && let Some(items) = value.get_mut("items").map(Value::take) {
         return match items {
             Value::Array(items) => {
@@ -93,7 +96,9 @@ mod tests {
     #[test]
     fn lists_are_flattened() {
         let list = format!("apiVersion: v1\nkind: List\nitems:\n- {}", text::indent(CONFIG_MAP).trim_start());
-        assert_eq!(parse(&list, "f").unwrap(), parse(CONFIG_MAP, "f").unwrap());
+        for list in [list.replace("List", "list"), list] {
+            assert_eq!(parse(&list, "f").unwrap(), parse(CONFIG_MAP, "f").unwrap());
+        }
     }
 
     #[test]
