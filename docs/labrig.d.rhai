@@ -685,6 +685,9 @@ fn base64_decode(text: ?) -> ?;
 /// Text as one value of a URL's query, or one part of its path.
 fn url_encode(text: ?) -> ?;
 
+/// Text as one word of a shell command that a person is to paste.
+fn shell_word(text: ?) -> ?;
+
 /// The number that a Kubernetes quantity stands for: 0.015 for `15m`, 1024.0 for `1Ki`.
 fn quantity(text: ?) -> ?;
 

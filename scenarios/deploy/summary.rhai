@@ -44,13 +44,14 @@ private fn print_next() {
     if !setting("WITH_CONTROLPLANE") || setting("INFRA_ONLY") {
         return;
     }
-    let name = setting("CONTROLPLANE_NAME");
+    let name = shell_word(setting("CONTROLPLANE_NAME"));
     if !settings::FLUX_CONTROLPLANE {
         print("Next: install K-ORC and the CobaltCore operators");
     }
     if !settings::APPLIES_CONTROLPLANE {
         let is_lab = settings::EXTERNAL && stack::has_overlay("controlplane");
-        print(`Next: kubectl apply -k ${if is_lab { `${stack::ROOT}/controlplane` } else { overlay_path("kind/controlplane") }}`);
+        let directory = if is_lab { `${stack::ROOT}/controlplane` } else { overlay_path("kind/controlplane") };
+        print(`Next: kubectl apply -k ${shell_word(directory)}`);
         print(`Next: CONTROLPLANE_NAME=${name} ${labrig("up openbao-database-tenant")}`);
     }
     print(`Next: labrig wait controlplane/${name} -n openstack --timeout 30m`);
@@ -59,12 +60,12 @@ private fn print_next() {
 // A command line that acts on this run's cluster.
 private fn labrig(arguments) {
     let words = switch stack::TARGET {
-        "external" => ["EXTERNAL_CLUSTER=true", "labrig", arguments, "--context", cluster().context],
+        "external" => ["EXTERNAL_CLUSTER=true", "labrig", arguments, "--context", shell_word(cluster().context)],
         "sandbox" => ["labrig", arguments, "--target", "sandbox"],
         _ => ["labrig", arguments],
     };
     let given = ["CLUSTER_NAME", "EXTERNAL_OVERLAY", "OPENBAO_NAMESPACE"].filter(|name| is_set(name));
-    (given.map(|name| `${name}=${setting(name)}`) + words).join(" ")
+    (given.map(|name| `${name}=${shell_word(setting(name))}`) + words).join(" ")
 }
 
 private fn url(service) {

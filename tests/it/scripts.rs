@@ -172,6 +172,8 @@ fn a_secret_reaches_no_output_file_or_command_line() {
 fn text_stays_text_on_the_terminal_and_in_a_command() {
     let body = r#"print("\x1b[2Jgone"); print(command(["echo", "$HOME; exit 3"]).stdout);"#;
     Workspace::new().task(body).exits(0).says(&["$HOME; exit 3", "[2Jgone"]).never_says(&["\x1b"]);
+    let pasted = r#"print(command(["sh", "-c", `printf '<%s>' ${shell_word("my lab's $HOME")}`]).stdout);"#;
+    Workspace::new().task(pasted).exits(0).says(&["<my lab's $HOME>"]);
 }
 
 #[test]

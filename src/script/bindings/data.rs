@@ -99,6 +99,11 @@ pub fn register(api: &mut Api) {
         |text: String| Ok(utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string()),
     );
     api.add(
+        "shell_word(text)",
+        "Text as one word of a shell command that a person is to paste.",
+        |text: String| Ok(text::shell_word(&text::printable(&text))),
+    );
+    api.add(
         "quantity(text)",
         "The number that a Kubernetes quantity stands for: 0.015 for `15m`, 1024.0 for `1Ki`.",
         |text: String| quantity(&text).map(Data),

@@ -17,7 +17,9 @@ fn the_stack_comes_and_goes() {
     for seed in super::seeds(1, 3) {
         eprintln!("seed {seed}");
         weather.reseed(seed);
-        lab.run(&format!("up {through}")).exits(0).says(&["The infrastructure is deployed."]);
+        lab.run(&format!("up {through}"))
+            .exits(0)
+            .says(&["The infrastructure is deployed.", "labrig down --context proxied"]);
         let releases = lab.get("helmreleases --all-namespaces")["items"].take();
         let active: Vec<_> =
             releases.as_array().unwrap().iter().filter(|each| each["spec"]["suspend"] != true).collect();
