@@ -109,7 +109,7 @@ pub enum Command {
     Status,
     /// Apply manifests server-side
     #[command(after_help = "Examples:
-  labrig apply -k overlays/kind/base --wait
+  labrig apply -k ./overlay --wait
   helm template ./chart | labrig apply -f - --dry-run")]
     Apply(ApplyArguments),
     /// Wait until objects are ready, have a condition, or are gone

@@ -95,6 +95,7 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
 
     let info = RunInfo {
         scenario: "shrink".into(),
+        overlays: scenarios::inputs(common)?.overlays.to_string(),
         settings,
         tasks: [("shrink".into(), Vec::new())].into(),
         ..RunInfo::default()

@@ -25,7 +25,7 @@ fn the_bundled_stack_comes_and_goes() {
     a_plan_shows_a_diff_and_no_secret(&lab);
     a_restarted_openbao_is_unsealed_and_keeps_its_seeds(&lab);
     lab.write("readme.rhai", crate::support::example("README.md", "rhai"));
-    lab.run("run readme.rhai").exits(0).says(&["infrastructure: done"]);
+    lab.run("run readme.rhai").exits(0).says(&["certificates: done", "secrets: done"]);
     a_stuck_delete_names_its_finalizer(&lab);
     tear_down_twice(&lab, AS_EXTERNAL, &bare);
     assert_no_secret_shown(&lab, &deployed);
