@@ -197,18 +197,19 @@ impl Wait<'_> {
         if self.goal.needs_readiness() {
             for unmet in tally.unmet.iter_mut().filter(|unmet| unmet.status.state == State::Pending) {
                 if let Some((blocker, why)) =
-                    unmet.object.as_ref().and_then(|object| self.failed_blocker(object))
+                    unmet.object.as_ref().and_then(|object| self.hopeless_blocker(object))
                 {
+                    let verb = if why.state == State::Suspended { "is suspended" } else { "failed" };
                     unmet.status =
-                        Status::failed(format!("it depends on {blocker}, which failed: {}", why.reason));
+                        Status::failed(format!("it depends on {blocker}, which {verb}: {}", why.reason));
                 }
             }
         }
         Ok(tally)
     }
 
-    /// Follows `dependsOn` and sources, through objects that are not ready, to one that has failed.
-    fn failed_blocker(&mut self, object: &Object) -> Option<(ObjectId, Status)> {
+    /// Follows `dependsOn` and sources, through objects that are not ready, to one that never will be.
+    fn hopeless_blocker(&mut self, object: &Object) -> Option<(ObjectId, Status)> {
         let mut queue = VecDeque::from(flux::blockers(object));
         let mut visited = HashSet::new();
         while let Some(id) = queue.pop_front() {
@@ -222,6 +223,9 @@ impl Wait<'_> {
             };
             match readiness::judge(&blocker) {
                 status if status.state == State::Failed => return Some((id, status)),
+                status if status.state == State::Suspended && flux::blocks_while_suspended(&blocker) => {
+                    return Some((id, status));
+                }
                 status if status.state == State::Pending && visited.insert(id) => {
                     queue.extend(flux::blockers(&blocker))
                 }

@@ -13,11 +13,7 @@ pub fn is_flux(group: &str) -> bool {
 }
 
 pub(super) fn rule(object: &Object) -> Rule {
-    let is_static = match object.kind() {
-        "HelmRepository" => object.text("/spec/type") == "oci",
-        kind => ["Alert", "Provider"].contains(&kind),
-    };
-    if is_static {
+    if is_static(object) {
         return builtin::exists();
     }
     condition::fails_on(object, "Stalled")?;
@@ -26,6 +22,19 @@ pub(super) fn rule(object: &Object) -> Rule {
         Some(reconciling) => Err(Status::pending(reconciling.to_string())),
         None => Ok(ready),
     }
+}
+
+fn is_static(object: &Object) -> bool {
+    match object.kind() {
+        "HelmRepository" => object.text("/spec/type") == "oci",
+        kind => ["Alert", "Provider"].contains(&kind),
+    }
+}
+
+/// Whether a suspended blocker holds up its dependants. Flux goes by the status that was left in it, and work that had begun may end well.
+pub fn blocks_while_suspended(blocker: &Object) -> bool {
+    let is_unready = Condition::find(blocker, "Ready").is_none_or(|ready| ready.is_false());
+    is_unready && !is_static(blocker) && blocker.pointer("/status/artifact").is_none()
 }
 
 /// The objects that must be ready before this one can be: its `dependsOn`, then its source.

@@ -281,6 +281,16 @@ fn a_release_is_blocked_by_its_dependencies_and_its_source() {
 }
 
 #[test]
+fn a_suspended_source_blocks_only_while_it_has_nothing_to_give() {
+    let blocks = |body: &str| {
+        flux::blocks_while_suspended(&object("source.toolkit.fluxcd.io/v1", "HelmRepository", body))
+    };
+    assert!(blocks("") && blocks(&status("Ready=False@2", "")));
+    assert!(!blocks(&status("Ready=False@2", "artifact: {revision: r}")));
+    assert!(!blocks("spec: {type: oci}"));
+}
+
+#[test]
 fn a_metadata_agent_names_its_sub_condition_and_fails_where_the_operator_gives_up() {
     let unready =
         |specs: &str| status(&format!("Ready=False/NotAllReady@2 ExtraConfigHealthy=False@2 {specs}"), "");

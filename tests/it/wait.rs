@@ -127,6 +127,20 @@ fn a_release_behind_a_stalled_dependency_fails_at_once_and_names_it() {
 }
 
 #[test]
+fn a_suspended_dependency_fails_a_wait_at_once_unless_it_was_left_ready_or_at_work() {
+    let Some(here) = flux("behind-suspended") else { return };
+    here.create(&(release("top", "dependsOn: [{name: root}]") + &release("root", "suspend: true")));
+    let hopeless = ["top failed: it depends on HelmRelease behind-suspended/root, which is suspended"];
+    here.run("wait hr/top --timeout 1h").exits(1).says(&hopeless);
+    for status in ["True", "Unknown"] {
+        here.set_status("hr/root", json!({"conditions": [condition("Ready", status, "Left", 1)]}));
+        here.run("wait hr/top --timeout 1s").exits(1).says(&["timed out"]).never_says(&hopeless);
+    }
+    here.set_status("hr/root", json!({"conditions": [condition("Ready", "False", "Left", 1)]}));
+    here.run("wait hr/top --timeout 1h").exits(1).says(&hopeless);
+}
+
+#[test]
 fn trap_2_an_object_that_nobody_has_looked_at_is_pending_until_a_rule_says_otherwise() {
     let here = with_kind("trap-2", "Gadget");
     here.create(&manifest("trap-2.test/v1", "Gadget", "a", ""));
