@@ -60,6 +60,8 @@ impl ControlPlane<'_> {
     pub fn api_server(&self) -> Result<Command> {
         let address = self.api_address.ip();
         let mut command = self.server("kube-apiserver");
+        // By default it spends a third of its time collecting garbage. The limit is soft.
+        command.env("GOGC", "400").env("GOMEMLIMIT", "1500MiB");
         command
             .arg(format!("--etcd-servers={ETCD_CLIENT_URL}"))
             .arg(format!("--bind-address={address}"))
