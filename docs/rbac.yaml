@@ -15,13 +15,20 @@ rules:
     resourceNames: [labrig]
     verbs: [get]
   - apiGroups:
+      - barbican.openstack.c5c3.io
       - c5c3.io
       - chaos-mesh.org
+      - cinder.openstack.c5c3.io
+      - glance.openstack.c5c3.io
       - helm.toolkit.fluxcd.io
+      - horizon.openstack.c5c3.io
+      - keystone.openstack.c5c3.io
       - kustomize.toolkit.fluxcd.io
+      - memcached.c5c3.io
       - neutron.openstack.c5c3.io
       - nova.openstack.c5c3.io
       - ovn.openstack.c5c3.io
+      - placement.openstack.c5c3.io
       - source.toolkit.fluxcd.io
     resources: ["*"]
     verbs: [get, list, watch]
@@ -58,4 +65,22 @@ rules:
     verbs: [patch]
   - apiGroups: [chaos-mesh.org]
     resources: [networkchaos, podchaos]
+    verbs: [create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: labrig-soak}
+rules:
+  - apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
+  # The OVN audit has Neutron's operator make a CronJob, and runs a Job from it.
+  - apiGroups: [neutron.openstack.c5c3.io]
+    resources: [neutrons]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
     verbs: [create, patch, delete]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::soak::shop::SOAK_ROLES;
 use crate::support::cluster::{definition, manifest, quiet_machine, template};
 use crate::support::command::succeed;
 use crate::support::{Cluster, Ran, Workspace, has_root, proxy};
@@ -56,16 +57,19 @@ fn the_ovn_sync_is_judged_by_its_log_and_leaves_neutron_as_it_was() {
     // Its Job takes the lab's lock.
     let Some(_alone) = has_root("the OVN sync").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().namespace("audited-ovn");
+    here.act_as("soaker", SOAK_ROLES);
     let sync = |settings| {
         let calls = r#"audits::prepare_ovn_sync("cp", "audited-ovn");
             print(object("Neutron", "cp-neutron").list().at("0.spec", #{}).to_json());
             audits::ovn_db_sync("cp", "audited-ovn");"#;
-        audit(&here, calls, settings)
+        audit(&here, calls, &format!("--kubeconfig soaker {settings}"))
     };
     sync("").exits(3).says(&["ovn-db-sync: there is no Neutron"]);
 
-    here.write("crd.yaml", definition("Neutron", "audits.test")).run("apply -f crd.yaml --wait").exits(0);
-    here.create(&manifest("audits.test/v1", "Neutron", "cp-neutron", "spec: {replicas: 1}"));
+    here.write("crd.yaml", definition("Neutron", "neutron.openstack.c5c3.io"))
+        .run("apply -f crd.yaml --wait")
+        .exits(0);
+    here.create(&manifest("neutron.openstack.c5c3.io/v1", "Neutron", "cp-neutron", "spec: {replicas: 1}"));
     sync("--set SOAK_OVN_SYNC_TIMEOUT=1").exits(1).says(&["FAIL ovn-db-sync", "cp-neutron-ovn-db-sync"]);
 
     let routine =
@@ -94,7 +98,7 @@ fn the_ovn_sync_is_judged_by_its_log_and_leaves_neutron_as_it_was() {
     here.patch("neutron/cp-neutron", json!({"spec": own}));
     sync("").exits(3);
     assert_eq!(here.get("neutron/cp-neutron")["spec"], own);
-    succeed(here.kubectl("delete namespace/audited-ovn crd/neutrons.audits.test --wait=false"));
+    succeed(here.kubectl("delete namespace/audited-ovn crd/neutrons.neutron.openstack.c5c3.io --wait=false"));
 }
 
 /// A cloud that has the services named in `lists`, and answers 500 where a list is null.
@@ -152,7 +156,10 @@ fn a_resource_in_no_steady_state_or_a_broken_service_is_stuck_and_an_absent_serv
 fn chaos_objects_old_terminating_pods_and_deleting_services_are_stuck() {
     let cluster = Cluster::own();
     let here = cluster.namespace("audited");
-    let stuck = |settings| audit(&here, "audits::stuck_objects();", &format!("--format json {settings}"));
+    here.act_as("soaker", SOAK_ROLES);
+    let stuck = |settings| {
+        audit(&here, "audits::stuck_objects();", &format!("--kubeconfig soaker --format json {settings}"))
+    };
     stuck("").exits(3).says(&["the cluster has no pod"]);
 
     let held = "held, finalizers: [test.labrig.dev/held]";
@@ -161,7 +168,13 @@ fn chaos_objects_old_terminating_pods_and_deleting_services_are_stuck() {
     stuck("").exits(0).says(&["none of 1 pods"]);
 
     let chaos = definition("PodChaos", "chaos-mesh.org").replace("podchaoss", "podchaos");
-    here.write("crds.yaml", chaos + &definition("Nova", "nova.openstack.c5c3.io"));
+    let services = "Barbican Cinder Glance Horizon Keystone Neutron Nova Ovn Placement".split(' ');
+    let services =
+        services.map(|kind| definition(kind, &format!("{}.openstack.c5c3.io", kind.to_lowercase())));
+    here.write(
+        "crds.yaml",
+        chaos + &definition("Memcached", "memcached.c5c3.io") + &services.collect::<String>(),
+    );
     here.run("apply -f crds.yaml --wait").exits(0);
     here.create(&manifest("nova.openstack.c5c3.io/v1", "Nova", held, ""));
     stuck("").exits(0);

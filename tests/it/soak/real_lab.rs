@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::shop::{plan, step};
+use super::shop::{SOAK_ROLES, plan, step};
 use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
 use crate::runbooks::lab::RunbookLab;
-use crate::support::command::succeed;
+use crate::support::command::{run, succeed};
 
 const RESOURCES: &str = "no leaked OpenStack resource";
 const NAMESPACES: &str = "no leaked ovnmeta namespace";
@@ -13,7 +13,8 @@ const NAMESPACES: &str = "no leaked ovnmeta namespace";
 /// Other tests share this lab, so the checks of all that is in it are left to the soaks of `shop`.
 pub fn a_short_soak_passes_and_a_fault_that_leaks_fails(lab: &RunbookLab) {
     let soak = "soak --duration 30s --seed 12 --set SOAK_NAMESPACES=openstack --format json";
-    let verdict = lab.run(soak).says(&["seed 12: 1 fault in 30s"]).json();
+    let soak = lab.act_as("soaker", SOAK_ROLES).labrig_as("soaker", soak);
+    let verdict = run(soak).says(&["seed 12: 1 fault in 30s"]).json();
     for check in [RECOVERY, CONTAINMENT, RESOURCES, NAMESPACES, "the plan runs to its end"] {
         assert_check(&verdict, check, "pass", "");
     }

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::support::cluster::{OwnCluster, quiet_machine};
 use crate::support::{Cluster, Running, Workspace, has_root, source};
 
+pub const SOAK_ROLES: &[&str] = &["read", "fault", "soak"];
+
 pub struct Shop {
     here: Workspace,
     pub cluster: OwnCluster,
@@ -38,6 +40,7 @@ impl Shop {
             here.write(file, std::fs::read(source("tests/data/soak").join(file)).unwrap());
         }
         here.write("more.rhai", "").run("run lab.rhai").exits(0);
+        here.act_as("soaker", SOAK_ROLES);
         Some(Self { here, cluster, runs: Cell::new(0) })
     }
 
@@ -52,10 +55,11 @@ impl Shop {
         Running::start(self.numbered(&format!("soak --replay plan.json {arguments}")))
     }
 
-    /// A command with a new run directory, and its result as JSON.
+    /// A command with a new run directory, the documented roles and its result as JSON.
     pub fn numbered(&self, arguments: &str) -> Expression {
         self.runs.set(self.runs.get() + 1);
-        let command = self.labrig(&format!("{arguments} --format json --out {}", self.last_run()));
+        let command =
+            self.labrig_as("soaker", &format!("{arguments} --format json --out {}", self.last_run()));
         command.env("LABRIG_SANDBOX", &self.cluster.state)
     }
 

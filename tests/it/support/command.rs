@@ -206,6 +206,15 @@ impl Workspace {
         self.command(LABRIG, &arguments.split_whitespace().collect::<Vec<_>>())
     }
 
+    /// With a kubeconfig from `act_as`. An outer `env` would lose to the one that `command` sets.
+    pub fn labrig_as(&self, account: &str, arguments: &str) -> Expression {
+        let kubeconfig = self.path(account);
+        self.labrig(arguments).before_spawn(move |command| {
+            command.env("KUBECONFIG", &kubeconfig);
+            Ok(())
+        })
+    }
+
     pub fn run(&self, arguments: &str) -> Ran {
         run(self.labrig(arguments))
     }
