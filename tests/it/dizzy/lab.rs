@@ -122,7 +122,7 @@ fn stand_ins(here: &Workspace) -> String {
         -addext subjectAltName=DNS:keystone.127-0-0-1.nip.io,DNS:dizzy.127-0-0-1.nip.io -addext basicConstraints=CA:FALSE";
     succeed(here.command("openssl", &request.split(' ').collect::<Vec<_>>()));
     let code = |path| std::fs::read_to_string(source("tests/support").join(path)).unwrap();
-    let mut files = json!({"cloud.py": code("dizzy/cloud.py"), "grafana.py": code("grafana.py")});
+    let mut files = json!({"api.py": code("shoot/api.py"), "cloud.py": code("dizzy/cloud.py"), "grafana.py": code("grafana.py")});
     for name in ["overview", "api-operations", "time-to-ready"] {
         files[format!("{name}.json")] =
             json!({"uid": format!("dizzy-{name}"), "title": name}).to_string().into();

@@ -2,49 +2,27 @@
 
 import base64
 import json
-import os
 import ssl
 import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-API_TRUST = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")
-API_TRUST.verify_flags = ssl.VERIFY_DEFAULT
+import api
+
 ORC = "/apis/openstack.k-orc.cloud/v1alpha1/namespaces/openstack"
 KINDS = ["domain", "project", "user", "role", "roleassignment"]
 
 
-def api(path, patch=None):
-    """The object, or None if there is none."""
-    request = Request(
-        f"https://{os.environ['KUBERNETES_SERVICE_HOST']}{path}",
-        patch and json.dumps(patch).encode(),
-        {
-            "Authorization": f"Bearer {(ACCOUNT / 'token').read_text()}",
-            "Content-Type": "application/merge-patch+json",
-        },
-        method="PATCH" if patch else "GET",
-    )
-    try:
-        with urlopen(request, timeout=30, context=API_TRUST) as answer:
-            return json.load(answer)
-    except HTTPError as error:
-        if error.code != 404:
-            raise
-
-
 def password_in(name):
-    secret = api(f"/api/v1/namespaces/openstack/secrets/{name}")
-    return secret and base64.b64decode(secret["data"]["password"]).decode()
+    secret = api.get(f"/api/v1/namespaces/openstack/secrets/{name}")
+    return base64.b64decode(secret["data"]["password"]).decode() if secret else None
 
 
 def is_available(kind, name):
-    return "status" in (api(f"{ORC}/{kind}s/{name}") or {})
+    return "status" in api.get(f"{ORC}/{kind}s/{name}")
 
 
 # As in K-ORC, a user keeps the password that it was created with.
@@ -63,7 +41,7 @@ def reconcile(kind, item):
             if not is_available(needed, target):
                 return
     conditions = [{"type": "Available", "status": "True"}]
-    api(f"{ORC}/{kind}s/{name}/status", {"status": {"conditions": conditions}})
+    api.merge(f"{ORC}/{kind}s/{name}/status", {"status": {"conditions": conditions}})
 
 
 def may_log_in(auth):
@@ -121,7 +99,7 @@ def serve_keystone():
     threading.Thread(target=server.serve_forever, args=[60], daemon=True).start()
     while True:
         for kind in KINDS:
-            for item in (api(f"{ORC}/{kind}s") or {}).get("items", []):
+            for item in api.items(f"{ORC}/{kind}s"):
                 if "status" not in item:
                     reconcile(kind, item)
         time.sleep(1)

@@ -9,6 +9,7 @@ from urllib.request import Request, urlopen
 
 ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 TLS = ssl.create_default_context(cafile=ACCOUNT / "ca.crt")
+TLS.verify_flags = ssl.VERIFY_DEFAULT
 
 PODS = "/api/v1/namespaces/openstack/pods"
 DEPLOYMENTS = "/apis/apps/v1/namespaces/openstack/deployments"

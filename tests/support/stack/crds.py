@@ -65,16 +65,8 @@ def without_descriptions(pairs: list[tuple[str, Any]]) -> Obj:
 
 
 def read_yaml(folder: Path) -> list[Obj]:
-    convert = [
-        "kubectl",
-        "patch",
-        "--local",
-        "--type=merge",
-        "--patch={}",
-        "-o",
-        "json",
-    ]
-    text = subprocess.check_output([*convert, "-f", str(folder)], text=True)
+    convert = "kubectl patch --local --type=merge --patch={} -o json"
+    text = subprocess.check_output([*convert.split(), "-f", str(folder)], text=True)
     decoder = json.JSONDecoder(object_pairs_hook=without_descriptions)
     documents = []
     while text := text.lstrip():

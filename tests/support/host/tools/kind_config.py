@@ -81,19 +81,9 @@ def check(value: Any, shape: Any, where: str) -> None:
 
 
 def read(text: str) -> Obj:
-    convert = [
-        "kubectl",
-        "patch",
-        "--local",
-        "--type=merge",
-        "--patch={}",
-        "-o",
-        "json",
-        "-f",
-        "-",
-    ]
+    convert = "kubectl patch --local --type=merge --patch={} -o json -f -"
     result = subprocess.run(
-        convert, input=text, capture_output=True, text=True, check=False
+        convert.split(), input=text, capture_output=True, text=True, check=False
     )
     if result.returncode:
         raise Rejected(f"ERROR: unable to decode config: {result.stderr.strip()}")
