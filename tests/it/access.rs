@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::faults::toy::Toy;
 use crate::support::cluster::manifest;
-use crate::support::command::run;
+use crate::support::command::{overriding, run};
 use crate::support::{Cluster, LABRIG, Ran, Workspace, has_root, proxy};
 
 const LOOK: &str = "wait serviceaccount/default";
@@ -96,12 +96,7 @@ fn the_files_of_kubeconfig_are_merged_and_a_missing_one_is_passed_over() {
     let rest = json!({"current-context": "other", "clusters": config["clusters"], "users": config["users"]});
     here.write("my contexts", format!("\u{feff}{contexts:#}").replace('\n', "\r\n"))
         .write("rest", rest.to_string());
-    let look = |files: &'static str| {
-        run(here.labrig(LOOK).before_spawn(move |process| {
-            process.env("KUBECONFIG", files);
-            Ok(())
-        }))
-    };
+    let look = |files: &str| run(overriding(here.labrig(LOOK), "KUBECONFIG", files));
     look("absent:my contexts::rest").exits(0).says(&["merged/default"]);
     assert_one_line(look("rest:my contexts"), &["no context \"other\""]);
     assert_one_line(look("absent"), &["there is no kubeconfig", "absent"]);

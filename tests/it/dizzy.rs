@@ -6,6 +6,7 @@ mod run;
 mod soak;
 
 use crate::support::cluster::quiet_machine;
+use crate::support::verdict::names_with;
 use crate::support::{Cluster, Ran, has_root, is_full};
 
 /// One test, because the lab has fixed names and takes a while to start.
@@ -38,9 +39,7 @@ fn the_run_and_the_soak_work_on_real_nodes() {
 /// The sorted names of the checks with this verdict, from a run with `--format json`.
 #[track_caller]
 fn checks(ran: &Ran, verdict: &str) -> Vec<String> {
-    let document = ran.json();
-    let found = document["checks"].as_array().unwrap().iter().filter(|check| check["verdict"] == verdict);
-    let mut names: Vec<String> = found.map(|check| check["name"].as_str().unwrap().into()).collect();
+    let mut names = names_with(&ran.json(), verdict);
     names.sort();
     names
 }

@@ -8,13 +8,13 @@ mod shoot;
 use serde_json::Value;
 
 use crate::support::Ran;
+use crate::support::verdict::checks_with;
 
 /// The checks of a run under `--format json` that have this verdict, as `name: detail`.
 fn checks(ran: &Ran, verdict: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let all = ran.json()["checks"].as_array().unwrap().clone();
-    let wanted = all.iter().filter(|check| check["verdict"] == verdict);
-    wanted.map(|check| format!("{}: {}", text(&check["name"]), text(&check["detail"]))).collect()
+    let line = |check: &Value| format!("{}: {}", text(&check["name"]), text(&check["detail"]));
+    checks_with(&ran.json(), verdict).map(line).collect()
 }
 
 /// Exactly these checks have the verdict, in this order. Each is given by a part of its `name: detail`.

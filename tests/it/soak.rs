@@ -1,13 +1,13 @@
 //! Soaks and their shrinking.
 
 mod chaos_yaml;
+mod checks;
 mod gaps;
 mod plans;
 mod playing;
 pub mod real_lab;
 pub mod shop;
 mod shrinking;
-mod verdict;
 mod without_guests;
 
 /// A sandbox costs its start and the whole machine, so one test goes through all that needs pods.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::cluster::{definition, manifest};
 use crate::support::command::succeed;
-use crate::support::{Cluster, LABRIG, Workspace, source};
+use crate::support::{Cluster, Workspace, source};
 
 pub const IMAGE: &str = "localhost/labrig/test-dizzy:1";
 const NAMESPACES: [&str; 4] = ["dizzy", "openstack", "envoy-gateway-system", "keystone-system"];
@@ -20,12 +20,7 @@ impl DizzyLab {
     /// It takes the namespaces and kinds of a real lab, so the cluster must be the test's own, with nodes.
     pub fn install(cluster: &Cluster) -> Self {
         let here = cluster.workspace();
-        let sandbox = |arguments: &[&str]| {
-            succeed(
-                here.command(LABRIG, &[&["sandbox"], arguments].concat())
-                    .env("LABRIG_SANDBOX", &cluster.state),
-            )
-        };
+        let sandbox = |arguments: &[&str]| succeed(cluster.sandbox(arguments));
         here.create(
             &(NAMESPACES.map(|name| manifest("v1", "Namespace", name, "")).concat() + &definitions()),
         );
@@ -118,9 +113,7 @@ fn definitions() -> String {
 
 /// The stand-ins' code, the dashboards and the Gateway's certificate.
 fn stand_ins(here: &Workspace) -> String {
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=gateway -keyout tls.key -out tls.crt \
-        -addext subjectAltName=DNS:keystone.127-0-0-1.nip.io,DNS:dizzy.127-0-0-1.nip.io -addext basicConstraints=CA:FALSE";
-    succeed(here.command("openssl", &request.split(' ').collect::<Vec<_>>()));
+    here.certificate_for("tls", "DNS:keystone.127-0-0-1.nip.io,DNS:dizzy.127-0-0-1.nip.io");
     let code = |path| std::fs::read_to_string(source("tests/support").join(path)).unwrap();
     let mut files = json!({"api.py": code("shoot/api.py"), "cloud.py": code("dizzy/cloud.py"), "grafana.py": code("grafana.py")});
     for name in ["overview", "api-operations", "time-to-ready"] {

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::checks;
 use super::lab::DizzyLab;
-use crate::support::command::{PATH, run, succeed};
-use crate::support::{LABRIG, Ran, Running, Workspace, eventually, source};
+use crate::support::command::{PATH, overriding, run, succeed};
+use crate::support::{Ran, Running, Workspace, eventually, source};
 
 const STAND_IN: &str = "tests/support/images/dizzy/dizzy.py";
 
@@ -121,11 +121,10 @@ pub fn churns_glance_on_kind(lab: &DizzyLab) {
     );
 
     let (_server, url) = archive(lab);
-    // Through `env`, because the workspace's own PATH beats one that is set later.
-    let path = format!("PATH={}:{}", lab.path("programs").display(), PATH.display());
+    let path = format!("{}:{}", lab.path("programs").display(), PATH.display());
     let arguments =
         "run dizzy state glance metric-names storage --set KIND_CLUSTER=other --format json --out kind";
-    let command = lab.command("env", &[vec![path.as_str(), LABRIG], arguments.split(' ').collect()].concat());
+    let command = overriding(lab.labrig(arguments), "PATH", path);
     let ran = run(command.env("DIZZY_ARCHIVE_URL", url).env("LABRIG_CACHE", lab.path("cache"))).exits(0);
     ran.says(&["no run-tagged images remain", "NodePort with node port 30428"])
         .never_says(&["survives the pod"]);

@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 
 use crate::runbooks::lab::{CLOUD, RunbookLab};
 use crate::support::command::{Running, succeed};
-use crate::support::{Cluster, LABRIG, Workspace, eventually, example, is_full, source};
+use crate::support::{Cluster, Workspace, eventually, example, is_full, source};
 
 const HELD: [&str; 8] = [
     "agent-freeze",
@@ -83,9 +83,7 @@ fn the_busybox_probe_logs_that_uuid(here: &Workspace, cluster: &Cluster) {
     let (uuid, node) = uuid.split_once('\n').unwrap();
     let script = r#"mkdir /tmp/applets && busybox --install -s /tmp/applets && cat >/tmp/probe.sh &&
         ip netns exec "guest-$(hostname)" env PATH=/tmp/applets CONSOLE=/dev/stdout sh -c '. /tmp/probe.sh; sleep 4; kill $!'"#;
-    let in_node = here
-        .command(LABRIG, &["sandbox", "exec", node, "--", "sh", "-c", script])
-        .env("LABRIG_SANDBOX", &cluster.state);
+    let in_node = cluster.sandbox(&["exec", node, "--", "sh", "-c", script]);
     let console = succeed(in_node.stdin_path(source("scenarios/faults/guest-probe.sh")));
     assert!(console.starts_with("probe 1 ") && console.contains(&format!(" ok {uuid}")), "{console}");
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::runbooks::RunbookLab;
 use crate::runbooks::lab::CLOUD;
 use crate::support::command::{run, succeed};
+use crate::support::verdict::names_with;
 use crate::support::{LABRIG, Ran, is_full, proxy, source};
 
 const KEYSTONE: &str = "http://controlplane-keystone.openstack.svc:5000/v3";
@@ -25,10 +26,10 @@ impl Lab {
         lab.with_servers();
         for node in ["n1", "n2"] {
             let tag = format!(
-                "sandbox exec {node} -- ctr -n k8s.io images tag --force localhost/labrig/tools:1 \
+                "exec {node} -- ctr -n k8s.io images tag --force localhost/labrig/tools:1 \
                  ghcr.io/c5c3/kvm-node-agent:sha-1e4e4b8-stand-in"
             );
-            succeed(lab.labrig(&tag).env("LABRIG_SANDBOX", &lab.cluster.state));
+            succeed(lab.cluster.sandbox(&tag.split(' ').collect::<Vec<_>>()));
         }
         succeed(lab.command(LABRIG, &["apply", "--wait", "-f", workloads().to_str().unwrap()]));
         lab.set_keystone(KEYSTONE);
@@ -98,9 +99,7 @@ fn pinned_digest() -> String {
 }
 
 fn names(ran: &Ran, verdict: &str) -> Vec<String> {
-    let document = ran.json();
-    let checks = document["checks"].as_array().unwrap().iter().filter(|check| check["verdict"] == verdict);
-    let mut names: Vec<String> = checks.map(|check| check["name"].as_str().unwrap().into()).collect();
+    let mut names = names_with(&ran.json(), verdict);
     names.sort();
     names.dedup();
     names

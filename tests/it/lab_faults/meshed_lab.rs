@@ -2,11 +2,12 @@
 
 use std::ops::Deref;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::runbooks::RunbookLab;
 use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::command::{run, succeed};
+use crate::support::verdict::names_with;
 use crate::support::{LABRIG, corpus, source};
 
 pub struct MeshedLab {
@@ -29,14 +30,7 @@ impl MeshedLab {
 
     /// The names of the checks of a run that have this verdict.
     pub fn checks(&self, run_directory: &str, verdict: &str) -> Vec<String> {
-        let all = self.json(&format!("{run_directory}/verdict.json"))["checks"].take();
-        let is_asked = |check: &&Value| check["verdict"] == verdict;
-        all.as_array()
-            .unwrap()
-            .iter()
-            .filter(is_asked)
-            .map(|check| check["name"].as_str().unwrap().into())
-            .collect()
+        names_with(&self.json(&format!("{run_directory}/verdict.json")), verdict)
     }
 
     #[track_caller]

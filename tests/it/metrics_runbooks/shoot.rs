@@ -22,21 +22,17 @@ impl Shoot {
     pub fn start(for_what: &str) -> Option<Self> {
         let cluster = Cluster::own_with_nodes(has_root(for_what).then(quiet_machine)?);
         let here = cluster.workspace();
-        let sandbox = |arguments: &[&str]| {
-            here.command(LABRIG, &[&["sandbox"], arguments].concat()).env("LABRIG_SANDBOX", &cluster.state)
-        };
-        succeed(sandbox(&["load", source("tests/support/images/metrics").to_str().unwrap()]));
+        succeed(cluster.sandbox(&["load", source("tests/support/images/metrics").to_str().unwrap()]));
         for node in ["n1", "n2"] {
             let pack = duct::cmd!("tar", "-c", "shoot", "stack/objects.py", "grafana.py");
             let unpack = "mkdir -p /opt/stand-ins && tar -x -C /opt/stand-ins";
             succeed(
-                pack.dir(source("tests/support")).pipe(sandbox(&["exec", node, "--", "sh", "-c", unpack])),
+                pack.dir(source("tests/support"))
+                    .pipe(cluster.sandbox(&["exec", node, "--", "sh", "-c", unpack])),
             );
         }
 
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=shoot -keyout tls.key \
-                       -out tls.crt -addext subjectAltName=DNS:metrics-server.kube-system.svc";
-        succeed(here.command("openssl", &request.split(' ').collect::<Vec<_>>()));
+        here.certificate_for("tls", "DNS:metrics-server.kube-system.svc");
         succeed(here.kubectl("create secret tls shoot -n kube-system --cert tls.crt --key tls.key"));
         let kinds = [
             definition("Placement", "placement.openstack.c5c3.io").replace("name: v1\n", "name: v1alpha1\n"),

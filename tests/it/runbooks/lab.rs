@@ -8,6 +8,7 @@ use duct::Expression;
 
 use crate::support::cluster::{quiet_machine, shared_machine};
 use crate::support::command::{run, succeed};
+use crate::support::verdict::names_with;
 use crate::support::{Cluster, LABRIG, Ran, Workspace, corpus, has_root, source};
 
 static TURN: Mutex<()> = Mutex::new(());
@@ -99,10 +100,8 @@ impl RunbookLab {
     pub fn fails_checks(&self, arguments: &str, expected: &[&str]) -> Ran {
         std::fs::remove_dir_all(self.path("failing")).ok();
         let ran = self.runbook(&format!("{arguments} --out failing")).exits(1);
-        let verdict = self.json("failing/verdict.json");
-        let checks = verdict["checks"].as_array().unwrap().iter().filter(|check| check["verdict"] == "fail");
-        let names = checks.map(|check| check["name"].as_str().unwrap());
-        let failed: Vec<_> = names.filter(|name| !name.starts_with("task ")).collect();
+        let mut failed = names_with(&self.json("failing/verdict.json"), "fail");
+        failed.retain(|name| !name.starts_with("task "));
         assert!(
             failed.iter().all(|name| expected.iter().any(|start| name.starts_with(start)))
                 && expected.iter().all(|start| failed.iter().any(|name| name.starts_with(start))),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::lab::RunbookLab;
 use crate::support::command::succeed;
-use crate::support::{LABRIG, is_full};
+use crate::support::is_full;
 
 /// A quirk, the run, the bound that it shortens, and the check that fails. Where one bound serves several
 /// waits, those before the stalled one have to pass within it.
@@ -84,10 +84,7 @@ fn pods_that_do_not_come_fail_their_bounds() {
         with_scheduler(workload, "default-scheduler");
     }
     succeed(lab.kubectl("label node n2 openstack.c5c3.io/nova-compute-pool-"));
-    let filter = |rule: &str| {
-        let on_node = lab.command(LABRIG, &["sandbox", "exec", "n2", "--", "nft", rule]);
-        succeed(on_node.env("LABRIG_SANDBOX", &lab.cluster.state))
-    };
+    let filter = |rule: &str| succeed(lab.cluster.sandbox(&["exec", "n2", "--", "nft", rule]));
     filter("table inet test { chain in { type filter hook input priority 0; tcp dport 16515 drop; }; }");
     let closed =
         lab.runbook("hypervisors nodes --set NODE_PORTS_TCP=16515 --set NODE_PORTS_CONNECT_TIMEOUT=1");

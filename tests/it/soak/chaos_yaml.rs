@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
+use super::checks::RECOVERY;
 use super::shop::{Shop, step};
-use super::verdict::{RECOVERY, assert_check};
 use crate::support::chaos_mesh::ChaosMesh;
+use crate::support::verdict::assert_check;
 use crate::support::{Workspace, corpus};
 
 const CATALOGUE: &str = "

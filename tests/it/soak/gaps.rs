@@ -4,10 +4,11 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 
+use super::checks::{CONTAINMENT, RECOVERY};
 use super::shop::{Shop, step};
-use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
 use crate::support::command::succeed;
 use crate::support::eventually;
+use crate::support::verdict::assert_check;
 
 pub fn a_soak_outlives_its_own_gaps(shop: &Shop) {
     shop.write("own-kubeconfig", std::fs::read(&shop.kubeconfig).unwrap());

@@ -2,10 +2,11 @@
 
 use nix::sys::signal::Signal;
 
+use super::checks::{CONTAINMENT, RECOVERY, RESTARTS};
 use super::shop::{Shop, step};
-use super::verdict::{CONTAINMENT, RECOVERY, RESTARTS, assert_check};
 use crate::support::cluster::deployment;
 use crate::support::command::succeed;
+use crate::support::verdict::assert_check;
 
 const WEB_DOWN: &str = r#"
     soak::fault("web-down", #{ recovery: "60s", expected: #{ disrupts: true } }, |plan| {

@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
+use super::checks::{CONTAINMENT, RECOVERY};
 use super::shop::{SOAK_ROLES, plan, step};
-use super::verdict::{CONTAINMENT, RECOVERY, assert_check};
 use crate::runbooks::lab::RunbookLab;
 use crate::support::command::{run, succeed};
+use crate::support::verdict::assert_check;
 
 const RESOURCES: &str = "no leaked OpenStack resource";
 const NAMESPACES: &str = "no leaked ovnmeta namespace";

@@ -1,9 +1,10 @@
 //! `labrig shrink`, against the defect that is planted in `tests/data/soak/lab.rhai`.
 
+use super::checks::RECOVERY;
 use super::shop::{Shop, step};
-use super::verdict::{RECOVERY, assert_check};
 use crate::support::command::run;
 use crate::support::is_full;
+use crate::support::verdict::assert_check;
 
 pub fn a_lab_that_does_not_recover_ends_the_search(shop: &Shop) {
     let passed = shop.last_run();

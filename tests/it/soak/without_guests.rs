@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
+use super::checks::{CONTAINMENT, RECOVERY, RESTARTS};
 use super::shop::{plan, step};
-use super::verdict::{CONTAINMENT, RECOVERY, RESTARTS, assert_check};
 use crate::support::Cluster;
 use crate::support::cluster::{manifest, template};
+use crate::support::verdict::assert_check;
 
 const CATALOGUE: &str = r#"import "lib/soak" as soak;
     fn paint(state) { object("ConfigMap", "state").patch(#{ data: #{ colour: state } }); }

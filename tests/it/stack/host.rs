@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use duct::Expression;
 use serde_json::Value;
 
-use crate::support::command::PATH;
+use crate::support::command::{PATH, overriding};
 use crate::support::{Workspace, source};
 
 pub struct Host {
@@ -27,12 +27,7 @@ impl Host {
             .env("STANDIN_STATE", &self.state)
             .env("STANDIN_KUBECONFIG", &self.kubeconfig)
             .env("OPERATOR_REGISTRY_URL", "");
-        // The workspace has set a PATH, and duct lets the innermost setting win.
-        let path = std::env::join_paths(path).unwrap();
-        command.before_spawn(move |process| {
-            process.env("PATH", &path);
-            Ok(())
-        })
+        overriding(command, "PATH", std::env::join_paths(path).unwrap())
     }
 
     pub fn state(&self) -> Value {

@@ -6,7 +6,7 @@ use super::lab::Lab;
 use super::tree;
 use crate::support::Cluster;
 use crate::support::cluster::{definition, manifest, template};
-use crate::support::command::{TOOLS, run, succeed};
+use crate::support::command::{TOOLS, overriding, run, succeed};
 
 const UP: &str = "up --target external --yes";
 const DOWN: &str = "down --target external --yes";
@@ -33,10 +33,7 @@ fn each_refusal_names_its_cause_and_changes_nothing() {
 fn a_machine_without_kind_and_a_cluster_without_nodes_are_refused() {
     let cluster = Cluster::own();
     let workspace = cluster.workspace();
-    let without_kind = workspace.labrig("up cluster").before_spawn(|process| {
-        process.env("PATH", &*TOOLS);
-        Ok(())
-    });
+    let without_kind = overriding(workspace.labrig("up cluster"), "PATH", &*TOOLS);
     run(without_kind).exits(2).says(&["kind is not on the PATH"]);
 
     let default = "only, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}";

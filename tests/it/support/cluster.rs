@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use duct::cmd;
+use duct::{Expression, cmd};
 use serde_json::Value;
 
 use super::command::{run, succeed};
@@ -71,6 +71,11 @@ impl Cluster {
         OwnCluster { cluster: Self::start(2), _load: Box::new(load) }
     }
 
+    /// `labrig sandbox`, on this one.
+    pub fn sandbox(&self, arguments: &[&str]) -> Expression {
+        cmd(LABRIG, [&["sandbox"], arguments].concat()).env("LABRIG_SANDBOX", &self.state)
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.state.join("kubeconfig")
     }
@@ -106,18 +111,16 @@ impl Cluster {
     pub fn start(nodes: u8) -> Self {
         let (owner, number) = (std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         let state = std::env::temp_dir().join(format!("labrig-test-{owner}-{number}"));
-        let up = cmd!(
-            LABRIG,
-            "sandbox",
+        let cluster = Self { state };
+        succeed(cluster.sandbox(&[
             "up",
             "--audit",
             "--nodes",
-            nodes.to_string(),
+            &nodes.to_string(),
             "--owner",
-            owner.to_string()
-        );
-        succeed(up.env("LABRIG_SANDBOX", &state));
-        Self { state }
+            &owner.to_string(),
+        ]));
+        cluster
     }
 }
 
@@ -131,7 +134,7 @@ impl Deref for OwnCluster {
 
 impl Drop for OwnCluster {
     fn drop(&mut self) {
-        run(cmd!(LABRIG, "sandbox", "down").env("LABRIG_SANDBOX", &self.cluster.state));
+        run(self.sandbox(&["down"]));
     }
 }
 

@@ -5,13 +5,16 @@ pub mod cloud;
 pub mod cluster;
 pub mod command;
 pub mod proxy;
+pub mod verdict;
+mod workspace;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
-pub use command::{Ran, Running, Workspace};
+pub use command::{Ran, Running};
+pub use workspace::Workspace;
 
 pub const LABRIG: &str = env!("CARGO_BIN_EXE_labrig");
 
