@@ -27,11 +27,12 @@ use arguments::{Arguments, Command, Common, Format};
 
 use crate::error::{Class, Context, Error, Result};
 use crate::event::secrets;
-use crate::run::STACK_BYTES;
+use crate::run::{STACK_BYTES, signals};
 use crate::text;
 
 /// Runs the command line of this process, and returns its exit code.
 pub fn main() -> ExitCode {
+    signals::stop_ignoring();
     let Arguments { common, command } = Arguments::parse();
     let format = common.format;
     let result = match command {

@@ -3,7 +3,7 @@
 mod graph;
 mod prompt;
 mod schedule;
-mod signals;
+pub mod signals;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use futures::stream::{poll_fn, select_all};
+use nix::sys::signal::{SigHandler, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::Run;
@@ -13,13 +14,23 @@ use crate::event::Kind;
 /// Wrappers such as `timeout` deliver one signal twice: to the child, and to its process group.
 const ECHO: Duration = Duration::from_secs(1);
 
+const STOPPING: [Signal; 2] = [Signal::SIGINT, Signal::SIGTERM];
+
+/// A shell starts a job in the background with SIGINT ignored. One that came before `listen` would
+/// be lost, and the run would go on.
+pub fn stop_ignoring() {
+    for stopping in STOPPING {
+        // SAFETY: the default action runs no code of ours.
+        unsafe { nix::sys::signal::signal(stopping, SigHandler::SigDfl) }.ok();
+    }
+}
+
 pub fn listen(run: &Run) -> Result<()> {
     let _entered = run.runtime.enter();
     let mut streams = Vec::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let mut signal = signal(kind).context("cannot handle signals")?;
-        streams
-            .push(poll_fn(move |context| signal.poll_recv(context)).map(move |()| kind.as_raw_value() as u8));
+    for stopping in STOPPING {
+        let mut signal = signal(SignalKind::from_raw(stopping as i32)).context("cannot handle signals")?;
+        streams.push(poll_fn(move |context| signal.poll_recv(context)).map(move |()| stopping as u8));
     }
     let (events, stop, abort) = (run.events.clone(), run.stop.clone(), run.abort.clone());
     run.runtime.spawn(async move {

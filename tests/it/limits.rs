@@ -2,8 +2,8 @@
 
 use nix::sys::signal::Signal;
 
-use crate::support::Workspace;
 use crate::support::command::run;
+use crate::support::{LABRIG, Running, Workspace};
 
 #[test]
 fn a_script_and_its_settings_mean_the_same_however_they_were_saved() {
@@ -46,6 +46,13 @@ fn input_past_a_limit_is_refused_with_the_limit() {
 #[test]
 fn a_script_that_runs_away_before_any_task_stops_at_ctrl_c() {
     let here = Workspace::new();
-    let running = here.write("s.rhai", r#"print("busy"); loop {}"#).start("run s.rhai");
-    assert_eq!(running.until("busy").signal(Signal::SIGINT).finish().code, None);
+    here.write("s.rhai", r#"print("busy"); loop {}"#);
+    // A job in a shell's background starts with SIGINT ignored.
+    for (start, signal) in
+        [(":", Signal::SIGINT), ("trap '' INT", Signal::SIGINT), ("trap '' TERM", Signal::SIGTERM)]
+    {
+        let script = format!(r#"{start}; exec "$0" run s.rhai"#);
+        let running = Running::start(here.command("sh", &["-c", &script, LABRIG]));
+        assert_eq!(running.until("busy").signal(signal).finish().code, None, "{start}");
+    }
 }
