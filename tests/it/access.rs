@@ -152,7 +152,7 @@ fn what_is_lacking_takes_one_line() {
     let (gone, _proxy) = proxy::through(&here, |_, _| {});
     assert_one_line(gone.run(LOOK), &["cannot reach http://127.0.0.1"]);
 
-    let without_tools = here.command("env", &["PATH=/nowhere", LABRIG, "apply", "-k", "base"]);
+    let without_tools = overriding(here.labrig("apply -k base"), "PATH", "/nowhere");
     assert_one_line(run(without_tools), &["neither kustomize nor kubectl is on the PATH"]);
 
     if has_root("a full disk") {

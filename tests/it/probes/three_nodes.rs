@@ -5,8 +5,8 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::cluster::quiet_machine;
-use crate::support::command::{run, succeed};
-use crate::support::{LABRIG, Ran, Running, Workspace, eventually, has_root, is_full, source};
+use crate::support::command::{run, sandbox_in, succeed};
+use crate::support::{Ran, Running, Workspace, eventually, has_root, is_full, source};
 
 struct Sandbox(Workspace);
 
@@ -20,7 +20,7 @@ impl Sandbox {
     }
 
     fn command(&self, arguments: &[&str]) -> Expression {
-        cmd(LABRIG, [&["sandbox"], arguments].concat()).env("LABRIG_SANDBOX", self.0.path("sandbox"))
+        sandbox_in(&self.0.path("sandbox"), arguments)
     }
 
     fn on(&self, node: &str, script: &str) -> Expression {

@@ -9,8 +9,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::LABRIG;
-use crate::support::command::{TIMEOUT, TOOLS, run};
+use crate::support::command::{TIMEOUT, TOOLS, run, sandbox_in};
 
 pub struct Rig {
     pub root: TempDir,
@@ -26,7 +25,7 @@ impl Rig {
     }
 
     pub fn sandbox(&self, arguments: &str) -> Expression {
-        cmd(LABRIG, format!("sandbox {arguments}").split(' ')).env("LABRIG_SANDBOX", &self.state)
+        sandbox_in(&self.state, &arguments.split(' ').collect::<Vec<_>>())
     }
 
     pub fn up(&self, nodes: u8) -> Expression {
@@ -34,7 +33,7 @@ impl Rig {
     }
 
     pub fn shell(&self, node: &str, script: &str) -> Expression {
-        cmd!(LABRIG, "sandbox", "exec", node, "--", "sh", "-c", script).env("LABRIG_SANDBOX", &self.state)
+        sandbox_in(&self.state, &["exec", node, "--", "sh", "-c", script])
     }
 
     pub fn kubectl(&self, words: &str) -> Expression {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use duct::{Expression, cmd};
+use duct::Expression;
 use serde_json::Value;
 
-use super::command::{run, succeed};
+use super::command::{run, sandbox_in, succeed};
 use super::{LABRIG, Workspace};
 
 static CONTROL_PLANE: LazyLock<Cluster> = LazyLock::new(|| Cluster::start(0));
@@ -73,7 +73,7 @@ impl Cluster {
 
     /// `labrig sandbox`, on this one.
     pub fn sandbox(&self, arguments: &[&str]) -> Expression {
-        cmd(LABRIG, [&["sandbox"], arguments].concat()).env("LABRIG_SANDBOX", &self.state)
+        sandbox_in(&self.state, arguments)
     }
 
     pub fn kubeconfig(&self) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -48,6 +48,11 @@ pub fn run(command: Expression) -> Ran {
     };
     let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
     Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+/// `labrig sandbox`, on the one in this state directory.
+pub fn sandbox_in(state: &Path, arguments: &[&str]) -> Expression {
+    cmd(LABRIG, [&["sandbox"], arguments].concat()).env("LABRIG_SANDBOX", state)
 }
 
 /// Sets a variable that the command sets already. With `env`, duct lets the innermost value win.
