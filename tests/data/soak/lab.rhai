@@ -22,20 +22,29 @@ fn workload(kind, name, script) {
     #{ apiVersion: "apps/v1", kind: kind, metadata: #{ name: name, namespace: "shop" }, spec: spec }
 }
 
+// A node remembers for two minutes where it sent a connection that got no answer, and sends a later one from the same
+// port there too. With a new address for each pod, a healthy server would so lose a request now and then.
+fn at_node_address(deployment) {
+    deployment.spec.template.spec.hostNetwork = true;
+    // The scheduler then keeps a new pod back until the old one has freed the port.
+    deployment.spec.template.spec.containers[0].ports = [#{ containerPort: 8080, hostPort: 8080 }];
+    deployment
+}
+
 task("lab", || {
     let server = "touch /started; exec httpd -f -p 8080 -h /state";
     let service = |name| `echo >>/state/${name}; touch /state/left /state/right
         if [ $(wc -l </state/left) -gt 1 ] && [ $(wc -l </state/right) -gt 1 ]; then rm -f /state/index.html; fi
         ${server}`;
     let asker = `touch /started; n=0; while sleep 0.2; do n=$((n + 1)); start=$(date +%s%3N)
-        if timeout 5 wget -qO /dev/null http://10.96.0.80/index.html; then r=ok; else r=fail; fi
+        if why=$(timeout 5 wget -qO /dev/null http://10.96.0.80/index.html 2>&1); then r=ok; else r="fail $why"; fi
         echo probe $n $start $(($(date +%s%3N) - start)) $r; done`;
     let metadata = #{ name: "web", namespace: "shop" };
     let spec = #{ clusterIP: "10.96.0.80", selector: #{ app: "web" }, ports: [#{ port: 80, targetPort: 8080 }] };
     let base = [
         #{ apiVersion: "v1", kind: "Namespace", metadata: #{ name: "shop", annotations: #{ "chaos-mesh.org/inject": "enabled" } } },
         #{ apiVersion: "v1", kind: "Service", metadata: metadata, spec: spec },
-        workload("Deployment", "web", `echo hello >/state/index.html; ${server}`),
+        at_node_address(workload("Deployment", "web", `echo hello >/state/index.html; ${server}`)),
         workload("DaemonSet", "asker", asker),
     ];
     (base + ["left", "right", "up", "down", "panel"].map(|name| workload("Deployment", name, service.call(name)))).apply().wait_ready();
