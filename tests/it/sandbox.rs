@@ -169,6 +169,44 @@ fn nodes_run_pods_on_a_sealed_network_and_leave_nothing_after_a_kill() {
 }
 
 #[test]
+fn a_nodes_daemon_is_started_again_until_it_keeps_crashing() {
+    if !has_root("a node's daemons") {
+        return;
+    }
+    let rig = Rig::new();
+    succeed(rig.up(1));
+    let serve = |name: &str| {
+        let pod = format!("run {name} --image localhost/labrig/tools:1 --port 80 --expose -- sh -c");
+        succeed(rig.kubectl_with(&pod, "hostname >/srv/index.html; exec httpd -f -h /srv"));
+        let service = succeed(rig.kubectl(&format!("get service {name} -o jsonpath={{.spec.clusterIP}}")));
+        let fetch = rig.shell("n1", &format!("timeout 2 wget -qO- {service}"));
+        eventually("the Service to answer", || run(fetch.clone()).stdout == name);
+    };
+    let crash = |daemon: &str| {
+        let oldest = format!("grep -lx {daemon} /proc/[0-9]*/comm | cut -d/ -f3 | sort -n | head -1");
+        let script =
+            format!("pid=$({oldest}); kill -ABRT $pid && while test -e /proc/$pid; do sleep 0.1; done");
+        run(rig.shell("n1", &script))
+    };
+
+    serve("before");
+    for daemon in ["containerd", "kubelet", "kube-proxy"] {
+        crash(daemon).exits(0);
+        serve(&format!("after-{daemon}"));
+    }
+    assert_eq!(succeed(rig.kubectl("exec before -- hostname")), "before");
+    assert_eq!(succeed(rig.kubectl("get pod before -o jsonpath={..restartCount}")), "0");
+
+    let failure = rig.state.join("failure");
+    eventually("the sandbox to end", || {
+        crash("kubelet");
+        failure.exists()
+    });
+    let why = fs::read_to_string(failure).unwrap();
+    assert!(why.contains("SIGABRT: abort") && why.contains("kubelet ended 3 times in 60 s"), "{why}");
+}
+
+#[test]
 fn the_agent_waits_for_its_chassis_and_only_signed_requests_get_metadata() {
     if !has_root("the sandbox lab") {
         return;

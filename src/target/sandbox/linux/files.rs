@@ -53,8 +53,13 @@ pub fn entries(dir: &Path) -> Result<Vec<PathBuf>> {
 pub fn tail(log: &Path) -> String {
     let bytes = fs::read(log).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
-    let lines: Vec<_> = text.lines().map(|line| format!("  {line}")).collect();
-    lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    let lines: Vec<_> = text.lines().collect();
+    let (earlier, last) = lines.split_at(lines.len().saturating_sub(TAIL_LINES));
+    // Go names the cause of a crash above the stacks of all its goroutines.
+    let is_crash =
+        |line: &&&str| ["panic: ", "fatal error: ", "SIG"].iter().any(|cause| line.starts_with(cause));
+    let crash = earlier.iter().rfind(is_crash).into_iter().flat_map(|line| [line, &"..."]);
+    crash.chain(last).map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
 }
 
 /// Deletes a file or a tree, unless something is mounted in it.
@@ -125,6 +130,17 @@ mod tests {
             options: vec!["rw".into(), "size=4k".into()],
         };
         assert_eq!(mounts, [expected]);
+    }
+
+    #[test]
+    fn the_tail_of_a_crash_has_its_cause() {
+        let dir = tempfile::tempdir().unwrap();
+        let (log, stacks) = (dir.path().join("log"), "stack\n".repeat(TAIL_LINES));
+        write(&log, format!("panic: old\nfatal error: concurrent map writes\n{stacks}{stacks}")).unwrap();
+        let shown = "\n  stack".repeat(TAIL_LINES);
+        assert_eq!(tail(&log), format!("  fatal error: concurrent map writes\n  ...{shown}"));
+        write(&log, "started\npanic: short\n").unwrap();
+        assert_eq!(tail(&log), "  started\n  panic: short");
     }
 
     #[test]

@@ -1,11 +1,10 @@
-//! Process 1 of a node. It builds the node, starts its daemons and reaps orphans; the node ends when a
-//! daemon does.
+//! Process 1 of a node. It builds the node, keeps its daemons running and reaps orphans.
 
 use std::fs::File;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, unshare};
@@ -13,13 +12,18 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, sethostname};
 
 use super::{Node, daemons, root};
-use crate::error::{Context, Error, Result, bail};
+use crate::error::{Context, Result, bail};
 use crate::target::sandbox::platform::cgroups::{self, Cgroups};
 use crate::target::sandbox::platform::control_plane::INTERNAL_KUBECONFIG;
 use crate::target::sandbox::platform::state::State;
 use crate::target::sandbox::platform::{files, network, process, wait};
 
 const CONTAINERD_TIMEOUT: Duration = Duration::from_secs(60);
+/// A kubelet ends at once if containerd is not back yet.
+const RESTART_PAUSE: Duration = Duration::from_secs(1);
+/// A daemon that ends this often within the time is broken, and ends the node.
+const FATAL_ENDINGS: usize = 3;
+const ENDINGS_COUNT_FOR: Duration = Duration::from_secs(60);
 
 pub fn run(state_dir: &Path, number: u8) -> Result<()> {
     if std::process::id() != 1 {
@@ -77,27 +81,45 @@ fn take_name(node: Node) -> Result<()> {
 }
 
 #[derive(Default)]
-struct Daemons(Vec<(Pid, String)>);
+struct Daemons(Vec<Daemon>);
+
+struct Daemon {
+    command: Command,
+    pid: Pid,
+    endings: Vec<Instant>,
+}
 
 impl Daemons {
-    /// The daemon writes to the node's log.
     fn start(&mut self, mut command: Command) -> Result<()> {
-        let name = command.get_program().display().to_string();
-        let child = command.stdin(Stdio::null()).spawn().context(format!("starting {name}"))?;
-        self.0.push((Pid::from_raw(child.id().cast_signed()), name));
+        self.0.push(Daemon { pid: spawn(&mut command)?, command, endings: Vec::new() });
         Ok(())
     }
 
-    /// Collects one process that has ended, and fails if it is a daemon.
-    fn reap(&self, flags: Option<WaitPidFlag>) -> Result<()> {
+    /// Collects one process that has ended. A daemon is started again, as systemd does on a real node.
+    fn reap(&mut self, flags: Option<WaitPidFlag>) -> Result<()> {
         let status = match waitpid(None, flags) {
             // The second is an orphan that died of a real-time signal, which nix cannot name.
             Err(Errno::EINTR | Errno::EINVAL) => return Ok(()),
             waited => waited.context("waiting for the daemons")?,
         };
-        match self.0.iter().find(|(pid, _)| Some(*pid) == status.pid()) {
-            Some((_, name)) => Err(Error::harness(format!("{name} ended: {status:?}"))),
-            None => Ok(()),
+        let Some(daemon) = self.0.iter_mut().find(|daemon| Some(daemon.pid) == status.pid()) else {
+            return Ok(());
+        };
+        daemon.endings.retain(|ending| ending.elapsed() < ENDINGS_COUNT_FOR);
+        daemon.endings.push(Instant::now());
+        let name = daemon.command.get_program().display();
+        if daemon.endings.len() >= FATAL_ENDINGS {
+            bail!("{name} ended {FATAL_ENDINGS} times in {} s: {status:?}", ENDINGS_COUNT_FOR.as_secs());
         }
+        eprintln!("{name} ended, and is started again: {status:?}");
+        std::thread::sleep(RESTART_PAUSE);
+        daemon.pid = spawn(&mut daemon.command)?;
+        Ok(())
     }
+}
+
+/// The daemon writes to the node's log.
+fn spawn(command: &mut Command) -> Result<Pid> {
+    let starting = format!("starting {}", command.get_program().display());
+    Ok(Pid::from_raw(command.stdin(Stdio::null()).spawn().context(starting)?.id().cast_signed()))
 }
