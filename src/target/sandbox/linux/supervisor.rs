@@ -89,6 +89,8 @@ impl Supervisor<'_> {
 
         self.state.mark_ready()?;
         loop {
+            // Before the look at the API server, which could else end between the two and count as a failure.
+            let checked = self.check();
             // As a kubelet does for a static pod. One that ends again before it is ready ends the sandbox.
             let has_ended = |(name, child): &mut (String, Child)| {
                 name == "kube-apiserver" && child.try_wait().is_ok_and(|status| status.is_some())
@@ -96,8 +98,9 @@ impl Supervisor<'_> {
             if self.children.extract_if(.., has_ended).count() > 0 {
                 self.start("kube-apiserver", control_plane.api_server()?)?;
                 self.wait_for("kube-apiserver", || api.is_ready())?;
+            } else {
+                checked?;
             }
-            self.check()?;
             std::thread::sleep(WATCH_INTERVAL);
         }
     }
