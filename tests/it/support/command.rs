@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{LABRIG, eventually};
+use super::{LABRIG, holds_in_time};
 
 /// A command may have to fill the cache first.
 pub const TIMEOUT: Duration = Duration::from_secs(1200);
@@ -119,16 +119,16 @@ impl Running {
         Self { handle: command.stdin_null().unchecked().start().unwrap(), output }
     }
 
-    /// Waits until the command has printed `text`, and fails if it ends without.
+    /// Waits until the command has printed `text`, and fails with its output if it does not.
     #[track_caller]
     pub fn until(&self, text: &str) -> &Self {
-        eventually(text, || {
-            let has_ended = self.has_ended();
+        let says = || {
             let so_far = self.so_far(None);
-            let is_there = so_far.stdout.contains(text) || so_far.stderr.contains(text);
-            assert!(is_there || !has_ended, "it ended without {text:?}: {so_far}");
-            is_there
-        });
+            so_far.stdout.contains(text) || so_far.stderr.contains(text)
+        };
+        holds_in_time(|| self.has_ended() || says());
+        let why = if self.has_ended() { "it ended" } else { "time ran out" };
+        assert!(says(), "{why} without {text:?}: {}", self.so_far(None));
         self
     }
 
