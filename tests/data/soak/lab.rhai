@@ -26,13 +26,13 @@ fn workload(kind, name, script) {
 // port there too. With a new address for each pod, a healthy server would so lose a request now and then.
 fn at_node_address(deployment) {
     deployment.spec.template.spec.hostNetwork = true;
-    // The scheduler then keeps a new pod back until the old one has freed the port.
-    deployment.spec.template.spec.containers[0].ports = [#{ containerPort: 8080, hostPort: 8080 }];
     deployment
 }
 
 task("lab", || {
     let server = "touch /started; exec httpd -f -p 8080 -h /state";
+    // In place of a hostPort, which would tie a recovery to the scheduler's retry.
+    let port_is_free = "while wget -qO /dev/null http://127.0.0.1:8080/index.html; do sleep 0.2; done";
     let service = |name| `echo >>/state/${name}; touch /state/left /state/right
         if [ $(wc -l </state/left) -gt 1 ] && [ $(wc -l </state/right) -gt 1 ]; then rm -f /state/index.html; fi
         ${server}`;
@@ -44,7 +44,7 @@ task("lab", || {
     let base = [
         #{ apiVersion: "v1", kind: "Namespace", metadata: #{ name: "shop", annotations: #{ "chaos-mesh.org/inject": "enabled" } } },
         #{ apiVersion: "v1", kind: "Service", metadata: metadata, spec: spec },
-        at_node_address(workload("Deployment", "web", `echo hello >/state/index.html; ${server}`)),
+        at_node_address(workload("Deployment", "web", `echo hello >/state/index.html; ${port_is_free}; ${server}`)),
         workload("DaemonSet", "asker", asker),
     ];
     (base + ["left", "right", "up", "down", "panel"].map(|name| workload("Deployment", name, service.call(name)))).apply().wait_ready();
