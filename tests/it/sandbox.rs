@@ -152,10 +152,8 @@ fn nodes_run_pods_on_a_sealed_network_and_leave_nothing_after_a_kill() {
     let serve = "echo started; echo served >/srv/index.html; exec httpd -f -h /srv";
     succeed(rig.kubectl_with("run web --image localhost/labrig/tools:1 --port 80 --expose -- sh -c", serve));
     succeed(rig.kubectl("wait pod/web --for condition=Ready --timeout 120s"));
-    let service = succeed(rig.kubectl("get service web -o jsonpath={.spec.clusterIP}"));
     for node in ["n1", "n2"] {
-        let fetch = rig.shell(node, &format!("timeout 2 wget -qO- {service}"));
-        eventually("the Service to answer", || run(fetch.clone()).stdout == "served");
+        rig.await_answer(node, "web", "served");
     }
     assert_eq!(succeed(rig.kubectl("logs web")), "started");
     assert_eq!(succeed(rig.kubectl("exec web -- hostname")), "web");
@@ -178,9 +176,7 @@ fn a_nodes_daemon_is_started_again_until_it_keeps_crashing() {
     let serve = |name: &str| {
         let pod = format!("run {name} --image localhost/labrig/tools:1 --port 80 --expose -- sh -c");
         succeed(rig.kubectl_with(&pod, "hostname >/srv/index.html; exec httpd -f -h /srv"));
-        let service = succeed(rig.kubectl(&format!("get service {name} -o jsonpath={{.spec.clusterIP}}")));
-        let fetch = rig.shell("n1", &format!("timeout 2 wget -qO- {service}"));
-        eventually("the Service to answer", || run(fetch.clone()).stdout == name);
+        rig.await_answer("n1", name, name);
     };
     let crash = |daemon: &str| {
         let oldest = format!("grep -lx {daemon} /proc/[0-9]*/comm | cut -d/ -f3 | sort -n | head -1");

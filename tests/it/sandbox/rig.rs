@@ -9,7 +9,8 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::command::{TIMEOUT, TOOLS, run, sandbox_in};
+use crate::support::command::{TIMEOUT, TOOLS, run, sandbox_in, succeed};
+use crate::support::eventually;
 
 pub struct Rig {
     pub root: TempDir,
@@ -34,6 +35,14 @@ impl Rig {
 
     pub fn shell(&self, node: &str, script: &str) -> Expression {
         sandbox_in(&self.state, &["exec", node, "--", "sh", "-c", script])
+    }
+
+    /// Waits until the Service gives `node` this page.
+    pub fn await_answer(&self, node: &str, service: &str, page: &str) {
+        let address =
+            succeed(self.kubectl(&format!("get service {service} -o jsonpath={{.spec.clusterIP}}")));
+        let fetch = self.shell(node, &format!("timeout 2 wget -qO- {address}"));
+        eventually("the Service to answer", || run(fetch.clone()).stdout == page);
     }
 
     pub fn kubectl(&self, words: &str) -> Expression {
