@@ -559,10 +559,10 @@ fn live_migrate(cloud: ?, server_id: ?, host: ?) -> ?;
 /// Whether the cloud's catalogue has a service, named as for `request`.
 fn has_service(cloud: ?, service: ?) -> ?;
 
-/// Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
+/// Any other call, to `compute`, `network`, `image`, `block-storage`, `identity` or `placement`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
 fn request(cloud: ?, service: ?, path: ?) -> ?;
 
-/// Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
+/// Any other call, to `compute`, `network`, `image`, `block-storage`, `identity` or `placement`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
 fn request(cloud: ?, service: ?, path: ?, options: ?) -> ?;
 
 /// Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.

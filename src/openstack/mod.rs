@@ -28,6 +28,9 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 /// Has tags and a description at create, and the `host` of a server. Train and later serve it.
 const COMPUTE_MICROVERSION: &str = "compute 2.79";
 
+/// Train's latest. Without a version Placement knows no traits.
+const PLACEMENT_MICROVERSION: &str = "placement 1.36";
+
 #[derive(Clone, Copy, Debug, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Service {
@@ -36,6 +39,21 @@ pub enum Service {
     Image,
     BlockStorage,
     Identity,
+    Placement,
+}
+
+/// Its version document has an empty link, so the catalogue's URL is used as it is.
+#[derive(Clone)]
+struct Placement;
+
+impl ServiceType for Placement {
+    fn catalog_type(&self) -> &'static str {
+        "placement"
+    }
+
+    fn version_discovery_supported(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone)]
@@ -132,6 +150,7 @@ impl Cloud {
             Service::Network => call(&session, NETWORK, request).await,
             Service::Image => call(&session, IMAGE, request).await,
             Service::Identity => call(&session, generic("identity"), request).await,
+            Service::Placement => call(&session, Placement, request).await,
             // Catalogues name Cinder either way.
             Service::BlockStorage => match call(&session, BLOCK_STORAGE, request).await {
                 Err(error) if error.kind() == osauth::ErrorKind::EndpointNotFound => {
@@ -149,8 +168,10 @@ async fn call(
     request: &Request<'_>,
 ) -> Result<reqwest::Response, osauth::Error> {
     let mut call = session.request(service, request.method.clone(), &request.path).query(&request.query);
-    if matches!(request.service, Service::Compute) {
-        call = call.header("OpenStack-API-Version", COMPUTE_MICROVERSION);
+    match request.service {
+        Service::Compute => call = call.header("OpenStack-API-Version", COMPUTE_MICROVERSION),
+        Service::Placement => call = call.header("OpenStack-API-Version", PLACEMENT_MICROVERSION),
+        _ => {}
     }
     match request.body {
         Some(body) => call.json(body).send().await,

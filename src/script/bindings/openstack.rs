@@ -132,8 +132,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "request(cloud, service, path, options?)",
-        "Any other call, to `compute`, `network`, `image`, `block-storage` or `identity`. Returns the \
-         answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.",
+        "Any other call, to `compute`, `network`, `image`, `block-storage`, `identity` or `placement`. \
+         Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.",
         request,
     );
 }
