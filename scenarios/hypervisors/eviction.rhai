@@ -47,8 +47,16 @@ fn end_own_maintenance(cloud) {
                 let services = cloud.resources("compute_service", #{ binary: "nova-compute", host: node });
                 services.some(|service| service.status == "enabled" && service.state == "up")
             }, within);
+            eventually(`Placement to have ${node} as enabled`, || !is_disabled_in_placement(cloud, node), within);
         });
     }
+}
+
+// The scheduler goes by this trait. Nova's update of it can lose to a migration's, and is then made up a minute later.
+private fn is_disabled_in_placement(cloud, node) {
+    let own = cloud.request("compute", "os-hypervisors/detail").hypervisors.filter(|each| each.service.host == node).map(|each| each.id);
+    let disabled = cloud.request("placement", "resource_providers", #{ query: #{ required: "COMPUTE_STATUS_DISABLED" } });
+    disabled.resource_providers.some(|provider| provider.uuid in own)
 }
 
 // The run goes on after this step, and someone else may have begun a maintenance since.

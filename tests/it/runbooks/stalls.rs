@@ -118,6 +118,19 @@ fn a_step_that_fails_under_servers_ends_the_run_and_the_next_run_mends_it() {
     lab.runbook("hypervisors clean-up").exits(0);
 }
 
+#[test]
+fn a_maintenance_that_a_killed_run_left_is_over_only_when_the_scheduler_takes_the_node() {
+    let Some(lab) = RunbookLab::turn("the quick start's eviction") else { return };
+    let maintenance = json!({"spec": {"maintenance": "manual", "maintenanceReason": "lab eviction check"}});
+    lab.with_servers().patch("hypervisor/n2", maintenance);
+    lab.task(r#"object("Eviction", "n2").wait_reason("Evicting", "Succeeded");"#).exits(0);
+    lab.quirks(&["disabled-trait-lingers"]);
+    lab.runbook("hypervisors boot").exits(0).says(&[
+        "PASS the evicted node is back in service",
+        "PASS lab-1 is live-migrated: the migration from n1 ended as completed",
+    ]);
+}
+
 /// With no check named, the run has to pass.
 #[track_caller]
 fn provoke(lab: &RunbookLab, (quirk, run, bound, check): &Stall) {

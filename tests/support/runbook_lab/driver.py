@@ -1,5 +1,6 @@
 """Nova's fake driver, which also has the node's machine run each domain and its disks."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -34,10 +35,26 @@ def disks(block_device_info: Any) -> Spec:
     }
 
 
+def lingering(update_trait: Callable[..., None]) -> Callable[..., None]:
+    """As when Nova's update loses to a migration's, but made up in less than its minute."""
+
+    def update(context: Any, provider: str, enabled: bool) -> None:
+        if enabled and has_quirk("disabled-trait-lingers"):
+            threading.Timer(10, update_trait, (context, provider, enabled)).start()
+        else:
+            update_trait(context, provider, enabled)
+
+    return update
+
+
 class Driver(fake.FakeDriverWithoutFakeNodes):  # type: ignore[misc]
     def init_host(self, host: str) -> None:
         """The fake driver forgets its servers at a restart, and libvirt does not."""
         super().init_host(host)
+        api = self.virtapi
+        api.update_compute_provider_status = lingering(
+            api.update_compute_provider_status
+        )
         admin = contexts.get_admin_context()
         for instance in objects.InstanceList.get_by_host(admin, host, ["flavor"]):
             super().spawn(admin, instance, None, None, None, None)
