@@ -1,4 +1,4 @@
-# Runs node-probe.sh. labrig adds the name, the node and the command. The port check uses this image too.
+# Runs node-probe.sh. labrig adds the name, the node, the image and the command.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -18,7 +18,6 @@ spec:
       tolerations: [{operator: Exists}]
       containers:
         - name: probe
-          image: docker.io/library/debian:bookworm-slim@sha256:3783cc01769c7b2b1b83a5c5ad96c815348e28ed7da68e2e3687004faa906251
           # No other container is given the node's /dev/kvm.
           securityContext: {privileged: true}
           volumeMounts:

@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
   - namespace.yaml
   - reservation-daemonset.yaml
+# The one pin of Debian: the probes and the faults' helper run it too.
 images:
   - name: docker.io/library/debian
     newTag: bookworm-slim

@@ -1,4 +1,4 @@
-# The sandbox has no DNS, so the Services in central/ and metadata/ have these fixed addresses.
+# A node's network has no DNS, so the Services in central/ and metadata/ have these fixed addresses.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -17,7 +17,7 @@ spec:
           image: localhost/labrig/ovn:1
           imagePullPolicy: Never
           command: [sh, /scripts/host-prepare.sh]
-          volumeMounts: &mounts
+          volumeMounts:
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: run-ovn, mountPath: /run/ovn}
             - {name: scripts, mountPath: /scripts}
@@ -27,7 +27,10 @@ spec:
           imagePullPolicy: Never
           command: [sh, /scripts/daemon.sh, ovsdb-server]
           args: [/run/openvswitch/conf.db, "--remote=punix:/run/openvswitch/db.sock"]
-          volumeMounts: *mounts
+          # As the operator's, the daemons do not see /run/ovn.
+          volumeMounts: &mounts
+            - {name: run-openvswitch, mountPath: /run/openvswitch}
+            - {name: scripts, mountPath: /scripts}
         - name: ovs-vswitchd
           image: localhost/labrig/ovn:1
           imagePullPolicy: Never

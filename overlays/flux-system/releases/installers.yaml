@@ -8,8 +8,11 @@ spec:
   sourceRef: {kind: GitRepository, name: k-orc, namespace: flux-system}
   path: ./config/default
   images:
-    # The tag follows the source's commit. Upstream expires such tags: see "The K-ORC pin" in docs/overlays.md.
-    - {name: controller, newName: quay.io/orc/openstack-resource-controller, newTag: commit-da276e4}
+    # A build of the source's commit. The registry keeps one for 28 days: see "The K-ORC pin" in docs/overlays.md.
+    - name: controller
+      newName: quay.io/orc/openstack-resource-controller
+      newTag: branch-main
+      digest: sha256:bf8553c502998e6051d3d6b7e3b23e7b69ad7d68d0355e40d50c446087bded07
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization

@@ -15,6 +15,10 @@ patches:
         interval: 30m
         install: {crds: CreateReplace, createNamespace: true}
         upgrade: {crds: CreateReplace, remediation: {retries: 3}}
+  # The operator and its CRDs move together. The CobaltCore operators are built against this floor.
+  - target: {kind: HelmRelease, name: "mariadb-operator(-crds)?"}
+    patch: |
+      - {op: add, path: /spec/chart/spec/version, value: ">=26.10.2 <27.0.0"}
   # Flux leaves a failed install failed unless it has retries.
   - target: {kind: HelmRelease, name: ".*-operator|prometheus-operator-crds|external-secrets"}
     patch: |

@@ -32,7 +32,6 @@ spec:
   chart:
     spec:
       chart: mariadb-operator-crds
-      version: ">=0.30.0 <1.0.0"
       sourceRef: {kind: HelmRepository, name: mariadb-operator, namespace: flux-system}
 ---
 apiVersion: helm.toolkit.fluxcd.io/v2
@@ -45,7 +44,6 @@ spec:
   chart:
     spec:
       chart: mariadb-operator
-      version: ">=0.30.0 <1.0.0"
       sourceRef: {kind: HelmRepository, name: mariadb-operator, namespace: flux-system}
   values:
     metrics: {enabled: false}

@@ -35,13 +35,14 @@ kind: HelmRepository
 metadata: {name: garage-operator}
 spec: {type: oci, url: "oci://ghcr.io/rajsinghtech/charts"}
 ---
-# Unsigned, and its operator can read seal keys, so a digest decides what runs. The tag only names it.
+# Its operator can read seal keys, so a digest decides what runs. The tag only names it.
+# Chart 0.7.0 renames the API group, which these manifests and the CobaltCore operators use.
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: OCIRepository
 metadata: {name: openbao-operator}
 spec:
-  url: oci://ghcr.io/dc-tec/charts/openbao-operator
+  url: oci://ghcr.io/kubebao/charts/openbao-operator
   ref:
-    tag: "0.4.2"
-    digest: sha256:54406de2e67e62df4119e61b38efd61a82b6bb2954b1f8ff7e7f90fd03249638
+    tag: "0.5.3"
+    digest: sha256:3da12c3dd3f8083ab56888ad84de3224dff859400a7716c22db7bb3e24599ff6
   layerSelector: {mediaType: application/vnd.cncf.helm.chart.content.v1.tar+gzip, operation: copy}

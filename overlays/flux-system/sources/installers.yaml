@@ -6,7 +6,7 @@ metadata: {name: k-orc}
 spec:
   url: https://github.com/k-orc/openstack-resource-controller
   # A commit of main: no release has the RoleAssignment and Region kinds.
-  ref: {commit: da276e44b40ca218ed9bb7b62114f6a461a29689}
+  ref: {commit: bce09a051df31e12c415c1afd031e1fb3bb32208}
   # A full checkout fails to reset to the pin when main has gained a symlink since.
   sparseCheckout: [config]
   ignore: |

@@ -17,7 +17,8 @@ spec:
   chart:
     spec:
       chart: gateway-helm
-      version: ">=1.9.0 <2.0.0"
+      # The deploy installs the CRDs of the floor's release, so the range ends with that minor version.
+      version: ">=1.9.3 <1.10.0"
       sourceRef: {kind: HelmRepository, name: envoy-gateway-charts, namespace: flux-system}
   install: {remediation: {retries: 3}}
   upgrade: {remediation: {retries: 3}}

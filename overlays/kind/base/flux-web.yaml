@@ -4,7 +4,8 @@ kind: ResourceSet
 metadata: {name: flux-web, namespace: flux-system}
 spec:
   inputs:
-    - version: "0.53.x"
+    # The minor version of the flux-operator that the deploy installs.
+    - version: "0.61.x"
   resources:
     - apiVersion: source.toolkit.fluxcd.io/v1
       kind: OCIRepository

@@ -1,4 +1,5 @@
 # One OpenBao server with its UI, behind the same mutual TLS as the HA cluster.
+# It has no service_registration: the chart does not let a single server read its pod, and each retry leaks memory.
 apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
 metadata: {name: openbao, namespace: shared-services}
@@ -11,7 +12,6 @@ spec:
         enabled: true
         config: |
           ui = true
-          service_registration "kubernetes" {}
           listener "tcp" {
             address = "[::]:8200"
             cluster_address = "[::]:8201"

@@ -33,10 +33,20 @@ patches:
       metadata: {name: openstack-db}
       spec:
         replicas: 1
-        galera: {enabled: false}
-        maxScale: {enabled: false}
+        galera: {enabled: false, replicaThreads: null}
+        maxScaleRef: null
         tls: {enabled: false, required: false}
         storage: {size: 1Gi, storageClassName: standard}
+        # With no request it is the first that a full node kills.
+        resources: {requests: {memory: 1Gi}, limits: {memory: 1Gi}}
+        # A busy node answers slowly, and a restart would break a running migration.
+        livenessProbe: {timeoutSeconds: 10, failureThreshold: 6}
+        readinessProbe: {timeoutSeconds: 10}
+  - target: {kind: MaxScale}
+    patch: |
+      $patch: delete
+      kind: MaxScale
+      metadata: {name: openstack-db-maxscale}
   - target: {kind: Memcached}
     patch: |
       - {op: replace, path: /spec/replicas, value: 1}

@@ -4,11 +4,11 @@ kind: OpenBaoTenant
 metadata: {name: openstack, namespace: openbao-operator-system}
 spec:
   targetNamespace: openstack
-  # The operator's defaults without their CPU limits: the service pods set none, and such a quota would reject them.
+  # No limits: a quota on them rejects a pod that sets none, and a default one would starve a database.
+  # A Standard ControlPlane runs up to 77 pods during a rollout.
   quota:
-    hard: {pods: "50", requests.cpu: "20", requests.memory: 64Gi, limits.memory: 128Gi}
+    hard: {pods: "100", requests.cpu: "20", requests.memory: 64Gi}
   limitRange:
     limits:
       - type: Container
-        default: {memory: 512Mi}
         defaultRequest: {cpu: 100m, memory: 128Mi}

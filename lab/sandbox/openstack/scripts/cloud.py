@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
-# The sandbox has no DNS, so these are the fixed addresses of the Services.
+# The fixed addresses of the Services, which also work on a node's network, where no name does.
 IDENTITY = "http://10.96.0.50:5000/v3"
 NETWORK = "http://10.96.0.96:9696"
 PLACEMENT = "http://10.96.0.78:8778"
