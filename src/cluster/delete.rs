@@ -2,18 +2,21 @@
 //! No finalizer is ever removed: that would orphan whatever it guards.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use http::Method;
 use serde_json::json;
+use tokio::time::{Instant, timeout_at};
 
-use super::request::Request;
+use super::objects::says_absent;
+use super::request::{Backoff, DEFAULT_PATIENCE, Request};
 use super::{CONCURRENCY, Cluster, DEFAULT_TIMEOUT, Goal, Selection};
 use crate::error::{Error, Result};
 use crate::event::{Action, lock};
 use crate::manifest::Object;
 use crate::readiness::{self, flux};
+use crate::text;
 
 pub struct DeleteOptions {
     pub wait: bool,
@@ -51,17 +54,24 @@ impl Phase {
 }
 
 impl Cluster {
-    /// Returns the objects as they were. A missing object or kind counts as deleted.
+    /// Returns the objects as they were. What is proven absent counts as deleted.
     pub async fn delete(&self, selection: &Selection, options: &DeleteOptions) -> Result<Vec<Object>> {
         let deadline = Instant::now() + options.timeout;
-        let objects = self.list(selection).await?;
+        let late = |_| {
+            let (endpoint, timeout) = (self.endpoint(), text::duration(options.timeout));
+            Error::harness(format!("deleting {selection}: {endpoint} has not answered within {timeout}"))
+        };
+        let end = self.last_moment(deadline);
+        let objects = timeout_at(end, self.list(selection)).await.map_err(late)??;
         let mut phases = BTreeMap::<Phase, Vec<&Object>>::new();
         objects.iter().for_each(|object| phases.entry(Phase::of(object)).or_default().push(object));
         for phase in phases.into_values() {
             let deletes = stream::iter(&phase).map(async |object| {
                 self.delete_object(object, options).await.map_err(|error| error.within(object.id()))
             });
-            deletes.buffer_unordered(CONCURRENCY).try_collect::<()>().await?;
+            timeout_at(end, deletes.buffer_unordered(CONCURRENCY).try_collect::<()>())
+                .await
+                .map_err(late)??;
             if options.wait && !self.is_dry_run {
                 let goal = Goal::Deleted(phase.iter().map(|object| object.uid().into()).collect());
                 let left = deadline.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
@@ -76,21 +86,42 @@ impl Cluster {
         if self.is_dry_run {
             lock(&self.shared.planned_away).insert(object.uid().into());
         } else {
-            // The UID keeps a retry from hitting a successor of the same name.
-            let body = json!({
-                "propagationPolicy": "Background",
-                "gracePeriodSeconds": options.grace_seconds,
-                "preconditions": {"uid": object.uid()},
-            });
+            self.send_delete(object, options).await?;
+        }
+        self.report(&object.id(), Action::Deleted, String::new);
+        Ok(())
+    }
+
+    async fn send_delete(&self, object: &Object, options: &DeleteOptions) -> Result<()> {
+        // The UID keeps a retry from hitting a successor of the same name.
+        let body = json!({
+            "propagationPolicy": "Background",
+            "gracePeriodSeconds": options.grace_seconds,
+            "preconditions": {"uid": object.uid()},
+        });
+        let mut backoff = Backoff::within(DEFAULT_PATIENCE);
+        loop {
             let sent = async {
                 let request = Request::new(Method::DELETE, self.path_of(object).await?);
                 self.send(&request.body("application/json", &body)).await
             };
-            if let Some(error) = sent.await.err().filter(|error| !matches!(error.code, 404 | 409)) {
-                return Err(Error::from(error));
+            let error = match sent.await {
+                Err(error) if says_absent(&error, object.name()) => return Ok(()),
+                Err(error) if matches!(error.code, 404 | 409) => error,
+                answer => return Ok(answer.map(drop)?),
+            };
+            // A successor gives a conflict, and a kind that has gone a bare 404. But so do other things.
+            let live = self.list(&Selection::of([object])).await?;
+            if !live.iter().any(|live| live.uid() == object.uid() && !live.is_deleting()) {
+                return Ok(());
             }
+            if backoff.is_over() {
+                return Err(Error::harness(format!(
+                    "it is still there, and its delete gets: {}",
+                    error.message
+                )));
+            }
+            backoff.pause().await;
         }
-        self.report(&object.id(), Action::Deleted, String::new);
-        Ok(())
     }
 }

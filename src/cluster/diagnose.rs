@@ -7,7 +7,7 @@ use futures::future::{LocalBoxFuture, join_all};
 use serde_json::Value;
 
 use super::request::Request;
-use super::wait::Unmet;
+use super::tally::Unmet;
 use super::{Cluster, KindName, LabelSelector, LogOptions, Scope, Subject};
 use crate::error::Result;
 use crate::manifest::{Object, ObjectId};
@@ -112,11 +112,20 @@ impl Cluster {
         let text = |event: &Value, field: &str| event[field].as_str().unwrap_or_default().trim().to_string();
         let mut events: Vec<&Value> = list.items("/items").iter().collect();
         events.sort_by_key(|event| text(event, "lastTimestamp").max(text(event, "eventTime")));
-        let latest = &events[events.len().saturating_sub(EVENTS_SHOWN)..];
-        Ok(latest
-            .iter()
-            .map(|event| format!("event {}: {}", text(event, "reason"), text(event, "message")))
-            .collect())
+        let (mut lines, mut told) = (Vec::new(), HashSet::new());
+        for event in events.iter().rev() {
+            // Flux appends Helm's debug log to a message, after an empty line.
+            let message = text(event, "message");
+            let gist = message.split("\n\n").next().unwrap_or_default();
+            let line = format!("event {}: {gist}", text(event, "reason"));
+            // A repeat differs only in the words with a count, a time, an address or a generated name.
+            let wording: String =
+                line.split_whitespace().filter(|word| !word.contains(char::is_numeric)).collect();
+            if lines.len() < EVENTS_SHOWN && told.insert(wording) {
+                lines.insert(0, line);
+            }
+        }
+        Ok(lines)
     }
 
     async fn last_words(&self, object: &Object) -> Result<Vec<String>> {

@@ -1,18 +1,12 @@
-//! Which kinds the server has. Aggregated discovery answers for all groups even when one is broken.
+//! Kinds: as a user names one, and as the server's discovery describes it.
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
-use std::time::Instant;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::Cluster;
-use super::request::{ApiError, ApiResult, Request};
+use super::request::{ApiError, ApiResult};
 use crate::readiness::is_builtin;
-
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList";
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 
@@ -30,20 +24,12 @@ pub struct Resource {
     pub kind: String,
     pub is_namespaced: bool,
     pub is_listable: bool,
-    plural: String,
+    pub has_status_subresource: bool,
+    pub plural: String,
+    /// Such as `all`, which kubectl takes in place of a kind.
+    pub categories: Vec<String>,
     aliases: Vec<String>,
 }
-
-#[derive(Default)]
-pub struct Catalog {
-    /// Within a group the preferred version comes first.
-    resources: Vec<Arc<Resource>>,
-    pub unreadable_groups: Vec<String>,
-}
-
-/// The catalog, and when its fetch began.
-#[derive(Default)]
-pub struct Cache(tokio::sync::Mutex<Option<(Instant, Arc<Catalog>)>>);
 
 impl KindName {
     pub fn parse(typed: &str) -> Self {
@@ -66,12 +52,42 @@ impl KindName {
         &self.name
     }
 
-    fn matches(&self, resource: &Resource) -> bool {
-        let in_group = |group: &String| {
-            *group == resource.group || group.split_once('.') == Some((&resource.version, &resource.group))
+    /// Whether it names one of Kubernetes' own groups, to which no CRD adds a kind.
+    pub(super) fn has_builtin_group(&self) -> bool {
+        self.group.as_deref().is_some_and(is_builtin)
+    }
+
+    pub(super) fn has_group(&self) -> bool {
+        self.group.is_some()
+    }
+
+    pub(super) fn is_well_formed(&self) -> bool {
+        let is_word = |word: &str| {
+            !word.is_empty() && word.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
         };
-        let mut names = [&resource.kind, &resource.plural].into_iter().chain(&resource.aliases);
-        self.group.as_ref().is_none_or(in_group) && names.any(|name| name.eq_ignore_ascii_case(&self.name))
+        is_word(&self.name) && self.group.iter().flat_map(|group| group.split_terminator('.')).all(is_word)
+    }
+
+    pub(super) fn matches(&self, resource: &Resource) -> bool {
+        self.may_be_in(&resource.group, &resource.version) && self.has_name_of(resource)
+    }
+
+    /// Whether one slip, in the name or in the group, keeps it from matching.
+    pub(super) fn resembles(&self, resource: &Resource) -> bool {
+        match &self.group {
+            Some(group) if !self.may_be_in(&resource.group, &resource.version) => {
+                self.has_name_of(resource) && strsim::osa_distance(group, &resource.group) == 1
+            }
+            _ => resource.names().any(|name| is_slip(&self.name, name)),
+        }
+    }
+
+    pub(super) fn has_name_of(&self, resource: &Resource) -> bool {
+        resource.names().any(|name| name.eq_ignore_ascii_case(&self.name))
+    }
+
+    pub(super) fn may_be_in(&self, group: &str, version: &str) -> bool {
+        self.group.as_ref().is_none_or(|own| own == group || own.split_once('.') == Some((version, group)))
     }
 }
 
@@ -85,6 +101,27 @@ impl Display for KindName {
 }
 
 impl Resource {
+    /// From an entry of aggregated discovery.
+    pub(super) fn discovered(group: &str, version: &str, entry: &Value) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
+        let list = |field: &str| entry[field].as_array().into_iter().flatten();
+        Self {
+            group: group.into(),
+            version: version.into(),
+            kind: text(&entry["responseKind"]["kind"]),
+            is_namespaced: entry["scope"] == "Namespaced",
+            is_listable: list("verbs").any(|verb| verb == "list"),
+            has_status_subresource: list("subresources").any(|sub| sub["subresource"] == "status"),
+            plural: text(&entry["resource"]),
+            categories: list("categories").map(text).collect(),
+            aliases: list("shortNames").chain(entry.get("singularResource")).map(text).collect(),
+        }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.kind, &self.plural].into_iter().chain(&self.aliases)
+    }
+
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
     }
@@ -116,106 +153,14 @@ pub fn segment(name: &str) -> ApiResult<String> {
     Ok(utf8_percent_encode(name, ESCAPED).to_string())
 }
 
-impl Catalog {
-    /// Each kind once, in its preferred version.
-    pub fn kinds(&self) -> Vec<Arc<Resource>> {
-        let mut seen = std::collections::HashSet::new();
-        self.resources.iter().filter(|resource| seen.insert(resource.name())).cloned().collect()
-    }
-
-    fn find(&self, kind: &KindName) -> ApiResult<Option<Arc<Resource>>> {
-        let matches: Vec<_> = self.resources.iter().filter(|resource| kind.matches(resource)).collect();
-        let Some(&first) = matches.iter().find(|resource| is_builtin(&resource.group)).or(matches.first())
-        else {
-            return match kind.group.as_ref().filter(|group| self.unreadable_groups.contains(group)) {
-                Some(group) => Err(ApiError::new(503, format!("the API group {group} does not answer"))),
-                None => Ok(None),
-            };
-        };
-        match matches.iter().find(|other| other.name() != first.name()) {
-            Some(other) if !is_builtin(&first.group) => {
-                let (one, other) = (first.name(), other.name());
-                Err(ApiError::new(400, format!("the kind {kind} is ambiguous: write {one} or {other}")))
-            }
-            _ => Ok(Some(first.clone())),
-        }
-    }
-
-    fn add(&mut self, document: &Value) {
-        let list = |value: &'_ Value| value.as_array().cloned().unwrap_or_default();
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
-        for group in list(&document["items"]) {
-            let name = text(&group["metadata"]["name"]);
-            for version in list(&group["versions"]) {
-                if version["freshness"] == "Stale" && !self.unreadable_groups.contains(&name) {
-                    self.unreadable_groups.push(name.clone());
-                }
-                self.resources.extend(list(&version["resources"]).iter().map(|resource| {
-                    Arc::new(Resource {
-                        group: name.clone(),
-                        version: text(&version["version"]),
-                        kind: text(&resource["responseKind"]["kind"]),
-                        is_namespaced: resource["scope"] == "Namespaced",
-                        is_listable: list(&resource["verbs"]).contains(&"list".into()),
-                        plural: text(&resource["resource"]),
-                        aliases: list(&resource["shortNames"]).iter().map(text).collect(),
-                    })
-                }));
-            }
-        }
-    }
-}
-
-impl Cluster {
-    /// `None` if the server does not serve the kind. That answer is never taken from the cache.
-    pub(super) async fn resolve(&self, kind: &KindName) -> ApiResult<Option<Arc<Resource>>> {
-        self.look_up(|catalog| catalog.find(kind)).await
-    }
-
-    pub(super) async fn resolve_version(
-        &self,
-        api_version: &str,
-        kind: &str,
-    ) -> ApiResult<Option<Arc<Resource>>> {
-        let is_wanted =
-            |resource: &&Arc<Resource>| resource.kind == kind && resource.api_version() == api_version;
-        self.look_up(|catalog| Ok(catalog.resources.iter().find(is_wanted).cloned())).await
-    }
-
-    pub(super) async fn fresh_catalog(&self) -> ApiResult<Arc<Catalog>> {
-        self.catalog(Some(Instant::now())).await
-    }
-
-    /// For when a kind that was served has answered 404.
-    pub(super) async fn forget_kinds(&self) {
-        *self.shared.catalog.0.lock().await = None;
-    }
-
-    async fn look_up<T>(&self, find: impl Fn(&Catalog) -> ApiResult<Option<T>>) -> ApiResult<Option<T>> {
-        let asked = Instant::now();
-        match find(&*self.catalog(None).await?) {
-            Ok(Some(found)) => Ok(Some(found)),
-            _ => find(&*self.catalog(Some(asked)).await?),
-        }
-    }
-
-    /// Callers that miss at the same moment share one fetch.
-    async fn catalog(&self, newer_than: Option<Instant>) -> ApiResult<Arc<Catalog>> {
-        if !self.shared.exists {
-            return Ok(Arc::default());
-        }
-        let mut cached = self.shared.catalog.0.lock().await;
-        if let Some((_, catalog)) =
-            cached.as_ref().filter(|(fetched, _)| newer_than.is_none_or(|t| *fetched >= t))
-        {
-            return Ok(catalog.clone());
-        }
-        let started = Instant::now();
-        let fetch = async |root: &str| self.send(&Request::get(root.into()).accept(AGGREGATED)).await?.json();
-        let (core, groups) = futures::try_join!(fetch("/api"), fetch("/apis"))?;
-        let mut catalog = Catalog::default();
-        catalog.add(&core);
-        catalog.add(&groups);
-        Ok(cached.insert((started, Arc::new(catalog))).1.clone())
+/// Whether `typed` is `known` with a slip of the finger. Short names must be closer: a Note is no Node.
+fn is_slip(typed: &str, known: &str) -> bool {
+    let (typed, known) = (typed.to_lowercase(), known.to_lowercase());
+    let edits = strsim::osa_distance(&typed, &known);
+    match typed.len().max(known.len()) {
+        ..3 => false,
+        3..6 => edits == 1 && strsim::levenshtein(&typed, &known) == 2,
+        6..12 => edits == 1,
+        _ => edits <= 2,
     }
 }

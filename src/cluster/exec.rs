@@ -40,10 +40,6 @@ impl Cluster {
         let program = process::program(command)?;
         self.outwait_gap().await?;
         let output = tokio::time::timeout(options.timeout, self.attach(pod, command, options)).await;
-        // What a command prints when it fails goes into the error.
-        if matches!(&output, Ok(Ok(ended)) if ended.code != 0) {
-            self.learn_secrets_of(pod).await;
-        }
         output
             .unwrap_or_else(|_| {
                 Err(Error::lab(format!("not finished after {}", text::duration(options.timeout))))

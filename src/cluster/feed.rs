@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use serde_json::Value;
@@ -12,7 +12,7 @@ use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
 
 use super::discovery::Resource;
-use super::objects::received;
+use super::objects::{Listing, received};
 use super::request::{ApiError, ApiResult, Request, found};
 use super::{Cluster, KindName, LabelSelector};
 use crate::event::lock;
@@ -22,6 +22,10 @@ use crate::manifest::Object;
 const WATCH_SECONDS: u64 = 60;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// A server that has just started forbids everything until it has read its roles.
+const REFUSAL_GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FeedKey {
@@ -51,7 +55,7 @@ pub struct Feed {
 }
 
 struct Subscriber {
-    updates: UnboundedSender<(FeedKey, Update)>,
+    updates: Updates,
     /// Changes up to this resource version are already in the subscriber's list.
     listed_at: u64,
 }
@@ -61,7 +65,22 @@ struct Follower {
     key: FeedKey,
     joins: UnboundedReceiver<Subscriber>,
     subscribers: Vec<Subscriber>,
+    /// Whether it ends with its first list.
+    is_one_look: bool,
+    has_watched: bool,
+    /// What has gone wrong since a watch last opened.
+    trouble: Trouble,
 }
+
+#[derive(Default)]
+struct Trouble {
+    failures: u32,
+    forbidden_since: Option<Instant>,
+    /// The server said so after the last refusal.
+    is_server_ready: bool,
+}
+
+type Updates = UnboundedSender<(FeedKey, Update)>;
 
 impl Drop for Feed {
     fn drop(&mut self) {
@@ -70,7 +89,7 @@ impl Drop for Feed {
 }
 
 impl Cluster {
-    pub(super) fn subscribe(&self, key: &FeedKey, updates: UnboundedSender<(FeedKey, Update)>) -> Arc<Feed> {
+    pub(super) fn subscribe(&self, key: &FeedKey, updates: Updates) -> Arc<Feed> {
         let subscriber = Subscriber { updates, listed_at: 0 };
         let mut feeds = lock(&self.shared.feeds.0);
         if let Some(feed) = feeds.get(key).and_then(Weak::upgrade) {
@@ -78,36 +97,79 @@ impl Cluster {
             feed.joins.send(subscriber).ok();
             return feed;
         }
-        let (sender, joins) = unbounded_channel();
-        let follower =
-            Follower { cluster: self.silent(), key: key.clone(), joins, subscribers: vec![subscriber] };
-        let feed = Arc::new(Feed { joins: sender, task: tokio::spawn(follower.run()).abort_handle() });
+        let feed = self.start_feed(key, subscriber, false);
         feeds.insert(key.clone(), Arc::downgrade(&feed));
         feed
+    }
+
+    /// One list, which does not depend on the shared watch being alive.
+    pub(super) fn look_once(&self, key: &FeedKey, updates: Updates) -> Arc<Feed> {
+        self.start_feed(key, Subscriber { updates, listed_at: 0 }, true)
+    }
+
+    fn start_feed(&self, key: &FeedKey, first: Subscriber, is_one_look: bool) -> Arc<Feed> {
+        let (sender, joins) = unbounded_channel();
+        let follower = Follower {
+            cluster: self.silent(),
+            key: key.clone(),
+            joins,
+            subscribers: vec![first],
+            is_one_look,
+            has_watched: false,
+            trouble: Trouble::default(),
+        };
+        Arc::new(Feed { joins: sender, task: tokio::spawn(follower.run()).abort_handle() })
     }
 }
 
 impl Follower {
     async fn run(mut self) {
         loop {
-            match self.follow().await {
-                Ok(()) => {}
+            let pause = match self.follow().await {
+                Ok(()) if self.is_one_look => return,
+                Ok(()) => RETRY_PAUSE,
                 // Expired, or its kind was removed: the next list tells which.
-                Err(error) if matches!(error.code, 404 | 410) => self.cluster.forget_kinds().await,
-                Err(error) => self.broadcast(&Update::Trouble(error), u64::MAX),
-            }
-            sleep(RETRY_PAUSE).await;
+                Err(error) if matches!(error.code, 404 | 410) => RETRY_PAUSE,
+                Err(error) => self.report(error).await,
+            };
+            sleep(pause).await;
         }
+    }
+
+    /// Tells the subscribers, and returns how long to leave the server alone.
+    async fn report(&mut self, error: ApiError) -> Duration {
+        self.trouble.failures += 1;
+        let pause = (RETRY_PAUSE * self.trouble.failures).min(LONGEST_PAUSE);
+        let may_pass = error.code == 403 && self.may_be_allowed_soon().await;
+        // The next answer settles it, so there is nothing to tell yet.
+        if may_pass && self.is_next_refusal_final() {
+            return Duration::ZERO;
+        }
+        let error = if may_pass { ApiError::unanswered(error.message) } else { error };
+        self.broadcast(&Update::Trouble(error), u64::MAX);
+        pause
+    }
+
+    /// So it is if a server that was ready repeats it to an account that it never let watch.
+    fn is_next_refusal_final(&self) -> bool {
+        self.trouble.is_server_ready && !self.has_watched
+    }
+
+    async fn may_be_allowed_soon(&mut self) -> bool {
+        let since = *self.trouble.forbidden_since.get_or_insert_with(Instant::now);
+        if since.elapsed() > REFUSAL_GRACE || self.is_next_refusal_final() {
+            return false;
+        }
+        self.trouble.is_server_ready = found(self.cluster.ask_if_ready().await).is_ok();
+        true
     }
 
     /// Lists, then watches until a new list is needed.
     async fn follow(&mut self) -> ApiResult<()> {
         self.admit();
-        let Some(resource) = self.cluster.resolve(&self.key.kind).await? else {
-            self.broadcast(&Update::Unserved, u64::MAX);
+        let Some((resource, mut version)) = self.list_for(0).await?.filter(|_| !self.is_one_look) else {
             return Ok(());
         };
-        let mut version = self.list_for(0, &resource).await?;
         loop {
             self.watch(&resource, &mut version).await?;
             sleep(RETRY_PAUSE / 5).await;
@@ -122,13 +184,14 @@ impl Follower {
             .query("timeoutSeconds", WATCH_SECONDS)
             .patience(Duration::ZERO);
         let mut lines = self.cluster.lines(&request).await?;
+        (self.has_watched, self.trouble) = (true, Trouble::default());
         loop {
             tokio::select! {
                 Some(subscriber) = self.joins.recv() => {
                     let first_new = self.subscribers.len();
                     self.subscribers.push(subscriber);
                     self.admit();
-                    self.list_for(first_new, resource).await?;
+                    self.list_for(first_new).await?.ok_or_else(|| ApiError::new(404, "the kind is no longer served"))?;
                 }
                 line = timeout(Duration::from_secs(WATCH_SECONDS + 10), lines.next()) => match line {
                     Ok(None) => return Ok(()),
@@ -157,21 +220,21 @@ impl Follower {
         Ok(version)
     }
 
-    /// Sends a list to the subscribers from index `first` on, and returns its resource version.
-    async fn list_for(&mut self, first: usize, resource: &Resource) -> ApiResult<String> {
-        let everything = LabelSelector::default();
-        let listed =
-            self.cluster.list_page_by_page(resource, self.key.namespace.as_deref(), &everything).await;
-        let Some((objects, version)) = found(listed)? else {
+    /// Sends a list to the subscribers from index `first` on. Returns what to watch, and from which version.
+    async fn list_for(&mut self, first: usize) -> ApiResult<Option<(Arc<Resource>, String)>> {
+        let (namespace, everything) = (self.key.namespace.as_deref(), LabelSelector::default());
+        // The retries are the feed's, so that its subscribers learn what they are waiting for.
+        let listed = self.cluster.list_kind(&self.key.kind, namespace, &everything, Duration::ZERO).await?;
+        let Some(Listing { resource, objects, version }) = listed else {
             self.broadcast(&Update::Unserved, u64::MAX);
-            return Err(ApiError::new(404, "the kind is no longer served"));
+            return Ok(None);
         };
         let update = Update::Listed(objects.into_iter().map(Arc::new).collect());
         for subscriber in &mut self.subscribers[first..] {
             subscriber.listed_at = version.parse().unwrap_or(0);
             subscriber.updates.send((self.key.clone(), update.clone())).ok();
         }
-        Ok(version)
+        Ok(Some((resource, version)))
     }
 
     fn admit(&mut self) {

@@ -70,7 +70,11 @@ impl Cluster {
         if renews && let Ok(client) = self.endpoint().client_with_current_credentials().await {
             *lock(&self.shared.client) = client;
         }
-        Err(if may_pass { ApiError::unanswered(error.message) } else { error })
+        Err(if may_pass && error.code != 0 {
+            ApiError { code: 0, was_turned_away: true, ..error }
+        } else {
+            error
+        })
     }
 
     fn close_gap(&self) {

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::manifest::Object;
 use crate::readiness::condition::{self, Condition};
 use crate::readiness::{self, State, Status};
@@ -66,7 +66,14 @@ impl Goal<'_> {
             Self::Gone | Self::Deleted(_) => return Ok(still_there(object)),
             Self::Replaced(uids) if uids.contains(object.uid()) => return Ok(still_there(object)),
             Self::Ready | Self::Replaced(_) => readiness::judge(object),
-            Self::ReadyBy(judge) | Self::Predicate { judge, .. } => judge(object)?,
+            Self::ReadyBy(judge) => judge(object)?,
+            Self::Predicate { judge, .. } => by_predicate(object, *judge)?,
+            Self::Finished if !object.is("batch", "Job") && !object.is("", "Pod") => {
+                return Err(Error::script(format!(
+                    "{} never finishes: only a Job or a Pod does",
+                    object.id()
+                )));
+            }
             Self::RolledOut => readiness::rollout(object),
             Self::Exists => readiness::deleting(object).unwrap_or_else(|| Status::ready("it exists")),
             Self::Finished => match readiness::outcome(object) {
@@ -118,7 +125,7 @@ impl Display for Goal<'_> {
     }
 }
 
-fn runs_once(object: &Object) -> bool {
+pub(super) fn runs_once(object: &Object) -> bool {
     object.is("batch", "Job")
         || (object.is("", "Pod") && matches!(object.text("/spec/restartPolicy"), "Never" | "OnFailure"))
 }
@@ -137,8 +144,32 @@ fn by_condition(object: &Object, name: &str, is_wanted: impl Fn(&Condition) -> b
     })
 }
 
+/// While the status is stale, an answer counts only if it is the same without the status.
+fn by_predicate(object: &Object, judge: Judge) -> Result<Status> {
+    let answer = judge(object)?;
+    let Some(stale) = readiness::stale(object).filter(|_| answer.state != State::Pending) else {
+        return Ok(answer);
+    };
+    let mut bare = object.clone();
+    bare["status"] = serde_json::json!({});
+    match judge(&bare) {
+        Ok(without) if without.state == answer.state => Ok(answer),
+        Err(stop) if !stop.is_failure() => Err(stop),
+        _ => Ok(stale),
+    }
+}
+
 fn by_field(object: &Object, path: &str, wanted: &Value) -> Status {
-    if let Some(stale) = condition::caught_up(object).err().filter(|_| path.starts_with("status.")) {
+    let stale = match path.split('.').collect::<Vec<_>>().as_slice() {
+        ["status", "conditions", index, ..] => {
+            let read =
+                index.parse().ok().and_then(|index| Condition::all_in(object, &object["status"]).nth(index));
+            read.and_then(|condition| condition.require(true).err()).or_else(|| readiness::stale(object))
+        }
+        ["status", ..] => readiness::stale(object),
+        _ => None,
+    };
+    if let Some(stale) = stale {
         return stale;
     }
     match Object::field(object, path) {

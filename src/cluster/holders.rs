@@ -71,7 +71,7 @@ impl Cluster {
             (sweep.objects, sweep.unreadable)
         } else if object.is("apiextensions.k8s.io", "CustomResourceDefinition") {
             let kind = KindName::exact(object.text("/spec/group"), object.text("/spec/names/kind"));
-            (self.list(&Subject::every(kind, Scope::All).into()).await?, Vec::new())
+            (self.list(&Selection::from(Subject::every(kind, Scope::All)).if_served()).await?, Vec::new())
         } else {
             Default::default()
         };

@@ -52,6 +52,12 @@ impl LabelSelector {
         if pairs.is_empty() {
             bail!("the labels are empty, and would select everything");
         }
+        for (key, value) in &pairs {
+            let pair = Selector::from(Expression::Equal(key.clone(), value.clone()));
+            if !Self::parse(&format!("{key}={value}")).is_ok_and(|parsed| parsed.0 == pair) {
+                bail!("no object can have the label {key:?} with the value {value:?}");
+            }
+        }
         Ok(Self(pairs.into_iter().collect()))
     }
 

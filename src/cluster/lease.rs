@@ -1,5 +1,8 @@
 //! The lab's lock: a Lease that keeps two changing runs apart. Without it a run can write nothing more.
 
+mod writes;
+
+use std::task::Poll;
 use std::time::Duration;
 
 use http::Method;
@@ -7,13 +10,13 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Cluster;
 use super::request::{ApiError, ApiResult, Request, found};
+use super::{Cluster, DeleteOptions, KindName, Scope, Selection, Subject};
 use crate::error::{Error, Result, bail};
 use crate::event::lock;
 use crate::manifest::Object;
 
-/// Holds the Lease, the undo records and the helper pods.
+/// Holds the Lease, the inventories, the undo records and the helper pods.
 pub const NAMESPACE: &str = "labrig-system";
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases";
@@ -55,7 +58,7 @@ impl Cluster {
         let started = jiff::Timestamp::now().strftime("%FT%TZ");
         let holder = format!("{purpose} (pid {} on {host}, since {started})", std::process::id());
         // A run that has lost the lock once does not get it back for its clean-up.
-        self.may_write()?;
+        self.check_fence()?;
         self.create_system_namespace().await?;
         let (waiting, mut first_seen) = (self.events.waiting(), None);
         loop {
@@ -89,11 +92,31 @@ impl Cluster {
         Ok(self.lease().await?.map(|lease| holder_of(&lease).into()))
     }
 
-    /// An error that passes by itself while a renewal is late, and a final one once the lock is lost.
-    pub fn may_write(&self) -> Result<()> {
-        Ok(self.check_fence()?)
+    /// For changes to the lab that do not go through the API server. `work` advances only while this run may
+    /// write, so each of its steps and retries is fenced.
+    pub async fn fenced<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut work = std::pin::pin!(work);
+        loop {
+            self.await_fence().await?;
+            let advance = std::future::poll_fn(|context| match self.check_fence() {
+                Ok(()) => work.as_mut().poll(context).map(Some),
+                Err(_) => Poll::Ready(None),
+            });
+            if let Some(result) = advance.await {
+                return result;
+            }
+        }
     }
 
+    /// Waits for a late renewal as a write to the API server would.
+    pub async fn await_fence(&self) -> Result<()> {
+        if self.check_fence().is_err() {
+            self.send(&Request::get("/version".into()).behind_the_fence()).await?;
+        }
+        Ok(())
+    }
+
+    /// An error that passes by itself while a renewal is late, and a final one once the lock is lost.
     pub(super) fn check_fence(&self) -> ApiResult<()> {
         match lock(&self.shared.fence).clone() {
             Fence::Held { until, obstacle } if Instant::now() > until => {
@@ -119,9 +142,13 @@ impl Cluster {
                 *obstacle = Some(error.message);
             }
         };
-        let why = format!("this run has lost the lab's lock and changes nothing more: {taker}");
+        on_loss(self.lose_lock(&taker));
+    }
+
+    fn lose_lock(&self, how: &str) -> String {
+        let why = format!("this run has lost the lab's lock and changes nothing more: {how}");
         *lock(&self.shared.fence) = Fence::Lost(why.clone());
-        on_loss(why);
+        why
     }
 
     async fn lease(&self) -> ApiResult<Option<Object>> {
@@ -151,7 +178,7 @@ impl Cluster {
         Ok(())
     }
 
-    async fn create_system_namespace(&self) -> Result<()> {
+    pub(super) async fn create_system_namespace(&self) -> Result<()> {
         if found(self.send(&Request::get(format!("/api/v1/namespaces/{NAMESPACE}"))).await)?.is_some() {
             return Ok(());
         }
@@ -174,7 +201,10 @@ impl Lease {
         self.renewal.abort();
         // Once it has ended, it cannot take this release for a loss.
         self.renewal.await.ok();
-        if let Some(lease) = self.cluster.lease().await?.filter(|lease| holder_of(lease) == self.holder) {
+        let Some(lease) = self.cluster.lease().await? else { return Ok(()) };
+        if holder_of(&lease) != self.holder {
+            self.cluster.lose_lock(&format!("{} holds it now", holder_of(&lease)));
+        } else {
             let only_ours: Value = json!({"preconditions": {"resourceVersion": lease.resource_version()}});
             let delete = Request::new(Method::DELETE, PATH.into()).body("application/json", &only_ours);
             // If this fails the Lease lapses by itself.
@@ -182,6 +212,22 @@ impl Lease {
             *lock(&self.cluster.shared.fence) = Fence::Open;
         }
         Ok(())
+    }
+
+    /// Releases the lock by deleting its namespace, unless that holds a record or labrig did not make it.
+    pub async fn release_with_namespace(self) -> Result<()> {
+        let namespace = Subject::named(KindName::exact("", "Namespace"), Scope::Default, NAMESPACE);
+        let records = Subject::every(KindName::exact("", "ConfigMap"), Scope::of(NAMESPACE));
+        let namespace = self.cluster.get(&namespace.into()).await?;
+        let is_ours =
+            namespace.items("/metadata/managedFields").iter().any(|entry| entry["manager"] == "labrig");
+        let records = self.cluster.list(&records.into()).await?;
+        if !is_ours || records.iter().any(|record| record.name() != "kube-root-ca.crt") {
+            return self.release().await;
+        }
+        self.renewal.abort();
+        self.renewal.await.ok();
+        self.cluster.delete(&Selection::of([&namespace]), &DeleteOptions::default()).await.map(drop)
     }
 }
 

@@ -41,8 +41,7 @@ impl LogOptions {
 
 impl Cluster {
     pub async fn logs(&self, pod: &Object, options: &LogOptions) -> Result<String> {
-        self.learn_secrets_of(pod).await;
-        let response = self.send(&log_request(pod, options)?).await;
+        let response = self.send(&self.log_request(pod, options).await?).await;
         let response =
             response.map_err(|error| Error::from(error).within(format!("the log of {}", pod.id())))?;
         Ok(String::from_utf8_lossy(&response.body).into())
@@ -54,7 +53,7 @@ impl Cluster {
         pod: &Object,
         options: &LogOptions,
     ) -> Result<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
-        Ok(self.lines(&log_request(pod, options)?.query("follow", true)).await?)
+        Ok(self.lines(&self.log_request(pod, options).await?.query("follow", true)).await?)
     }
 
     /// Reads until the line `last`, the container's end or the timeout. A stream that breaks is read anew.
@@ -78,17 +77,19 @@ impl Cluster {
         let is_complete = tokio::time::timeout(timeout, read).await.unwrap_or(Ok(false))?;
         Ok(LogStart { lines, is_complete })
     }
-}
 
-fn log_request(pod: &Object, options: &LogOptions) -> Result<Request> {
-    let path = format!("/api/v1/namespaces/{}/pods/{}/log", segment(pod.namespace())?, segment(pod.name())?);
-    Ok(Request::get(path)
-        .query("container", container(pod, &options.container))
-        .query("previous", options.previous)
-        .query("tailLines", options.tail.map(|lines| lines.to_string()).unwrap_or_default())
-        .query(
-            "sinceSeconds",
-            options.since.map(|since| since.as_secs().max(1).to_string()).unwrap_or_default(),
-        )
-        .patience(Duration::from_secs(2)))
+    async fn log_request(&self, pod: &Object, options: &LogOptions) -> Result<Request> {
+        self.learn_secrets_of(pod).await;
+        let path =
+            format!("/api/v1/namespaces/{}/pods/{}/log", segment(pod.namespace())?, segment(pod.name())?);
+        Ok(Request::get(path)
+            .query("container", container(pod, &options.container))
+            .query("previous", options.previous)
+            .query("tailLines", options.tail.map(|lines| lines.to_string()).unwrap_or_default())
+            .query(
+                "sinceSeconds",
+                options.since.map(|since| since.as_secs().max(1).to_string()).unwrap_or_default(),
+            )
+            .patience(Duration::from_secs(2)))
+    }
 }

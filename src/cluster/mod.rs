@@ -1,27 +1,31 @@
 //! Everything that talks to the API server. Writes pass one gate: on a dry-run handle none is real.
 
-mod adopt;
 mod apply;
+mod catalog;
+mod circumstances;
 mod connect;
+mod deadline;
 mod delete;
 mod diagnose;
+mod diagnostics;
 mod discovery;
 mod exec;
 mod feed;
 mod gaps;
 mod goal;
 mod holders;
+mod inventory;
 mod labels;
 mod lease;
 mod logs;
 mod objects;
 mod pod_secrets;
-mod read_ahead;
 mod request;
 mod selection;
 mod service_proxy;
 mod stream;
 mod survey;
+mod tally;
 mod terminal;
 mod tunnel;
 mod view;
@@ -37,6 +41,7 @@ pub use delete::DeleteOptions;
 pub use discovery::KindName;
 pub use exec::ExecOptions;
 pub use goal::Goal;
+pub use inventory::{Inventory, Origin, Recorder};
 pub use labels::LabelSelector;
 pub use lease::NAMESPACE;
 pub use logs::LogOptions;
@@ -68,8 +73,9 @@ struct Shared {
     endpoint: Endpoint,
     /// False for a cluster that a plan would create. It serves no kind, so no request is ever sent.
     exists: bool,
-    catalog: discovery::Cache,
+    catalog: catalog::Cache,
     feeds: feed::Feeds,
+    forecast: apply::Forecast,
     fence: Mutex<lease::Fence>,
     /// The UIDs of what a plan has listed as deleted. Its later steps do not see those objects.
     planned_away: Mutex<HashSet<String>>,

@@ -1,6 +1,7 @@
-//! Reading and patching objects. Only a definite "not found" or an unserved kind means absent.
+//! Reading and patching objects. Absent is only what a server that could know has said to be so.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
@@ -9,9 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::discovery::{Resource, segment};
-use super::request::{ApiError, ApiResult, DEFAULT_PATIENCE, Request, found};
+use super::request::{ApiError, ApiResult, Backoff, DEFAULT_PATIENCE, Request};
 use super::{CONCURRENCY, Cluster, KindName, LabelSelector, Scope, Selection, Subject};
-use crate::error::{Class, Error, Result};
+use crate::error::{Error, Result, Stop};
 use crate::event::{Action, lock, secrets};
 use crate::manifest::{Object, diff};
 
@@ -41,12 +42,20 @@ pub struct Sweep {
     pub unreadable: Vec<String>,
 }
 
+pub struct Listing {
+    pub resource: Arc<Resource>,
+    pub objects: Vec<Object>,
+    /// From which a watch goes on.
+    pub version: String,
+}
+
 impl Cluster {
     /// Every object that the selection matches now, each once.
     pub async fn list(&self, selection: &Selection) -> Result<Vec<Object>> {
-        let lists = selection.0.iter().map(|subject| {
-            self.list_subject(subject).map_err(move |error| Error::from(error).within(subject))
-        });
+        let lists = selection
+            .0
+            .iter()
+            .map(|subject| self.list_subject(subject).map_err(move |error| error.within(subject)));
         let lists = stream::iter(lists.collect::<Vec<_>>());
         let mut objects: Vec<Object> = lists.buffered(CONCURRENCY).try_concat().await?;
         let mut seen = HashSet::new();
@@ -60,6 +69,8 @@ impl Cluster {
         for subject in &selection.0 {
             let matched = self.list(&subject.clone().into()).await?;
             if matched.is_empty() {
+                let resource = self.resolve(&subject.kind).await?;
+                let subject = subject.located(resource.as_deref(), self.endpoint().default_namespace());
                 return Err(self.absent(format!("there is no {subject}")));
             }
             objects.extend(matched);
@@ -76,7 +87,7 @@ impl Cluster {
 
     pub async fn serves(&self, kind: &KindName) -> Result<bool> {
         self.forget_kinds().await;
-        Ok(self.resolve(kind).await?.is_some())
+        Ok(self.resolve(kind).await.map_err(of_selection)?.is_some())
     }
 
     /// The JSON at a path of the API server, for what is no object, such as `/version`.
@@ -98,11 +109,12 @@ impl Cluster {
     pub async fn sweep(&self, scope: &Scope, is_wanted: impl Fn(&str) -> bool) -> Result<Sweep> {
         let catalog = self.fresh_catalog().await?;
         let namespace = scope.namespace(self.endpoint().default_namespace());
-        let unreadable = catalog.unreadable_groups.iter().filter(|group| is_wanted(group)).cloned().collect();
+        let unreadable_groups = catalog.unreadable_groups();
+        let unreadable = unreadable_groups.iter().filter(|group| is_wanted(group)).cloned().collect();
         let mut sweep = Sweep { objects: Vec::new(), unreadable };
         let kinds = catalog.kinds().into_iter().filter(|resource| {
             let is_in_scope = resource.is_namespaced || namespace.is_none();
-            let is_broken = catalog.unreadable_groups.contains(&resource.group);
+            let is_broken = unreadable_groups.contains(&resource.group);
             resource.is_listable
                 && is_in_scope
                 && !is_broken
@@ -111,11 +123,11 @@ impl Cluster {
         });
         let everything = LabelSelector::default();
         let lists = stream::iter(kinds).map(async |resource| {
-            (found(self.list_page_by_page(&resource, namespace, &everything).await), resource)
+            (self.list_kind(&resource.name(), namespace, &everything, DEFAULT_PATIENCE).await, resource)
         });
         for (listed, resource) in lists.buffered(CONCURRENCY).collect::<Vec<_>>().await {
             match listed {
-                Ok(listed) => sweep.objects.extend(listed.unwrap_or_default().0),
+                Ok(listed) => sweep.objects.extend(listed.into_iter().flat_map(|listing| listing.objects)),
                 Err(_) => sweep.unreadable.push(resource.name().to_string()),
             }
         }
@@ -154,10 +166,8 @@ impl Cluster {
         if let Some(subresource) = &options.subresource {
             path = format!("{path}/{}", segment(subresource)?);
         }
-        if object.is("", "Secret") && patch.is_object() {
-            let mut as_secret = patch.clone();
-            as_secret["kind"] = "Secret".into();
-            secrets::register_object(&as_secret);
+        if object.is("", "Secret") {
+            secrets::register_patch(patch);
         }
         // A JSON patch that was carried out, and whose reply was lost, must not be carried out again.
         let (content_type, patience) = match options.r#type {
@@ -170,7 +180,10 @@ impl Cluster {
     }
 
     pub(super) async fn path_of(&self, object: &Object) -> ApiResult<String> {
-        let resource = self.resolve_version(object.api_version(), object.kind()).await?;
+        let resource = match self.resolve_version(object.api_version(), object.kind()).await? {
+            None => self.resolve(&KindName::exact(object.group(), object.kind())).await?,
+            in_its_version => in_its_version,
+        };
         let resource = resource.ok_or_else(|| ApiError::new(404, "its kind is no longer served"))?;
         resource.path(object.namespace(), object.name())
     }
@@ -179,22 +192,50 @@ impl Cluster {
         Ok(received(self.send(request).await?.json()?))
     }
 
-    /// The objects, and the version from which a watch goes on.
-    pub(super) async fn list_page_by_page(
+    /// `None` if the kind is not served. A 404 alone does not say so: a proxy or a starting server gives one too.
+    pub(super) async fn list_kind(
         &self,
-        resource: &Resource,
+        kind: &KindName,
         namespace: Option<&str>,
         labels: &LabelSelector,
-    ) -> ApiResult<(Vec<Object>, String)> {
-        let request =
-            Request::get(resource.collection(namespace)?).query("labelSelector", labels).query("limit", 500);
+        patience: Duration,
+    ) -> ApiResult<Option<Listing>> {
+        let mut backoff = Backoff::within(patience);
+        loop {
+            let Some(resource) = self.resolve_within(kind, patience).await? else { return Ok(None) };
+            match self.list_page_by_page(resource, namespace, labels, patience).await {
+                Err(error) if error.is_not_found() => self.forget_kinds().await,
+                listed => return listed.map(Some),
+            }
+            if backoff.is_over() {
+                return Err(ApiError::new(
+                    503,
+                    format!("the server has the kind {kind}, but answers 404 for it"),
+                ));
+            }
+            backoff.pause().await;
+        }
+    }
+
+    async fn list_page_by_page(
+        &self,
+        resource: Arc<Resource>,
+        namespace: Option<&str>,
+        labels: &LabelSelector,
+        patience: Duration,
+    ) -> ApiResult<Listing> {
+        let request = Request::get(resource.collection(namespace)?).patience(patience);
+        let request = request.query("labelSelector", labels).query("limit", 500);
         let (mut objects, mut next) = (Vec::new(), String::new());
         loop {
             let mut page = self.fetch(&request.clone().query("continue", next)).await?;
-            objects.extend(items_of(&mut page, resource).map(received));
+            if page.get("items").is_none() {
+                return Err(ApiError::unanswered(format!("the reply is no list of {}", resource.plural)));
+            }
+            objects.extend(items_of(&mut page, &resource).map(received));
             next = page.text("/metadata/continue").into();
             if next.is_empty() {
-                return Ok((objects, page.resource_version().into()));
+                return Ok(Listing { resource, objects, version: page.resource_version().into() });
             }
         }
     }
@@ -205,25 +246,40 @@ impl Cluster {
 
     /// Under a plan, what is missing may be something that an earlier step would have made.
     fn absent(&self, message: String) -> Error {
-        if self.is_dry_run { Error::new(Class::Unknown, message) } else { Error::lab(message) }
+        if self.is_dry_run { Error::new(Stop::Unknown, message) } else { Error::lab(message) }
     }
 
-    async fn list_subject(&self, subject: &Subject) -> ApiResult<Vec<Object>> {
-        let Some(resource) = self.resolve(&subject.kind).await? else { return Ok(Vec::new()) };
-        let default = self.endpoint().default_namespace();
-        let mut objects = match (&subject.name, subject.scope.namespace(default)) {
-            (Some(name), Some(namespace)) => {
-                Vec::from_iter(found(self.fetch(&Request::get(resource.path(namespace, name)?)).await)?)
-            }
-            (_, namespace) => {
-                found(self.list_page_by_page(&resource, namespace, &subject.labels).await)?
-                    .unwrap_or_default()
-                    .0
-            }
+    async fn list_subject(&self, subject: &Subject) -> Result<Vec<Object>> {
+        let resource = self.resolve(&subject.kind).await.map_err(of_selection)?;
+        subject.check(resource.as_deref())?;
+        let Some(resource) = resource else {
+            // A plan has not installed the CRDs that its earlier steps would.
+            let unknown = self.unknown_kind(subject).filter(|unknown| unknown.is_mistake || !self.is_dry_run);
+            return unknown.map_or(Ok(Vec::new()), |unknown| Err(unknown.error));
         };
-        objects.retain(|object| subject.matches(object, default));
-        Ok(objects)
+        let default = self.endpoint().default_namespace();
+        let namespace = subject.scope.namespace(default);
+        let is_meant = |object: &Object| subject.matches(object, default);
+        if let (Some(name), Some(namespace)) = (&subject.name, namespace) {
+            match self.fetch(&Request::get(resource.path(namespace, name)?)).await {
+                Err(error) if says_absent(&error, name) => return Ok(Vec::new()),
+                Err(error) if error.is_not_found() => {}
+                fetched => return Ok([fetched?].into_iter().filter(is_meant).collect()),
+            }
+        }
+        let listed = self.list_kind(&subject.kind, namespace, &subject.labels, DEFAULT_PATIENCE).await?;
+        Ok(listed.into_iter().flat_map(|listing| listing.objects).filter(is_meant).collect())
     }
+}
+
+/// A read that is refused as a bad request has a selection that no cluster could answer.
+pub fn of_selection(error: ApiError) -> Error {
+    if error.code == 400 { Error::script(error.message) } else { error.into() }
+}
+
+/// Whether a 404 is about the object, and not about the path to it.
+pub fn says_absent(error: &ApiError, name: &str) -> bool {
+    error.is_not_found() && error.message.contains(&format!("{name}\" not found"))
 }
 
 /// Takes the items out of a list. Those of a built-in one do not say what they are.

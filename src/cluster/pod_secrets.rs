@@ -14,15 +14,23 @@ use crate::manifest::Object;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 impl Cluster {
-    /// Once for each pod. An account that may read logs and no Secret still gets the log.
+    /// Whatever opens a pod's output calls this first: `log_request` and `start_in_pod`.
+    /// An account that may read logs and no Secret still gets the log.
     pub(super) async fn learn_secrets_of(&self, pod: &Object) {
         if lock(&self.shared.searched_pods).contains(pod.uid()) {
             return;
         }
         let mut names = BTreeSet::new();
         collect_names(&pod["spec"], &mut names);
-        futures::future::join_all(names.iter().map(|name| self.learn_secret(pod.namespace(), name))).await;
-        lock(&self.shared.searched_pods).insert(pod.uid().into());
+        let containers =
+            ["/spec/initContainers", "/spec/containers"].into_iter().flat_map(|at| pod.items(at));
+        containers.for_each(|container| secrets::register_credentials(&container["env"]));
+        let reads = names.iter().map(|name| self.learn_secret(pod.namespace(), name));
+        // A Secret that is absent now, or whose read failed, may be in the pod's next output.
+        let is_settled = |read: &ApiResult<()>| read.as_ref().err().is_none_or(|error| error.code == 403);
+        if futures::future::join_all(reads).await.iter().all(is_settled) {
+            lock(&self.shared.searched_pods).insert(pod.uid().into());
+        }
     }
 
     async fn learn_secret(&self, namespace: &str, name: &str) -> ApiResult<()> {

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use futures::io::{AsyncBufRead, AsyncBufReadExt};
-use futures::stream::Stream;
+use futures::stream::{Stream, TryStreamExt};
+use http_body_util::BodyExt;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, AttachedProcess, Portforwarder};
+use tracing::Instrument;
 
 use super::Cluster;
-use super::request::{ApiError, ApiResult, Backoff, DEFAULT_PATIENCE, Request};
+use super::request::{ApiError, ApiResult, Backoff, DEFAULT_PATIENCE, Request, Trace};
 use crate::manifest::Object;
 
 /// Short, because the pod may be gone for good, and the next connection picks another.
@@ -19,12 +21,10 @@ impl Cluster {
         &self,
         request: &Request,
     ) -> ApiResult<impl Stream<Item = std::io::Result<String>> + Unpin + use<>> {
-        let built = request.build()?;
-        let open = |client: kube::Client| {
-            let built = built.clone();
-            async move { client.request_stream(built).await }
-        };
-        let body = self.open(request.patience, ApiError::is_transient, open).await?;
+        let open = || self.begin(request);
+        let response = self.open(request.trace(), request.backoff(), ApiError::is_transient, open).await?;
+        let body =
+            BodyExt::into_data_stream(response.into_body()).map_err(std::io::Error::other).into_async_read();
         Ok((Box::pin(body) as std::pin::Pin<Box<dyn AsyncBufRead + Send>>).lines())
     }
 
@@ -34,39 +34,58 @@ impl Cluster {
         command: &[String],
         parameters: &AttachParams,
     ) -> ApiResult<AttachedProcess> {
+        self.learn_secrets_of(pod).await;
         self.check_fence()?;
-        let open = |client| async move { pods(client, pod).exec(pod.name(), command, parameters).await };
+        let open = || async move {
+            self.pods_beside(pod)
+                .exec(pod.name(), command, parameters)
+                .await
+                .map_err(|error| self.explain(error))
+        };
         // Without an answer the command may have started, and it must not run twice.
         let was_turned_away = |error: &ApiError| matches!(error.code, 429 | 503);
-        self.open(DEFAULT_PATIENCE, was_turned_away, open).await.map_err(name_denial(pod, "exec"))
+        self.open(trace(pod, "exec"), Backoff::within(DEFAULT_PATIENCE), was_turned_away, open)
+            .await
+            .map_err(name_denial(pod, "exec"))
     }
 
     pub(super) async fn forward_port(&self, pod: &Object, port: u16) -> ApiResult<Portforwarder> {
-        let open = |client| async move { pods(client, pod).portforward(pod.name(), &[port]).await };
-        self.open(FORWARD_PATIENCE, ApiError::is_transient, open)
+        let open = || async move {
+            self.pods_beside(pod).portforward(pod.name(), &[port]).await.map_err(|error| self.explain(error))
+        };
+        self.open(trace(pod, "portforward"), Backoff::within(FORWARD_PATIENCE), ApiError::is_transient, open)
             .await
             .map_err(name_denial(pod, "portforward"))
     }
 
-    async fn open<T, Opening: Future<Output = kube::Result<T>>>(
+    async fn open<T, Opening: Future<Output = ApiResult<T>>>(
         &self,
-        patience: Duration,
+        trace: Trace,
+        mut backoff: Backoff,
         may_repeat: fn(&ApiError) -> bool,
-        open: impl Fn(kube::Client) -> Opening,
+        open: impl Fn() -> Opening,
     ) -> ApiResult<T> {
-        let mut backoff = Backoff::within(patience);
         loop {
-            let opening = open(self.client());
-            match self.within_deadline(async { opening.await.map_err(|error| self.explain(error)) }).await {
-                Err(error) if may_repeat(&error) && !backoff.is_over() => backoff.pause().await,
-                opened => return opened,
+            match self.within_deadline(open()).instrument(trace.span.clone()).await {
+                Err(error) if may_repeat(&error) && !backoff.is_over() => {
+                    trace.retried(error.code);
+                    backoff.pause_at_least(error.retry_after).await;
+                }
+                opened => {
+                    trace.ended(opened.as_ref().map_or_else(|error| error.code, |_| 200));
+                    return opened;
+                }
             }
         }
     }
+
+    fn pods_beside(&self, pod: &Object) -> kube::Api<Pod> {
+        kube::Api::namespaced(self.client(), pod.namespace())
+    }
 }
 
-fn pods(client: kube::Client, pod: &Object) -> kube::Api<Pod> {
-    kube::Api::namespaced(client, pod.namespace())
+fn trace(pod: &Object, subresource: &str) -> Trace {
+    Trace::new("GET", &format!("/api/v1/namespaces/{}/pods/{}/{subresource}", pod.namespace(), pod.name()))
 }
 
 /// The client drops the server's words when a WebSocket is refused.

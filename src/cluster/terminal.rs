@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 use super::Cluster;
 use super::exec::container;
 use crate::error::{Context, Error, Result};
+use crate::event::secrets;
 use crate::manifest::Object;
 use crate::{process, text};
 
@@ -64,8 +65,8 @@ impl Terminal {
             Ok(None) => "ended".into(),
             Err(_) => format!("ran for {}", text::duration(timeout)),
         };
-        let last =
-            String::from_utf8_lossy(&screen.unread[screen.unread.len().saturating_sub(QUOTED_BYTES)..]);
+        let unread = secrets::redact(&String::from_utf8_lossy(&screen.unread));
+        let last = &unread[unread.floor_char_boundary(unread.len().saturating_sub(QUOTED_BYTES))..];
         Err(Error::lab(format!("{} {why} without printing {pattern:?}; it printed {last:?}", self.what)))
     }
 

@@ -3,8 +3,10 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::future::BoxFuture;
+use futures::{Stream, StreamExt, stream};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
@@ -16,6 +18,9 @@ use crate::error::{Context, Error, Result, bail};
 use crate::event::{Events, lock};
 use crate::manifest::Object;
 use crate::readiness::pod::is_serving;
+
+/// After a failed `accept`, as for want of file descriptors, which other connections give back.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -72,26 +77,45 @@ impl Tunnel {
     ) -> Result<Self> {
         let listener = TcpListener::bind(address).await.context(format!("cannot listen on {address}"))?;
         let address = listener.local_addr().context("the tunnel's address")?;
+        let accepted = stream::poll_fn(move |context| {
+            listener.poll_accept(context).map(|accepted| Some(accepted.map(|(local, _)| local)))
+        });
         let failure = Arc::new(Mutex::new(None));
-        let latest = failure.clone();
-        let serve = async move {
-            let mut connections = JoinSet::new();
-            while let Ok((local, _)) = listener.accept().await {
-                while connections.try_join_next().is_some() {}
-                let (carried, latest, events) = (carry(local), latest.clone(), events.clone());
-                let before = lock(&latest).take();
+        let serving = tokio::spawn(serve(accepted, failure.clone(), events, carry));
+        Ok(Self { address, failure, _listener: AbortOnDropHandle::new(serving) })
+    }
+}
+
+async fn serve<Connection: Send + 'static>(
+    mut accepted: impl Stream<Item = std::io::Result<Connection>> + Unpin,
+    latest: Arc<Mutex<Option<Error>>>,
+    events: Events,
+    carry: impl Fn(Connection) -> BoxFuture<'static, (Result<()>, Connection)>,
+) {
+    let mut connections = JoinSet::new();
+    while let Some(local) = accepted.next().await {
+        while connections.try_join_next().is_some() {}
+        let (before, latest, events) = (lock(&latest).take(), latest.clone(), events.clone());
+        let record = move |error: Error| {
+            if before.as_ref() != Some(&error) {
+                events.warn(&error.message);
+            }
+            *lock(&latest) = Some(error);
+        };
+        match local.context("the tunnel cannot take a connection") {
+            Ok(local) => {
+                let carried = carry(local);
                 connections.spawn(async move {
                     if let (Err(error), _still_open) = carried.await {
-                        let error = Error::harness(error);
-                        if before.as_ref() != Some(&error) {
-                            events.warn(&error.message);
-                        }
-                        *lock(&latest) = Some(error);
+                        record(Error::harness(error));
                     }
                 });
             }
-        };
-        Ok(Self { address, failure, _listener: AbortOnDropHandle::new(tokio::spawn(serve)) })
+            Err(error) => {
+                record(error);
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
     }
 }
 
@@ -155,4 +179,23 @@ fn container_port(service: &Object, port: u16, pod: &Object) -> Result<u16> {
     number
         .and_then(|number| u16::deserialize(number).ok())
         .ok_or_else(|| Error::harness(format!("{} has no port {}", pod.id(), entry["targetPort"])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_accept_is_recorded_and_the_next_connection_is_carried() {
+        let (latest, carried) = (Arc::new(Mutex::new(None)), Mutex::new(Vec::new()));
+        let refused = || Err(std::io::Error::other("too many open files"));
+        let accepted = stream::iter([refused(), Ok(7), refused()]);
+        serve(accepted, latest.clone(), Events::new(Vec::new()), |connection| {
+            lock(&carried).push(connection);
+            Box::pin(async move { (Ok(()), connection) })
+        })
+        .await;
+        assert_eq!(*lock(&carried), [7]);
+        assert!(lock(&latest).take().unwrap().message.contains("too many open files"));
+    }
 }

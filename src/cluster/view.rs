@@ -12,6 +12,7 @@ use crate::manifest::Object;
 
 type Objects = BTreeMap<(String, String), Arc<Object>>;
 
+#[derive(Clone)]
 pub enum Sight {
     NotListedYet,
     Unserved,
@@ -24,7 +25,7 @@ pub struct Mirror {
     present: Objects,
     /// The last state of what was deleted while the wait looked on.
     departed: Objects,
-    _feed: Arc<Feed>,
+    feed: Arc<Feed>,
 }
 
 pub struct View {
@@ -32,20 +33,24 @@ pub struct View {
     mirrors: HashMap<FeedKey, Mirror>,
     sender: UnboundedSender<(FeedKey, Update)>,
     updates: UnboundedReceiver<(FeedKey, Update)>,
+    pub is_last_look: bool,
 }
 
 impl View {
     pub fn new(cluster: &Cluster) -> Self {
         let (sender, updates) = unbounded_channel();
-        Self { cluster: cluster.clone(), mirrors: HashMap::new(), sender, updates }
+        Self { cluster: cluster.clone(), mirrors: HashMap::new(), sender, updates, is_last_look: false }
     }
 
     /// Starts to follow `key` unless this view does so already.
     pub fn mirror(&mut self, key: &FeedKey) -> &Mirror {
         if !self.mirrors.contains_key(key) {
-            let _feed = self.cluster.subscribe(key, self.sender.clone());
+            let feed = match self.is_last_look {
+                true => self.cluster.look_once(key, self.sender.clone()),
+                false => self.cluster.subscribe(key, self.sender.clone()),
+            };
             let (present, departed) = Default::default();
-            self.mirrors.insert(key.clone(), Mirror { sight: Sight::NotListedYet, present, departed, _feed });
+            self.mirrors.insert(key.clone(), Mirror { sight: Sight::NotListedYet, present, departed, feed });
         }
         &self.mirrors[key]
     }
@@ -56,10 +61,37 @@ impl View {
 
     /// Waits for news, then takes in all that have come.
     pub async fn advance(&mut self) {
-        let mut next = self.updates.recv().await;
-        while let Some((key, update)) = next {
+        let first = self.updates.recv().await;
+        self.take_in(first);
+    }
+
+    /// Leaves the watches, which may have gone silent, and lists everything once more.
+    pub fn take_last_look(&mut self) {
+        self.take_in(None);
+        (self.sender, self.updates) = unbounded_channel();
+        self.is_last_look = true;
+        for (key, mirror) in &mut self.mirrors {
+            mirror.feed = self.cluster.look_once(key, self.sender.clone());
+            if !matches!(mirror.sight, Sight::Blind(_)) {
+                mirror.sight = Sight::NotListedYet;
+            }
+        }
+    }
+
+    fn take_in(&mut self, first: Option<(FeedKey, Update)>) {
+        for (key, update) in first.into_iter().chain(std::iter::from_fn(|| self.updates.try_recv().ok())) {
             self.mirrors.entry(key).and_modify(|mirror| mirror.take_in(update));
-            next = self.updates.try_recv().ok();
+        }
+    }
+}
+
+impl Sight {
+    /// Whether an answer may still come.
+    pub fn is_awaited(&self) -> bool {
+        match self {
+            Self::NotListedYet => true,
+            Self::Blind(error) => error.is_transient(),
+            Self::Unserved | Self::Current => false,
         }
     }
 }

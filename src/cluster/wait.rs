@@ -1,58 +1,26 @@
 //! Waiting until a selection meets a goal, or never can.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
 use super::feed::FeedKey;
-use super::request::{ApiError, DEFAULT_PATIENCE};
-use super::view::{Sight, View};
-use super::{Cluster, Goal, Selection, Subject};
+use super::objects::of_selection;
+use super::tally::{Counter, Tally};
+use super::{Cluster, Goal, Selection, Subject, gaps};
 use crate::error::{Error, Result, bail};
 use crate::event::{Kind, Waiting};
-use crate::manifest::{Object, ObjectId};
-use crate::readiness::{self, State, Status, flux};
+use crate::manifest::Object;
+use crate::readiness::{State, Status};
 use crate::text;
 
 /// How often the line that says what is awaited may change.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
-/// An object that does not meet the goal, or a subject that lacks objects.
-pub struct Unmet {
-    pub name: String,
-    pub status: Status,
-    pub object: Option<Arc<Object>>,
-}
-
-impl Unmet {
-    pub fn headline(&self) -> String {
-        let verb = match self.status.state {
-            State::Failed => " failed",
-            State::Suspended => " is suspended",
-            State::Pending | State::Ready => "",
-        };
-        format!("{}{verb}: {}", self.name, self.status.reason)
-    }
-}
-
-#[derive(Default)]
-struct Tally {
-    met: Vec<Arc<Object>>,
-    unmet: Vec<Unmet>,
-    is_loading: bool,
-    blind: Option<ApiError>,
-}
-
-struct Wait<'a> {
-    goal: &'a Goal<'a>,
-    subjects: Vec<(Subject, FeedKey)>,
-    default_namespace: &'a str,
-    view: View,
-    /// By UID: the resource version that was judged, and how.
-    judged: HashMap<String, (String, Status)>,
-}
+/// How long the server has to answer once a timeout has run out. So even a timeout of zero gets to look once.
+pub const LAST_LOOK: Duration = Duration::from_secs(5);
 
 impl Cluster {
     /// Returns the objects that meet the goal. A dry-run handle only lists the wait, and returns none.
@@ -62,6 +30,17 @@ impl Cluster {
         goal: &Goal<'_>,
         timeout: Duration,
     ) -> Result<Vec<Object>> {
+        let met = self.wait_with_reasons(selection, goal, timeout).await?;
+        Ok(met.into_iter().map(|(object, _)| object).collect())
+    }
+
+    /// As [`Self::wait`], and says of each object why it meets the goal.
+    pub async fn wait_with_reasons(
+        &self,
+        selection: &Selection,
+        goal: &Goal<'_>,
+        timeout: Duration,
+    ) -> Result<Vec<(Object, Status)>> {
         if selection.0.is_empty() && !goal.is_absence() {
             bail!("there is nothing to wait for: the selection is empty");
         }
@@ -76,14 +55,20 @@ impl Cluster {
         if tally.blind.as_ref().is_some_and(|error| error.code == 403) {
             tally = self.watch_until(selection, goal, deadline, false).await?;
         }
-        let headline = match (tally.blind.take(), tally.final_failure()) {
-            (_, Some(failure)) => failure.headline(),
-            (Some(error), _) => return Err(Error::from(error).within(format!("waiting for {awaited}"))),
+        let timed_out = format!("timed out after {} waiting for {awaited}", text::duration(timeout));
+        let headline = match (tally.blind.take(), tally.unknown_kind.take(), tally.final_failure()) {
+            (.., Some(failure)) => failure.headline(),
+            (Some(error), ..) => return Err(of_selection(error).within(format!("waiting for {awaited}"))),
             _ if tally.is_loading => bail!("waiting for {awaited}: {} does not answer", self.endpoint()),
+            (_, Some(error), _) => return Err(error.within(timed_out)),
             _ if tally.unmet.is_empty() => {
-                return Ok(tally.met.into_iter().map(Arc::unwrap_or_clone).collect());
+                return Ok(tally
+                    .met
+                    .into_iter()
+                    .map(|(met, why)| (Arc::unwrap_or_clone(met), why))
+                    .collect());
             }
-            _ => format!("timed out after {} waiting for {awaited}", text::duration(timeout)),
+            _ => timed_out,
         };
         if tally.final_failure().is_some() {
             tally.unmet.retain(|unmet| unmet.status.state != State::Pending);
@@ -98,6 +83,9 @@ impl Cluster {
         old: &[Object],
         timeout: Duration,
     ) -> Result<()> {
+        if old.is_empty() && !self.is_dry_run {
+            bail!("there is nothing to be replaced: the old objects of {selection} are none");
+        }
         let mut selection = selection.clone();
         for subject in &mut selection.0 {
             let is_own = |object: &&Object| subject.matches(object, self.endpoint().default_namespace());
@@ -107,6 +95,11 @@ impl Cluster {
         self.wait(&selection, &goal, timeout).await.map(drop)
     }
 
+    /// When an operation with this deadline stops waiting for the server. A patient run waits a gap out.
+    pub(super) fn last_moment(&self, deadline: Instant) -> Instant {
+        deadline.max(Instant::now()) + if self.is_patient() { gaps::LONGEST } else { LAST_LOOK }
+    }
+
     async fn watch_until(
         &self,
         selection: &Selection,
@@ -114,166 +107,65 @@ impl Cluster {
         deadline: Instant,
         may_widen: bool,
     ) -> Result<Tally> {
-        let subjects = self.with_feeds(selection, may_widen).await?;
-        let default_namespace = self.endpoint().default_namespace();
-        let mut wait =
-            Wait { goal, subjects, default_namespace, view: View::new(self), judged: HashMap::new() };
-        let (waiting, mut next_progress) = (self.events.waiting(), Instant::now());
-        // Even a timeout of zero gets to look once.
-        let first_look = deadline.max(Instant::now() + DEFAULT_PATIENCE);
+        let Ok(subjects) =
+            timeout_at(self.last_moment(deadline), self.with_feeds(selection, may_widen)).await
+        else {
+            return Ok(Tally { is_loading: true, ..Tally::default() });
+        };
+        let (subjects, mut counter) = (subjects?, Counter::new(self, goal));
+        let (waiting, mut next_progress, mut end) = (self.events.waiting(), Instant::now(), deadline);
         loop {
-            let tally = wait.tally()?;
-            let mut wake = if tally.is_loading { first_look } else { deadline };
-            if tally.is_decided() || Instant::now() >= wake {
+            let view = &mut counter.circumstances.view;
+            if !view.is_last_look && Instant::now() >= deadline {
+                view.take_last_look();
+                end = self.last_moment(deadline);
+            }
+            let tally = counter.tally(&subjects)?;
+            if counter.circumstances.learn().await {
+                continue;
+            }
+            let view = &mut counter.circumstances.view;
+            if tally.is_decided() || (view.is_last_look && (tally.has_seen_all() || Instant::now() >= end)) {
                 return Ok(tally);
             }
+            let mut wake = end.min(Instant::now() + Waiting::REMINDER);
             if Instant::now() < next_progress {
                 wake = wake.min(next_progress);
             } else if !tally.is_loading {
                 waiting.show(tally.progress(selection, goal));
                 next_progress = Instant::now() + PROGRESS_INTERVAL;
             }
-            timeout_at(wake.min(Instant::now() + Waiting::REMINDER), wait.view.advance()).await.ok();
+            timeout_at(wake, view.advance()).await.ok();
         }
     }
 
     /// A kind that is awaited in several namespaces gets one watch over all of them, if `may_widen`.
     async fn with_feeds(&self, selection: &Selection, may_widen: bool) -> Result<Vec<(Subject, FeedKey)>> {
+        // It is for a feed to find out whether a kind is unserved, and whether a refusal lasts.
+        let catalog = match self.cached_catalog().await {
+            Err(error) if error.code == 403 => Arc::default(),
+            catalog => catalog?,
+        };
+        let default = self.endpoint().default_namespace();
         let mut resources = HashMap::new();
         let mut namespaces = HashMap::<_, HashSet<_>>::new();
         let mut subjects = Vec::new();
         for subject in &selection.0 {
             if !resources.contains_key(&subject.kind) {
-                resources.insert(&subject.kind, self.resolve(&subject.kind).await?);
+                resources.insert(&subject.kind, catalog.find(&subject.kind).map_err(of_selection)?);
             }
-            let resource = resources[&subject.kind].as_ref();
+            let resource = resources[&subject.kind].as_deref();
+            subject.check(resource)?;
             let kind = resource.map_or_else(|| subject.kind.clone(), |resource| resource.name());
-            let namespace = subject.scope.namespace(self.endpoint().default_namespace());
-            let namespace = namespace.filter(|_| resource.is_none_or(|resource| resource.is_namespaced));
+            let namespace =
+                subject.scope.namespace(default).filter(|_| resource.is_none_or(|it| it.is_namespaced));
             namespaces.entry(kind.clone()).or_default().insert(namespace);
             let key = FeedKey { kind: kind.clone(), namespace: namespace.map(String::from) };
-            subjects.push((Subject { kind, ..subject.clone() }, key));
+            subjects.push((Subject { kind, ..subject.located(resource, default) }, key));
         }
         for (_, key) in &mut subjects {
             key.namespace.take_if(|_| may_widen && namespaces[&key.kind].len() > 1);
         }
         Ok(subjects)
-    }
-}
-
-impl Wait<'_> {
-    fn tally(&mut self) -> Result<Tally> {
-        let mut tally = Tally::default();
-        for (subject, key) in &self.subjects {
-            let mirror = self.view.mirror(key);
-            match &mirror.sight {
-                Sight::NotListedYet => tally.is_loading = true,
-                Sight::Blind(error) => tally.blind = Some(error.clone()),
-                Sight::Current | Sight::Unserved => {}
-            }
-            let counted = tally.met.len() + tally.unmet.len();
-            for object in mirror.present(subject, self.default_namespace) {
-                let status = match self.judged.get(object.uid()) {
-                    Some((version, status)) if version == object.resource_version() => status.clone(),
-                    _ => self.goal.judge(&object)?,
-                };
-                self.judged.insert(object.uid().into(), (object.resource_version().into(), status.clone()));
-                tally.count(object, status);
-            }
-            for object in mirror.departed(subject, self.default_namespace) {
-                // A Job replaces the pods that it loses, so among pods a selector follows only outcomes.
-                let counts =
-                    subject.name.is_some() || object.kind() != "Pod" || readiness::outcome(&object).is_some();
-                if let Some(status) = self.goal.judge_departed(&object)?.filter(|_| counts) {
-                    tally.count(object, status);
-                }
-            }
-            let matched = tally.met.len() + tally.unmet.len() - counted;
-            if matched < subject.at_least && !self.goal.is_absence() {
-                let status = Status::pending(shortfall(subject, matched, &mirror.sight));
-                tally.unmet.push(Unmet { name: subject.to_string(), status, object: None });
-            }
-        }
-        if self.goal.needs_readiness() {
-            for unmet in tally.unmet.iter_mut().filter(|unmet| unmet.status.state == State::Pending) {
-                if let Some((blocker, why)) =
-                    unmet.object.as_ref().and_then(|object| self.hopeless_blocker(object))
-                {
-                    let verb = if why.state == State::Suspended { "is suspended" } else { "failed" };
-                    unmet.status =
-                        Status::failed(format!("it depends on {blocker}, which {verb}: {}", why.reason));
-                }
-            }
-        }
-        Ok(tally)
-    }
-
-    /// Follows `dependsOn` and sources, through objects that are not ready, to one that never will be.
-    fn hopeless_blocker(&mut self, object: &Object) -> Option<(ObjectId, Status)> {
-        let mut queue = VecDeque::from(flux::blockers(object));
-        let mut visited = HashSet::new();
-        while let Some(id) = queue.pop_front() {
-            let subject = Subject::from(&id);
-            let mut key = FeedKey { kind: subject.kind.clone(), namespace: None };
-            if !self.view.follows(&key) {
-                key.namespace = Some(id.namespace.clone());
-            }
-            let Some(blocker) = self.view.mirror(&key).present(&subject, self.default_namespace).pop() else {
-                continue;
-            };
-            match readiness::judge(&blocker) {
-                status if status.state == State::Failed => return Some((id, status)),
-                status if status.state == State::Suspended && flux::blocks_while_suspended(&blocker) => {
-                    return Some((id, status));
-                }
-                status if status.state == State::Pending && visited.insert(id) => {
-                    queue.extend(flux::blockers(&blocker))
-                }
-                _ => {}
-            }
-        }
-        None
-    }
-}
-
-impl Tally {
-    fn count(&mut self, object: Arc<Object>, status: Status) {
-        if status.is_ready() {
-            self.met.push(object);
-        } else {
-            self.unmet.push(Unmet { name: object.id().to_string(), status, object: Some(object) });
-        }
-    }
-
-    fn final_failure(&self) -> Option<&Unmet> {
-        self.unmet.iter().find(|unmet| unmet.status.state != State::Pending)
-    }
-
-    fn is_decided(&self) -> bool {
-        match &self.blind {
-            _ if self.final_failure().is_some() => true,
-            Some(error) => !error.is_transient(),
-            None => !self.is_loading && self.unmet.is_empty(),
-        }
-    }
-
-    fn progress(&self, selection: &Selection, goal: &Goal) -> String {
-        let (met, total) = (self.met.len(), self.met.len() + self.unmet.len());
-        match (&self.blind, self.unmet.first()) {
-            (Some(error), _) => format!("{selection} {goal}: {}", error.message),
-            (None, Some(only)) if total == 1 => format!("{} {goal}: {}", only.name, only.status.reason),
-            (None, Some(next)) => {
-                format!("{selection} {goal} ({met} of {total}): {}: {}", next.name, next.status.reason)
-            }
-            (None, None) => format!("{selection} {goal}"),
-        }
-    }
-}
-
-fn shortfall(subject: &Subject, matched: usize, sight: &Sight) -> String {
-    match sight {
-        Sight::Unserved => format!("the server does not serve the kind {}", subject.kind),
-        _ if subject.name.is_some() && subject.at_least == 1 => "it does not exist".into(),
-        _ => format!("{} matched, and at least {} must", text::count(matched, "object"), subject.at_least),
     }
 }

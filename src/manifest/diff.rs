@@ -1,11 +1,11 @@
 //! What a write changes, without the server's bookkeeping and without any Secret's values.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Object, to_yaml};
-use crate::event::secrets::MASK;
-
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+use crate::event::secrets::{self, LAST_APPLIED, MASK};
 
 pub fn differs(before: &Object, after: &Object) -> bool {
     content(before) != content(after)
@@ -14,31 +14,29 @@ pub fn differs(before: &Object, after: &Object) -> bool {
 /// A unified diff. `before` is absent for a new object.
 pub fn unified(before: Option<&Object>, after: &Object) -> String {
     let (mut old, mut new) = (before.map(content), content(after));
-    if after.is("", "Secret") {
-        mask(old.as_mut(), &mut new);
+    if secrets::is_secret(after) {
+        let fields = |value: &Value| {
+            Vec::from_iter(value.as_object().into_iter().flatten().map(|(name, _)| name.clone()))
+        };
+        let fields: BTreeSet<String> = old.iter().chain([&new]).flat_map(fields).collect();
+        for field in fields.iter().filter(|field| secrets::holds_values(after, field)) {
+            mask(old.as_mut().and_then(|old| old.get_mut(field)), new.get_mut(field), &|_| MASK.into());
+        }
+    }
+    // A diff puts `-` before the lines of a value, and leaves some out.
+    if old.is_some() {
+        mask(old.as_mut(), Some(&mut new), &|value| match value {
+            Value::String(text) => secrets::redact(text).into(),
+            other => other.clone(),
+        });
     }
     let (old, new) = (old.as_ref().map(to_yaml).unwrap_or_default(), to_yaml(&new));
     similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string()
 }
 
-/// A copy that is fit to be stored or shown.
-pub fn sanitized(object: &Object) -> Value {
-    let mut value = without_metadata(object, &["managedFields"]);
-    if object.is("", "Secret") {
-        mask(None, &mut value);
-    }
-    value
-}
-
+/// kubectl's annotation goes too: it repeats the whole manifest, secret values included.
 fn content(object: &Object) -> Value {
     let bookkeeping = ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"];
-    let mut value = without_metadata(object, &bookkeeping);
-    value.as_object_mut().map(|fields| fields.remove("status"));
-    value
-}
-
-/// kubectl's annotation goes too: it repeats the whole manifest, secret values included.
-fn without_metadata(object: &Object, fields: &[&str]) -> Value {
     let mut value = object.0.clone();
     if let Some(metadata) = value.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.retain(|name, field| {
@@ -46,22 +44,47 @@ fn without_metadata(object: &Object, fields: &[&str]) -> Value {
                 annotations.remove(LAST_APPLIED);
                 return !annotations.is_empty();
             }
-            !fields.contains(&name.as_str())
+            !bookkeeping.contains(&name.as_str())
         });
     }
+    value.as_object_mut().map(|fields| fields.remove("status"));
     value
 }
 
-/// Replaces values by masks that still show which keys change.
-fn mask(mut old: Option<&mut Value>, new: &mut Value) {
-    for field in ["data", "stringData"] {
-        let mut old = old.as_mut().and_then(|old| old.get_mut(field));
-        for (key, value) in new.get_mut(field).and_then(Value::as_object_mut).into_iter().flatten() {
-            let is_changed = old.as_ref().and_then(|old| old.get(key)).is_some_and(|old| old != value);
-            *value = if is_changed { format!("{MASK} (changed)") } else { MASK.into() }.into();
+/// Replaces each plain value by what is `shown` of it, and marks a change that this would hide.
+fn mask(old: Option<&mut Value>, new: Option<&mut Value>, shown: &impl Fn(&Value) -> Value) {
+    let is_plain = |value: &Value| !value.is_object() && !value.is_array();
+    match (old, new) {
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            for key in old.keys().chain(new.keys()).cloned().collect::<BTreeSet<_>>() {
+                mask(old.get_mut(&key), new.get_mut(&key), shown);
+            }
         }
-        let old = old.as_mut().and_then(|old| old.as_object_mut());
-        old.into_iter().flatten().for_each(|(_, value)| *value = MASK.into());
+        (Some(Value::Array(old)), Some(Value::Array(new))) => {
+            (0..old.len().max(new.len())).for_each(|at| mask(old.get_mut(at), new.get_mut(at), shown));
+        }
+        (Some(old), Some(new)) if is_plain(old) && is_plain(new) => {
+            let is_changed = old != new;
+            *old = shown(old);
+            *new = if is_changed { shown(new) } else { old.clone() };
+            if let Value::String(text) = new
+                && is_changed
+                && old.as_str() == Some(text.as_str())
+            {
+                text.push_str(" (changed)");
+            }
+        }
+        (old, new) => {
+            for value in old.into_iter().chain(new) {
+                match value {
+                    Value::Object(fields) => {
+                        fields.values_mut().for_each(|field| mask(None, Some(field), shown))
+                    }
+                    Value::Array(items) => items.iter_mut().for_each(|item| mask(None, Some(item), shown)),
+                    plain => *plain = shown(plain),
+                }
+            }
+        }
     }
 }
 
@@ -85,5 +108,14 @@ mod tests {
         let diff = unified(Some(&secret("b2xk")), &secret("bmV3"));
         assert_eq!(diff.matches("(changed)").count(), 1, "{diff}");
         assert!(["b2xk", "bmV3", "Qg"].iter().all(|value| !diff.contains(value)), "{diff}");
+    }
+
+    #[test]
+    fn a_secret_that_another_object_loses_is_masked_and_the_change_still_shows() {
+        let (old, new) = ("alpha\nbravo\ncharlie\ndelta", "alpha\nbravo\ncharlie\nfoxtrot");
+        [old, new].into_iter().for_each(secrets::register);
+        let holding = |text: &str| Object(json!({"kind": "ConfigMap", "data": {"a": [text]}}));
+        let diff = unified(Some(&holding(old)), &holding(new));
+        assert!(diff.contains("(changed)") && !diff.contains("charlie") && !diff.contains("delta"), "{diff}");
     }
 }

@@ -1,7 +1,9 @@
 //! Kustomize and YAML to objects, and objects back to text.
 
+mod dialect;
 pub mod diff;
 mod kustomize;
+mod layout;
 pub mod metadata_agent;
 mod object;
 mod overlays;

@@ -1,4 +1,4 @@
-//! Where a scenario's overlays come from. They are named as in a CobaltCore checkout's `deploy/`,
+//! Where a scenario's overlays come from. They have the same names
 //! whichever tree they are in, and no tree is ever written to.
 
 use std::collections::BTreeMap;
@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::layout::{self, Layout};
 use crate::error::{Context, Result, bail};
 use crate::{bundle, paths};
 
@@ -17,33 +18,44 @@ pub enum Overlays {
     Bundled,
     /// What `labrig init` writes: `overlays/` and `lab/`.
     Written(PathBuf),
-    Checkout(PathBuf),
+    Checkout(PathBuf, &'static Layout),
 }
 
 impl Overlays {
     pub fn at(directory: Option<&Path>) -> Result<Self> {
         let Some(directory) = directory else { return Ok(Self::Bundled) };
         let root = directory.canonicalize().context(format!("--overlays {}", directory.display()))?;
-        if root.join("deploy").is_dir() {
-            Ok(Self::Checkout(root))
-        } else if root.join("overlays").is_dir() {
-            Ok(Self::Written(root))
-        } else {
-            bail!(
-                "--overlays {}: expected a checkout with deploy/, or overlays/ as `labrig init` writes it",
-                root.display()
-            )
+        if let Some(layout) = Layout::of(&root.join("deploy")) {
+            return Ok(Self::Checkout(root, layout));
         }
+        // A `deploy/` may have an `overlays/` of its own.
+        if root.ends_with("deploy") && Layout::of(&root).is_some() && root.join("bases").is_dir() {
+            bail!("--overlays {}: give the checkout's root, the directory above this one", root.display());
+        }
+        if !root.join("overlays").is_dir() {
+            let marks: Vec<_> = Layout::marks().map(|mark| format!("deploy/{}", mark.display())).collect();
+            bail!(
+                "--overlays {}: not a layout that labrig knows. Give the root of a checkout that has one of {}, \
+                 or a directory with overlays/ as `labrig init` writes it, or leave --overlays out for the \
+                 bundled overlays",
+                root.display(),
+                marks.join(", ")
+            );
+        }
+        Ok(Self::Written(root))
     }
 
-    /// Where a path that is relative to a checkout's root lies. An absolute one stays as it is.
+    /// Where a path that is relative to the root of a checkout of any layout lies. An absolute one stays as it is.
     pub fn checkout_path(&self, path: &Path) -> Result<PathBuf> {
         let root = self.root()?;
-        Ok(match (self, path.strip_prefix(".").unwrap_or(path).strip_prefix("deploy")) {
-            (Self::Checkout(_), _) | (_, Err(_)) => root.join(path),
-            (_, Ok(below)) if below.starts_with("lab") => root.join(below),
-            (_, Ok(below)) => root.join("overlays").join(below),
-        })
+        let Ok(below) = path.strip_prefix(".").unwrap_or(path).strip_prefix("deploy") else {
+            return Ok(root.join(path));
+        };
+        if let Self::Checkout(_, layout) = self {
+            return Ok(root.join("deploy").join(layout.place(below)));
+        }
+        let name = layout::bundled_name(below);
+        Ok(if name.starts_with("lab") { root.join(name) } else { root.join("overlays").join(name) })
     }
 
     /// Where an overlay such as `kind/base` or `lab/metal-stack/base` lies.
@@ -59,7 +71,7 @@ impl Overlays {
         let in_copy =
             |path: &Path| path.strip_prefix(&root).map_or(path.into(), |below| copy.path().join(below));
         let trees: &[&str] =
-            if matches!(self, Self::Checkout(_)) { &["deploy"] } else { &["overlays", "lab"] };
+            if matches!(self, Self::Checkout(..)) { &["deploy"] } else { &["overlays", "lab"] };
         for tree in trees.iter().map(|tree| root.join(tree)).filter(|tree| tree.is_dir()) {
             for entry in walkdir::WalkDir::new(&tree).follow_links(true) {
                 let entry = entry.context(tree.display())?;
@@ -82,7 +94,7 @@ impl Overlays {
     fn root(&self) -> Result<PathBuf> {
         match self {
             Self::Bundled => bundle::unpacked(),
-            Self::Written(root) | Self::Checkout(root) => Ok(root.clone()),
+            Self::Written(root) | Self::Checkout(root, _) => Ok(root.clone()),
         }
     }
 }
@@ -91,7 +103,7 @@ impl Display for Overlays {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Bundled => f.write_str("bundled"),
-            Self::Written(root) | Self::Checkout(root) => root.display().fmt(f),
+            Self::Written(root) | Self::Checkout(root, _) => root.display().fmt(f),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! The one manifest reader. It builds JSON from the parser's events by kubectl's rules, which no
 //! serde reader follows: `0644` is 420, `yes` is true, and a merge key overrides what stands before it.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 
+use super::dialect::{self, Mend};
 use super::scalar;
 use crate::error::{Context, Error, Result, bail};
 
@@ -14,6 +16,16 @@ const MAX_DEPTH: usize = 120;
 
 /// How much anchors and aliases may add to one input, in bytes of memory, roughly.
 const MAX_ALIASED_SIZE: usize = 64 << 20;
+
+/// How much memory the values of one input may take, roughly. Small maps take 100 times their text.
+const MAX_SIZE: usize = 512 << 20;
+/// A map allocates room for eleven fields at a time.
+const MAP_SIZE: usize = 11 * (size_of::<String>() + size_of::<Value>());
+/// With the room that a list keeps spare, and the allocator's own share.
+const NODE_SIZE: usize = 3 * size_of::<Value>();
+
+/// Each mend has its document read again. Past this many bytes the parser's own error stands.
+const MAX_REREAD: usize = 256 << 20;
 
 #[derive(Debug)]
 pub struct Document {
@@ -28,16 +40,37 @@ pub fn documents(text: &str) -> Result<Vec<Document>> {
     }
     // Files that were joined with `cat` carry a byte order mark at the start of each part.
     let text = text.replace("\n\u{feff}", "\n");
-    let mut options = Options::default();
-    options.emit_comments = false;
-
-    let parser = Parser::new_from_str_with_options(&text, options);
-    let mut reader = Reader { parser, anchors: HashMap::new(), aliased_size: 0, line: 1 };
-    reader.documents().map_err(|error| error.within(format!("line {}", reader.line)))
+    let (mut documents, mut used, mut lines_before, mut reread) = (Vec::new(), Used::default(), 0, 0);
+    for part in dialect::parts(&text) {
+        let mut source = Cow::from(part);
+        loop {
+            let (read, mend, used_now, line) = {
+                let mut reader = Reader::new(&source, used, lines_before);
+                (reader.documents(), reader.mend, reader.used, reader.line)
+            };
+            reread += if mend.is_some() { source.len() } else { 0 };
+            match (read, mend.filter(|_| reread <= MAX_REREAD)) {
+                (Ok(read), _) => {
+                    documents.extend(read);
+                    used = used_now;
+                    break;
+                }
+                (Err(_), Some(mend)) => source = mend.applied_to(&source).into(),
+                (Err(error), None) => return Err(error.within(format!("line {line}"))),
+            }
+        }
+        lines_before += part.matches('\n').count();
+    }
+    Ok(documents)
 }
 
 /// kubectl takes JSON objects that follow one another with no separator.
 fn json_stream(text: &str) -> Option<Vec<Document>> {
+    // This reader keeps no count. What may be too large is left to the other, as JSON is YAML.
+    let count = |character| text.matches(character).count();
+    if count('{') * MAP_SIZE + (count(',') + count(':') + count('[')) * NODE_SIZE > MAX_SIZE {
+        return None;
+    }
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Map<String, Value>>();
     let (mut documents, mut line, mut read) = (Vec::new(), 1, 0);
     while let Some(value) = values.next() {
@@ -51,11 +84,29 @@ fn json_stream(text: &str) -> Option<Vec<Document>> {
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Value>,
-    aliased_size: usize,
+    text: &'a str,
+    used: Used,
+    lines_before: usize,
     line: usize,
+    /// What would let it read on as kubectl does, once it has failed.
+    mend: Option<Mend>,
+}
+
+/// Bytes of memory.
+#[derive(Clone, Copy, Default)]
+struct Used {
+    by_nodes: usize,
+    by_aliases: usize,
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a str, used: Used, lines_before: usize) -> Self {
+        let mut options = Options::default();
+        options.emit_comments = false;
+        let parser = Parser::new_from_str_with_options(text, options);
+        Self { parser, anchors: HashMap::new(), text, used, lines_before, line: lines_before + 1, mend: None }
+    }
+
     fn documents(&mut self) -> Result<Vec<Document>> {
         let mut documents = Vec::new();
         loop {
@@ -76,12 +127,20 @@ impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<Event<'a>> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
-                self.line = span.start.line();
+                self.line = self.lines_before + span.start.line();
+                self.mend = Mend::of_event(self.text, &event, &span);
+                if self.mend.is_some() {
+                    bail!("put a space after the colon, or the text in quotes");
+                }
                 Ok(event)
             }
             Some(Err(error)) => {
-                self.line = error.marker().line();
-                Err(Error::harness(error.info()))
+                self.line = self.lines_before + error.marker().line();
+                self.mend = Mend::of_error(self.text, &error);
+                match error.kind() {
+                    ErrorKind::RecursionLimitExceeded => Err(too_deep()),
+                    _ => Err(Error::harness(error.info())),
+                }
             }
             None => bail!("the input ends too early"),
         }
@@ -89,6 +148,11 @@ impl<'a> Reader<'a> {
 
     fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Value> {
         let anchor = event.anchor_id();
+        self.used.by_nodes +=
+            NODE_SIZE + if matches!(event, Event::MappingStart { .. }) { MAP_SIZE } else { 0 };
+        if self.used.by_nodes > MAX_SIZE {
+            bail!("its values take more memory than the limit of {} MiB: split it", MAX_SIZE >> 20);
+        }
         let value = match event {
             _ if depth > MAX_DEPTH => return Err(too_deep()),
             Event::Alias { anchor_id, .. } => return self.alias(anchor_id, depth),
@@ -98,7 +162,7 @@ impl<'a> Reader<'a> {
             other => bail!("unexpected {other:?}"),
         };
         if let Some(anchor) = anchor {
-            count_copy(&mut self.aliased_size, &value, depth)?;
+            count_copy(&mut self.used.by_aliases, &value, depth)?;
             self.anchors.insert(anchor, value.clone());
         }
         Ok(value)
@@ -106,7 +170,7 @@ impl<'a> Reader<'a> {
 
     fn alias(&mut self, anchor: usize, depth: usize) -> Result<Value> {
         let Some(value) = self.anchors.get(&anchor) else { bail!("an anchor contains itself") };
-        count_copy(&mut self.aliased_size, value, depth)?;
+        count_copy(&mut self.used.by_aliases, value, depth)?;
         Ok(value.clone())
     }
 
@@ -130,6 +194,7 @@ impl<'a> Reader<'a> {
             let is_merge = matches!(key.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
             let key = match self.node(key, depth)? {
                 Value::String(key) => key,
+                Value::Number(key) if key.is_f64() => (key.as_f64().unwrap_or_default() as f32).to_string(),
                 key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
                 _ => bail!("a key must be a string; is this a template that was not filled in?"),
             };
@@ -187,7 +252,8 @@ fn size(value: &Value, depth: usize) -> Result<usize> {
         Value::String(text) => text.len(),
         Value::Array(items) => items.iter().map(|item| size(item, depth + 1)).sum::<Result<_>>()?,
         Value::Object(fields) => {
-            fields.iter().map(|(key, field)| Ok(key.len() + size(field, depth + 1)?)).sum::<Result<_>>()?
+            let sizes = fields.iter().map(|(key, field)| Ok(key.len() + size(field, depth + 1)?));
+            MAP_SIZE + sizes.sum::<Result<usize>>()?
         }
         _ => 0,
     };
@@ -271,5 +337,26 @@ mod tests {
     #[test]
     fn a_syntax_error_names_its_line() {
         assert!(documents("a: 1\nb: c: d\n").unwrap_err().message.starts_with("line 2: "));
+        let later = documents("a: [-]\n--- # next\nb: 'x'# note\n---\nb: c: d\n");
+        assert!(later.unwrap_err().message.starts_with("line 5: "));
+    }
+
+    #[test]
+    fn a_directive_stays_with_its_document() {
+        assert_eq!(
+            values("%YAML 1.1\n# note\n---\na: 1\n...\n%YAML 1.1\n---\nb: 2"),
+            [json!({"a": 1}), json!({"b": 2})]
+        );
+    }
+
+    #[test]
+    fn small_maps_are_refused_before_they_fill_the_memory() {
+        let maps = format!("{{\"a\": [{}1]}}", "{},".repeat(MAX_SIZE / MAP_SIZE));
+        assert!(documents(&maps).unwrap_err().message.contains("limit of 512 MiB"));
+    }
+
+    #[test]
+    fn the_parsers_own_limit_on_nesting_is_told_as_ours() {
+        assert!(documents(&"[".repeat(100_000)).unwrap_err().message.contains("limit of 120 levels"));
     }
 }

@@ -1,29 +1,37 @@
 //! OpenStack, through the `openstack` crate's session. Its own types lack hosts, bindings, agents and
 //! migration, so the requests are raw and the answers JSON.
 
+mod catalog;
+mod clouds;
 mod config;
+mod login;
+mod quota;
 mod resources;
+mod yaml;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use openstack::session::Session;
-use osauth::services::{
-    BLOCK_STORAGE, COMPUTE, GenericService, IMAGE, NETWORK, ServiceType, VersionSelector,
-};
 use reqwest::Method;
 use serde_json::Value;
 
 pub use config::Source;
 pub use resources::ResourceKind;
 
+use catalog::Token;
 use config::Config;
 
 use crate::cluster::{Cluster, Tunnel};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Result, with_sources};
+use crate::event::secrets;
 use crate::http_client;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A service goes on using a token after it has answered, as Nova does for a boot.
+const TOKEN_MARGIN: Duration = Duration::from_secs(600);
 
 /// Has tags and a description at create, and the `host` of a server. Train and later serve it.
 const COMPUTE_MICROVERSION: &str = "compute 2.79";
@@ -42,29 +50,20 @@ pub enum Service {
     Placement,
 }
 
-/// Its version document has an empty link, so the catalogue's URL is used as it is.
-#[derive(Clone)]
-struct Placement;
-
-impl ServiceType for Placement {
-    fn catalog_type(&self) -> &'static str {
-        "placement"
-    }
-
-    fn version_discovery_supported(&self) -> bool {
-        false
-    }
-}
-
 #[derive(Clone)]
 pub struct Cloud(Arc<Connection>);
 
 struct Connection {
     source: Source,
-    config: Config,
+    config: Arc<Config>,
     client: reqwest::Client,
     proxy: Option<Tunnel>,
-    session: tokio::sync::Mutex<Session>,
+    session: tokio::sync::Mutex<LoggedIn>,
+}
+
+struct LoggedIn {
+    session: Session,
+    expires: Option<Timestamp>,
 }
 
 #[derive(Clone)]
@@ -87,8 +86,8 @@ impl Cloud {
     /// `cluster` is needed for a Secret or a tunnel, and is not awaited otherwise.
     pub async fn connect(source: &Source, cluster: impl Future<Output = Result<Cluster>>) -> Result<Self> {
         let cluster = if source.needs_cluster() { Some(cluster.await?) } else { None };
-        let config = Config::load(source, cluster.as_ref()).await?;
-        let mut builder = http_client::builder(&http_client::parse_url(config.auth_url())?, TIMEOUT)?;
+        let config = Arc::new(Config::load(source, cluster.as_ref()).await?);
+        let mut builder = http_client::builder(&http_client::parse_url(&config.auth_url)?, TIMEOUT)?;
         let proxy = match cluster.filter(|_| source.is_tunnelled()) {
             Some(cluster) => Some(cluster.service_proxy().await?),
             None => None,
@@ -107,7 +106,7 @@ impl Cloud {
     }
 
     pub fn auth_url(&self) -> &str {
-        self.0.config.auth_url()
+        &self.0.config.auth_url
     }
 
     /// The answer's JSON, or `None` for a 404.
@@ -129,45 +128,35 @@ impl Cloud {
         Ok(!answer.is_err_and(|error| error.kind() == osauth::ErrorKind::EndpointNotFound))
     }
 
-    /// The session keeps a revoked token until it expires, so only a new session gets a new one.
+    /// Logs in again where the token is about to expire, or has been revoked.
     async fn attempt_logged_in(
         &self,
         request: &Request<'_>,
     ) -> Result<Result<reqwest::Response, osauth::Error>> {
-        let answer = self.attempt(request).await;
+        let answer = call(&self.session(false).await?, &self.0.config, request).await;
         if !answer.as_ref().is_err_and(|error| error.kind() == osauth::ErrorKind::AuthenticationFailed) {
             return Ok(answer);
         }
-        *self.0.session.lock().await = log_in(&self.0.config, &self.0.client, self.0.proxy.as_ref()).await?;
-        Ok(self.attempt(request).await)
+        Ok(call(&self.session(true).await?, &self.0.config, request).await)
     }
 
-    async fn attempt(&self, request: &Request<'_>) -> Result<reqwest::Response, osauth::Error> {
-        let session = self.0.session.lock().await.clone();
-        let generic = |name| GenericService::new(name, VersionSelector::Major(3));
-        match request.service {
-            Service::Compute => call(&session, COMPUTE, request).await,
-            Service::Network => call(&session, NETWORK, request).await,
-            Service::Image => call(&session, IMAGE, request).await,
-            Service::Identity => call(&session, generic("identity"), request).await,
-            Service::Placement => call(&session, Placement, request).await,
-            // Catalogues name Cinder either way.
-            Service::BlockStorage => match call(&session, BLOCK_STORAGE, request).await {
-                Err(error) if error.kind() == osauth::ErrorKind::EndpointNotFound => {
-                    call(&session, generic("volumev3"), request).await
-                }
-                answer => answer,
-            },
+    async fn session(&self, was_refused: bool) -> Result<Session> {
+        let mut held = self.0.session.lock().await;
+        if was_refused || held.expires.is_some_and(|end| end < Timestamp::now() + TOKEN_MARGIN) {
+            *held = log_in(&self.0.config, &self.0.client, self.0.proxy.as_ref()).await?;
         }
+        Ok(held.session.clone())
     }
 }
 
 async fn call(
     session: &Session,
-    service: impl ServiceType + Send + Clone,
+    config: &Config,
     request: &Request<'_>,
 ) -> Result<reqwest::Response, osauth::Error> {
-    let mut call = session.request(service, request.method.clone(), &request.path).query(&request.query);
+    let mut call = session
+        .request(config.api(request.service), request.method.clone(), &request.path)
+        .query(&request.query);
     match request.service {
         Service::Compute => call = call.header("OpenStack-API-Version", COMPUTE_MICROVERSION),
         Service::Placement => call = call.header("OpenStack-API-Version", PLACEMENT_MICROVERSION),
@@ -179,13 +168,29 @@ async fn call(
     }
 }
 
-async fn log_in(config: &Config, client: &reqwest::Client, proxy: Option<&Tunnel>) -> Result<Session> {
-    let session = config.session(client.clone()).await?;
-    session.map_err(|error| {
-        Error::harness(blame(proxy, &error)).within(format!("cannot log in at {}", config.auth_url()))
+async fn log_in(config: &Arc<Config>, client: &reqwest::Client, proxy: Option<&Tunnel>) -> Result<LoggedIn> {
+    let url = format!("{}/auth/tokens", login::identity_root(&config.auth_url)?);
+    let request = client.post(url).json(&login::body(&config.options)?);
+    // The crate's own conversion drops the cause, such as a certificate that is not trusted.
+    let failed =
+        |error: reqwest::Error| osauth::Error::new(osauth::ErrorKind::ProtocolError, with_sources(&error));
+    let logged_in = async {
+        let answer = osauth::client::check(request.send().await.map_err(failed)?).await?;
+        let value = answer.headers().get("X-Subject-Token").and_then(|value| value.to_str().ok());
+        let Some(value) = value.map(String::from) else {
+            return Err(osauth::Error::new(osauth::ErrorKind::InvalidResponse, "the answer has no token"));
+        };
+        secrets::register(&value);
+        let about = answer.json::<Value>().await.map_err(failed)?["token"].clone();
+        let expires = about["expires_at"].as_str().and_then(|time| time.parse().ok());
+        let token = Token { value, about, config: config.clone() };
+        Ok(LoggedIn { session: Session::new_with_client(client.clone(), token).await?, expires })
+    };
+    logged_in.await.map_err(|error| {
+        Error::harness(blame(proxy, &error)).within(format!("cannot log in at {}", config.auth_url))
     })
 }
 
 fn blame(proxy: Option<&Tunnel>, error: &osauth::Error) -> Error {
-    proxy.and_then(Tunnel::failure).unwrap_or_else(|| Error::lab(error))
+    proxy.and_then(Tunnel::failure).unwrap_or_else(|| quota::classified(error))
 }

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Cloud, Request, Service};
+use super::{Cloud, Request, Service, quota};
 use crate::error::{Error, Result, bail};
 use crate::event::Events;
 use crate::text;
@@ -26,6 +26,7 @@ pub enum ResourceKind {
     Port,
     Agent,
     Volume,
+    Snapshot,
     Backup,
     VolumeService,
 }
@@ -43,6 +44,7 @@ impl ResourceKind {
             Self::Port => (Service::Network, "ports", "port"),
             Self::Agent => (Service::Network, "agents", "agent"),
             Self::Volume => (Service::BlockStorage, "volumes", "volume"),
+            Self::Snapshot => (Service::BlockStorage, "snapshots", "snapshot"),
             Self::Backup => (Service::BlockStorage, "backups", "backup"),
             Self::VolumeService => (Service::BlockStorage, "os-services", "service"),
         }
@@ -62,9 +64,9 @@ impl std::fmt::Display for ResourceKind {
 
 impl Cloud {
     pub async fn list(&self, kind: ResourceKind, filter: Vec<(String, String)>) -> Result<Vec<Value>> {
-        use ResourceKind::{Backup, Flavor, Server, Volume};
+        use ResourceKind::{Backup, Flavor, Server, Snapshot, Volume};
         let (service, collection, item) = kind.place();
-        let path: &[&str] = if matches!(kind, Server | Flavor | Volume | Backup) {
+        let path: &[&str] = if matches!(kind, Server | Flavor | Volume | Snapshot | Backup) {
             &[collection, "detail"]
         } else {
             &[collection]
@@ -125,6 +127,30 @@ impl Cloud {
         self.await_status(kind, id, None, timeout, events).await.map(drop)
     }
 
+    /// As [`Self::remove`], whatever state it is in, and past Nova's time for second thoughts.
+    pub async fn remove_by_force(
+        &self,
+        kind: ResourceKind,
+        id: &str,
+        timeout: Duration,
+        events: &Events,
+    ) -> Result<()> {
+        let force = json!({"os-force_delete": {}});
+        let actions = match kind {
+            ResourceKind::Server => vec![json!({"forceDelete": null})],
+            // Even by force, Cinder deletes no volume that it takes for attached.
+            ResourceKind::Volume => vec![json!({"os-reset_status": {"attach_status": "detached"}}), force],
+            ResourceKind::Snapshot | ResourceKind::Backup => vec![force],
+            _ => bail!("a {kind} cannot be deleted by force"),
+        };
+        let (service, collection, _) = kind.place();
+        for action in &actions {
+            let request = Request::new(service, Method::POST, &[collection, checked(id)?, "action"]);
+            self.send(&Request { body: Some(action), ..request }).await?;
+        }
+        self.await_status(kind, id, None, timeout, events).await.map(drop)
+    }
+
     pub async fn remove_marked(
         &self,
         kind: ResourceKind,
@@ -173,7 +199,9 @@ impl Cloud {
                     .as_str()
                     .or(resource["fail_reason"].as_str())
                     .unwrap_or_default();
-                return Err(Error::lab(format!("the {kind} {id} is in the state {status} {why}").trim_end()));
+                return Err(quota::classified(
+                    format!("the {kind} {id} is in the state {status} {why}").trim_end(),
+                ));
             }
             if Instant::now() >= deadline {
                 return Err(Error::lab(format!(

@@ -45,13 +45,13 @@ pub(super) fn rule(object: &Object) -> Rule {
     match object.kind() {
         "Node" => condition::is_true(object, "Ready"),
         "APIService" => condition::is_true(object, "Available"),
-        "HorizontalPodAutoscaler" => condition::is_true(object, "AbleToScale"),
+        "HorizontalPodAutoscaler" => autoscaler(object),
         "CertificateSigningRequest" => {
             condition::fails_on(object, "Denied")?;
             condition::fails_on(object, "Failed")?;
             condition::is_true(object, "Approved")
         }
-        "CustomResourceDefinition" => match Condition::find(object, "NamesAccepted") {
+        "CustomResourceDefinition" => match Condition::current(object, "NamesAccepted") {
             Some(names) if names.is_false() => Err(Status::failed(names.to_string())),
             _ => condition::is_true(object, "Established"),
         },
@@ -69,6 +69,22 @@ pub(super) fn rule(object: &Object) -> Rule {
 
 pub(super) fn exists() -> Rule {
     Ok(Status::ready("it exists"))
+}
+
+fn autoscaler(object: &Object) -> Rule {
+    let mut object = object.clone();
+    // `autoscaling/v1` has no field for conditions.
+    let annotated = object.text("/metadata/annotations/autoscaling.alpha.kubernetes.io~1conditions");
+    if let Ok(conditions) = serde_json::from_str::<serde_json::Value>(annotated) {
+        let observed = object["status"]["observedGeneration"].clone();
+        object["status"] = serde_json::json!({"conditions": conditions, "observedGeneration": observed});
+    }
+    let able = condition::is_true(&object, "AbleToScale")?;
+    // Scaling is disabled, on purpose, while the target has no replicas.
+    match Condition::find(&object, "ScalingActive").filter(|active| active.reason() != "ScalingDisabled") {
+        Some(active) => active.require(active.is_true()),
+        None => Ok(able),
+    }
 }
 
 pub(super) fn phase(object: &Object, ready: &[&str], failed: &[&str]) -> Rule {

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use serde_json::Value;
 
-use super::{Rule, Status};
+use super::{Rule, Status, generation};
 use crate::manifest::Object;
 
 pub const NO_REPORT: &str = "no controller has reported yet";
@@ -23,7 +23,7 @@ impl<'a> Condition<'a> {
 
     /// From the conditions of `holder`, a part of the object's status.
     pub fn find_in(object: &'a Object, holder: &'a Value, name: &str) -> Option<Self> {
-        Self::all_in(object, holder).find(|condition| condition.name().eq_ignore_ascii_case(name))
+        Self::all_in(object, holder).find(|condition| condition.is(name))
     }
 
     pub fn all_in(object: &'a Object, holder: &'a Value) -> impl Iterator<Item = Self> {
@@ -38,8 +38,16 @@ impl<'a> Condition<'a> {
         self.text("type")
     }
 
+    pub fn is(&self, name: &str) -> bool {
+        self.name().eq_ignore_ascii_case(name)
+    }
+
     pub fn status(&self) -> &'a str {
-        self.text("status")
+        match self.fields["status"].as_bool() {
+            Some(true) => "True",
+            Some(false) => "False",
+            None => self.text("status"),
+        }
     }
 
     pub fn reason(&self) -> &'a str {
@@ -47,11 +55,11 @@ impl<'a> Condition<'a> {
     }
 
     pub fn is_true(&self) -> bool {
-        self.status() == "True"
+        self.status().eq_ignore_ascii_case("True")
     }
 
     pub fn is_false(&self) -> bool {
-        self.status() == "False"
+        self.status().eq_ignore_ascii_case("False")
     }
 
     pub fn is_current(&self) -> bool {
@@ -61,18 +69,18 @@ impl<'a> Condition<'a> {
     /// Ready if the condition is current and `is_wanted`.
     pub fn require(self, is_wanted: bool) -> Rule {
         match self.staleness() {
-            Some(staleness) => Err(Status::pending(format!("{staleness}: {self}"))),
+            Some(stale) => Err(Status::pending(format!("{}: {self}", stale.reason))),
             None if is_wanted => Ok(Status::ready(self.to_string())),
             None => Err(Status::pending(self.to_string())),
         }
     }
 
-    fn staleness(&self) -> Option<String> {
-        let own = self.fields["observedGeneration"].as_i64();
-        staleness(self.object, own.or_else(|| self.object.int("/status/observedGeneration")))
+    fn staleness(&self) -> Option<Status> {
+        let own = generation::named_in(self.fields);
+        generation::behind(self.object, own.or_else(|| generation::of_status(self.object)))
     }
 
-    fn text(&self, field: &str) -> &'a str {
+    pub(super) fn text(&self, field: &str) -> &'a str {
         self.fields[field].as_str().unwrap_or_default()
     }
 }
@@ -112,15 +120,7 @@ pub fn fails_on(object: &Object, name: &str) -> Result<(), Status> {
     }
 }
 
-/// Pending while `status.observedGeneration`, where the kind has it, is behind.
+/// Pending while the status is of an older generation.
 pub fn caught_up(object: &Object) -> Result<(), Status> {
-    staleness(object, object.int("/status/observedGeneration"))
-        .map_or(Ok(()), |why| Err(Status::pending(why)))
-}
-
-pub fn staleness(object: &Object, observed: Option<i64>) -> Option<String> {
-    let (generation, observed) = (object.generation()?, observed?);
-    (observed < generation).then(|| {
-        format!("the spec is at generation {generation}, but the status is of generation {observed}")
-    })
+    generation::stale(object).map_or(Ok(()), Err)
 }

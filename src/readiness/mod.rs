@@ -3,12 +3,19 @@
 mod builtin;
 pub mod cobaltcore;
 pub mod condition;
+mod convention;
 pub mod flux;
 mod gateway;
+mod generation;
 mod operators;
 pub mod pod;
+mod wording;
 mod workload;
 
+#[cfg(test)]
+mod general_tests;
+#[cfg(test)]
+mod recorded;
 #[cfg(test)]
 mod tests;
 
@@ -77,7 +84,13 @@ pub fn judge(object: &Object) -> Status {
     if let Some(status) = deleting(object).or_else(|| suspended(object)) {
         return status;
     }
-    let rule = match (object.group(), object.kind()) {
+    let rule = own_rule(object).unwrap_or(convention::rule);
+    let status = rule(object).unwrap_or_else(|not_ready| not_ready);
+    overruled(object, &status).unwrap_or(status)
+}
+
+fn own_rule(object: &Object) -> Option<fn(&Object) -> Rule> {
+    Some(match (object.group(), object.kind()) {
         ("", "Pod") => pod::rule,
         ("apps", "Deployment") => workload::deployment,
         ("apps", "StatefulSet") => workload::stateful_set,
@@ -88,12 +101,41 @@ pub fn judge(object: &Object) -> Status {
         (group, _) if flux::is_flux(group) => flux::rule,
         ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => gateway::rule,
         (group, _) if cobaltcore::is_cobaltcore(group) => cobaltcore::rule,
-        _ => operators::rule,
-    };
-    rule(object).unwrap_or_else(|not_ready| not_ready)
+        _ => return operators::rule_for(object),
+    })
+}
+
+/// What holds for every kind, whatever its rule made of the status.
+fn overruled(object: &Object, status: &Status) -> Option<Status> {
+    match status.state {
+        State::Pending | State::Suspended => None,
+        // Flux sums up its other conditions in Ready, and writes the status's generation after it.
+        State::Ready if flux::is_flux(object.group()) => None,
+        State::Ready => stale(object).or_else(|| convention::objection(object)),
+        // A controller may hold back the status's generation until it succeeds, and date only the failure.
+        State::Failed => generation::behind(
+            object,
+            generation::of_status(object).max(generation::of_newest_condition(object)),
+        ),
+    }
+}
+
+/// Whether this is a custom kind without a rule of its own.
+pub fn judged_by_convention(object: &Object) -> bool {
+    own_rule(object).is_none()
+}
+
+/// Whether such a kind has a current status, but no condition in it that says whether it is ready.
+pub fn lacks_verdict(object: &Object) -> bool {
+    let has_status = object["status"].as_object().is_some_and(|status| !status.is_empty());
+    judged_by_convention(object)
+        && has_status
+        && stale(object).is_none()
+        && convention::verdict(object).is_none()
 }
 
 pub use builtin::is_builtin;
+pub use generation::stale;
 pub use workload::rollout;
 
 pub fn deleting(object: &Object) -> Option<Status> {

@@ -1,34 +1,29 @@
-//! The custom resources of other operators, and the rule for kinds that have none of their own.
+//! The custom resources of other operators.
 
 use super::builtin::{exists, phase};
 use super::condition::{self, Condition};
-use super::{Rule, Status};
+use super::{Rule, Status, generation};
 use crate::manifest::Object;
 
-pub(super) fn rule(object: &Object) -> Rule {
-    match (object.group(), object.kind()) {
-        ("cert-manager.io", "Certificate") => certificate(object),
-        ("external-secrets.io", "ExternalSecret") => synced(object, "SecretSynced"),
-        ("external-secrets.io", "PushSecret") => synced(object, "Synced"),
-        ("rabbitmq.com", "RabbitmqCluster") => rabbitmq(object),
-        ("ceph.rook.io", "CephCluster") => ceph_cluster(object),
-        ("ceph.rook.io", _) => phase(object, &["Ready", "Connected"], &[]),
-        ("openstack.k-orc.cloud", _) => k_orc(object),
-        ("chaos-mesh.org", kind) if kind.ends_with("Chaos") => chaos(object),
-        ("garage.rajsingh.info", "GarageCluster") => phase(object, &["Running"], &[]),
-        ("openbao.org", "OpenBaoCluster") => condition::is_true(object, "Available"),
-        ("openbao.org", "OpenBaoTenant") => openbao_tenant(object),
+pub(super) fn rule_for(object: &Object) -> Option<fn(&Object) -> Rule> {
+    Some(match (object.group(), object.kind()) {
+        ("cert-manager.io", "Certificate") => certificate,
+        ("external-secrets.io", "ExternalSecret") => |object| synced(object, "SecretSynced"),
+        ("external-secrets.io", "PushSecret") => |object| synced(object, "Synced"),
+        ("rabbitmq.com", "RabbitmqCluster") => rabbitmq,
+        ("ceph.rook.io", "CephCluster") => ceph_cluster,
+        ("ceph.rook.io", _) => |object| phase(object, &["Ready", "Connected"], &[]),
+        ("openstack.k-orc.cloud", _) => k_orc,
+        ("chaos-mesh.org", kind) if kind.ends_with("Chaos") => chaos,
+        ("garage.rajsingh.info", "GarageCluster") => |object| phase(object, &["Running"], &[]),
+        ("openbao.org", "OpenBaoCluster") => |object| condition::is_true(object, "Available"),
+        ("openbao.org", "OpenBaoTenant") => openbao_tenant,
         ("generators.external-secrets.io", _)
-        | ("monitoring.coreos.com", "ServiceMonitor" | "PodMonitor" | "PrometheusRule" | "Probe") => exists(),
-        _ => conventional(object),
-    }
-}
-
-/// `Ready`, or `Available` for a kind that has no `Ready`. With no status at all it is pending.
-fn conventional(object: &Object) -> Rule {
-    condition::fails_on(object, "Stalled")?;
-    let has = |name| Condition::find(object, name).is_some();
-    condition::is_true(object, if has("Available") && !has("Ready") { "Available" } else { "Ready" })
+        | ("monitoring.coreos.com", "ServiceMonitor" | "PodMonitor" | "PrometheusRule" | "Probe") => {
+            |_| exists()
+        }
+        _ => return None,
+    })
 }
 
 /// cert-manager retries a failed issuance only after an hour, which no lab run waits for.
@@ -46,7 +41,7 @@ fn synced(object: &Object, reason: &str) -> Rule {
     let ready = condition::reported(object, "Ready")?;
     let status = ready.require(ready.is_true() && ready.reason() == reason)?;
     let synced = object.text("/status/syncedResourceVersion").split('-').next().and_then(|n| n.parse().ok());
-    condition::staleness(object, synced).map_or(Ok(status), |why| Err(Status::pending(why)))
+    generation::behind(object, synced).map_or(Ok(status), Err)
 }
 
 fn rabbitmq(object: &Object) -> Rule {
@@ -61,7 +56,6 @@ fn ceph_cluster(object: &Object) -> Rule {
         ["/status/phase", "/status/state", "/status/ceph/health"].map(|at| object.text(at));
     let settled = matches!((phase, state), ("Ready", "Created") | ("Connected", "Connected"));
     if settled && health == "HEALTH_OK" {
-        condition::caught_up(object)?;
         return Ok(Status::ready(health));
     }
     let details = object["status"]["ceph"]["details"].as_object().into_iter().flatten();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::condition::Condition;
+use super::condition::{self, Condition};
 use super::{Rule, Status};
 use crate::manifest::Object;
 
@@ -10,7 +10,9 @@ pub(super) fn rule(pod: &Object) -> Rule {
     if let Some(outcome) = outcome(pod) {
         return Ok(outcome);
     }
-    if is_serving(pod) {
+    condition::caught_up(pod)?;
+    if let Some(ready) = Condition::find(pod, "Ready").filter(Condition::is_true) {
+        ready.require(true)?;
         return Ok(Status::ready("running and ready"));
     }
     let unscheduled = Condition::find(pod, "PodScheduled").filter(Condition::is_false);
@@ -28,6 +30,11 @@ pub fn is_serving(pod: &Object) -> bool {
 }
 
 pub(super) fn outcome(pod: &Object) -> Option<Status> {
+    // Deleting a pod raises its generation, and the kubelet does not report on one that has ended.
+    let was_deleted = pod.is_deleting() || pod.int("/metadata/deletionGracePeriodSeconds").is_some();
+    if !was_deleted && super::stale(pod).is_some() {
+        return None;
+    }
     match pod.text("/status/phase") {
         "Succeeded" => Some(Status::ready("finished with exit code 0")),
         "Failed" => Some(Status::failed(match (pod.text("/status/reason"), troubled_container(pod)) {

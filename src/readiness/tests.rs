@@ -2,7 +2,7 @@ use super::State::{Failed, Pending, Ready, Suspended};
 use super::*;
 
 /// An object at generation 2 with the given YAML body.
-fn object(api_version: &str, kind: &str, body: &str) -> Object {
+pub(super) fn object(api_version: &str, kind: &str, body: &str) -> Object {
     let head = format!(
         "apiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: x, namespace: ns, generation: 2}}"
     );
@@ -20,12 +20,12 @@ fn conditions(specs: &str) -> String {
     format!("conditions: [{}]", entries.collect::<Vec<_>>().join(", "))
 }
 
-fn status(specs: &str, more: &str) -> String {
+pub(super) fn status(specs: &str, more: &str) -> String {
     format!("status: {{{}, {more}}}", conditions(specs))
 }
 
 #[track_caller]
-fn assert_judged(api_version: &str, kind: &str, cases: &[(&str, State, &str)]) {
+pub(super) fn assert_judged(api_version: &str, kind: &str, cases: &[(&str, State, &str)]) {
     for (body, state, reason) in cases {
         let judged = judge(&object(api_version, kind, body));
         assert!(judged.state == *state && judged.reason.contains(reason), "{kind} {body}: {judged:?}");
@@ -120,6 +120,16 @@ fn deployment() {
                 &status("Progressing=False/ProgressDeadlineExceeded", "observedGeneration: 2"),
                 Failed,
                 "Deadline",
+            ),
+            (
+                "status: {observedGeneration: 2, replicas: 2, updatedReplicas: 1, unavailableReplicas: 1}",
+                Pending,
+                "1 pod not available yet; 1 old pod",
+            ),
+            (
+                &status("ReplicaFailure=True", &format!("observedGeneration: 2, {done}")),
+                Pending,
+                "ReplicaFailure",
             ),
             ("spec: {replicas: 0}\nstatus: {observedGeneration: 2}", Ready, "0 of 0"),
             ("spec: {replicas: 0}", Pending, "no controller"),

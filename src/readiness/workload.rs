@@ -1,7 +1,9 @@
 //! Deployments, StatefulSets, DaemonSets, ReplicaSets and Jobs.
 
+use jiff::Timestamp;
+
 use super::condition::{self, Condition};
-use super::{Rule, Status};
+use super::{Rule, Status, generation};
 use crate::manifest::Object;
 use crate::text::count;
 
@@ -14,9 +16,31 @@ pub(super) fn deployment(object: &Object) -> Rule {
         .and_then(|_| none_beyond(object, wanted))
         .and_then(|()| all(object, "availableReplicas", wanted, "available"));
     counted.map_err(|pending| match stuck {
+        Some(stuck) if is_of_earlier_rollout(object, &stuck) => with_replica_failure(
+            object,
+            Status::pending(format!("{}; an earlier rollout ran past its deadline", pending.reason)),
+        ),
         Some(stuck) => Status::failed(format!("{}; {stuck}", pending.reason)),
         None => with_replica_failure(object, pending),
     })
+}
+
+/// The controller carries a missed deadline over into the status of a new spec, until that makes progress.
+fn is_of_earlier_rollout(object: &Object, stuck: &Condition) -> bool {
+    let time = |text: &str| text.parse::<Timestamp>().ok();
+    let writers = object.items("/metadata/managedFields").iter();
+    let spec_written = writers
+        .filter(|writer| writer["fieldsV1"].get("f:spec").is_some())
+        .filter_map(|writer| time(writer["time"].as_str()?))
+        .max();
+    let is_older =
+        time(stuck.text("lastUpdateTime")).zip(spec_written).is_some_and(|(missed, spec)| missed <= spec);
+    // Recreate makes the new ReplicaSet only once the old pods are gone, so one that is named is the old one.
+    let names_old_set = object.text("/spec/strategy/type") == "Recreate"
+        && stuck.text("message").starts_with("ReplicaSet")
+        && counter(object, "updatedReplicas") == 0
+        && Condition::find(object, "ReplicaFailure").is_none();
+    is_older || names_old_set || !stuck.is_current()
 }
 
 pub(super) fn replica_set(object: &Object) -> Rule {
@@ -31,6 +55,11 @@ pub(super) fn stateful_set(object: &Object) -> Rule {
     observed(object)?;
     let wanted = wanted_replicas(object);
     let ready = all(object, "readyReplicas", wanted, "ready")?;
+    if object.int("/spec/minReadySeconds").unwrap_or(0) > 0
+        || object.int("/status/availableReplicas").is_some()
+    {
+        all(object, "availableReplicas", wanted, "available")?;
+    }
     none_beyond(object, wanted)?;
     let held_back = object.int("/spec/updateStrategy/rollingUpdate/partition").unwrap_or(0);
     updated(object, "updatedReplicas", wanted - held_back, ready)
@@ -54,7 +83,7 @@ pub(super) fn job(object: &Object) -> Rule {
 }
 
 pub(super) fn job_outcome(object: &Object) -> Option<Status> {
-    let holds = |name| Condition::find(object, name).filter(Condition::is_true);
+    let holds = |name| Condition::current(object, name).filter(Condition::is_true);
     let failed = holds("Failed").map(|failed| Status::failed(failed.to_string()));
     failed.or_else(|| holds("Complete").map(|_| Status::ready("complete")))
 }
@@ -85,7 +114,7 @@ fn updated(object: &Object, field: &str, wanted: i64, ready: Status) -> Rule {
 }
 
 fn observed(object: &Object) -> Result<(), Status> {
-    object.int("/status/observedGeneration").ok_or_else(|| Status::pending(condition::NO_REPORT))?;
+    generation::named_in(&object["status"]).ok_or_else(|| Status::pending(condition::NO_REPORT))?;
     condition::caught_up(object)
 }
 
@@ -96,10 +125,16 @@ fn all(object: &Object, field: &str, wanted: i64, adjective: &str) -> Rule {
 }
 
 fn none_beyond(object: &Object, wanted: i64) -> Result<(), Status> {
-    match counter(object, "replicas") - wanted {
-        ..=0 => Ok(()),
-        extra => Err(Status::pending(format!("{} still to stop", count(extra as usize, "old pod")))),
+    let extra = counter(object, "replicas") - wanted;
+    if extra <= 0 {
+        return Ok(());
     }
+    let old = format!("{} still to stop", count(extra as usize, "old pod"));
+    // An old pod stays until a new one is available, so that is the cause.
+    Err(Status::pending(match counter(object, "unavailableReplicas") {
+        ..=0 => old,
+        lacking => format!("{} not available yet; {old}", count(lacking as usize, "pod")),
+    }))
 }
 
 fn with_replica_failure(object: &Object, pending: Status) -> Status {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::Cluster;
-use super::objects::{items_of, received};
-use super::request::{ApiResult, Request};
+use crate::cluster::Cluster;
+use crate::cluster::objects::{items_of, received};
+use crate::cluster::request::{ApiResult, Request};
 use crate::manifest::{Object, ObjectId};
 
 const FEWEST: usize = 32;
@@ -17,26 +17,26 @@ const SURPLUS: usize = 2;
 pub type Known = HashMap<ObjectId, Option<Object>>;
 
 impl Cluster {
-    pub(super) async fn read_ahead(&self, objects: &[Object]) -> Known {
+    pub(super) async fn read_ahead(&self, objects: &[(usize, Object)], namespace: &str) -> Known {
         let mut groups = BTreeMap::<_, Vec<&Object>>::new();
         // A list of CRDs can take hundreds of megabytes.
-        for object in objects.iter().filter(|object| object.kind() != "CustomResourceDefinition") {
+        for (_, object) in objects.iter().filter(|(_, object)| object.kind() != "CustomResourceDefinition") {
             groups.entry((object.api_version(), object.kind(), object.namespace())).or_default().push(object);
         }
         let mut known = Known::new();
         for group in groups.values().filter(|group| group.len() >= FEWEST) {
             // An account that may not list is left with the single reads.
-            known.extend(self.read_group(group).await.unwrap_or_default());
+            known.extend(self.read_group(group, namespace).await.unwrap_or_default());
         }
         known
     }
 
-    async fn read_group(&self, group: &[&Object]) -> ApiResult<Known> {
+    async fn read_group(&self, group: &[&Object], default_namespace: &str) -> ApiResult<Known> {
         let Some(resource) = self.resolve_version(group[0].api_version(), group[0].kind()).await? else {
             return Ok(Known::new());
         };
         let named = Some(group[0].namespace()).filter(|namespace| !namespace.is_empty());
-        let path = resource.collection(named.or(Some(self.endpoint().default_namespace())))?;
+        let path = resource.collection(named.or(Some(default_namespace)))?;
         let mut page = self.fetch(&Request::get(path).query("limit", group.len() * SURPLUS)).await?;
         let by_name = |item: Value| (item["metadata"]["name"].as_str().unwrap_or_default().to_string(), item);
         let mut listed: HashMap<_, _> = items_of(&mut page, &resource).map(by_name).collect();

@@ -1,6 +1,8 @@
 //! The HTTP client for everything but the API server. It never dials the metadata address: on a cloud
 //! runner that is the provider's own service, and only a guest may ask it.
 
+mod tls;
+
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +11,8 @@ use reqwest::dns::{Name, Resolve, Resolving};
 use reqwest::redirect::Policy;
 use url::{Host, Url};
 
+pub use tls::Tls;
+
 use crate::error::{Context, Result, bail};
 
 const MOST_REDIRECTS: usize = 10;
@@ -16,9 +20,7 @@ const REFUSAL: &str = "labrig does not dial link-local addresses: only a guest a
 
 /// A client for requests to `url`.
 pub fn builder(url: &Url, timeout: Duration) -> Result<reqwest::ClientBuilder> {
-    if address(url).is_some_and(is_link_local) {
-        bail!("{REFUSAL}");
-    }
+    require_dialable(url)?;
     let redirects = Policy::custom(|attempt| match attempt.previous().len() {
         _ if address(attempt.url()).is_some_and(is_link_local) => attempt.error(REFUSAL),
         MOST_REDIRECTS.. => attempt.error("too many redirects"),
@@ -27,6 +29,14 @@ pub fn builder(url: &Url, timeout: Duration) -> Result<reqwest::ClientBuilder> {
     let builder =
         reqwest::Client::builder().timeout(timeout).redirect(redirects).dns_resolver(Arc::new(Guarded));
     Ok(if is_local(url) { builder.no_proxy() } else { builder })
+}
+
+/// For a URL that a client is to ask besides the one that it was built for.
+pub fn require_dialable(url: &Url) -> Result<()> {
+    if address(url).is_some_and(is_link_local) {
+        bail!("{REFUSAL}");
+    }
+    Ok(())
 }
 
 pub fn is_local(url: &Url) -> bool {
