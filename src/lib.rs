@@ -15,6 +15,7 @@ mod paths;
 mod probe;
 mod process;
 mod readiness;
+mod registry;
 mod report;
 mod run;
 mod script;

@@ -72,9 +72,24 @@ pub fn listing(mut entries: Vec<String>) -> String {
     indent(&entries.join("\n"))
 }
 
-/// Text from a cluster or a script must not move the cursor or change colours.
+/// Text from a cluster or a script must not move the cursor, change colours, reorder what follows it,
+/// or give a command to the CI runner that reads it.
 pub fn printable(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+    let is_obeyed = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || is_bidirectional_control(c);
+    let text = text.replace("\r\n", "\n").replace(is_obeyed, "\u{fffd}");
+    let text = text.replace("##[", "##\\[").replace("##vso[", "##vso\\[");
+    text.split_inclusive('\n').flat_map(without_workflow_command).collect()
+}
+
+pub fn is_bidirectional_control(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// A runner skips what is invisible before `::`. No command begins with a digit, as `::1` does.
+fn without_workflow_command(line: &str) -> [&str; 3] {
+    let visible = line.trim_start_matches(|c: char| !c.is_ascii_graphic() && !c.is_alphanumeric());
+    let is_command = visible.strip_prefix("::").is_some_and(|name| !name.starts_with(char::is_numeric));
+    [&line[..line.len() - visible.len()], if is_command { "\\" } else { "" }, visible]
 }
 
 /// Columns padded to their widest cell, up to a width past which one long cell would push all others out.
@@ -140,6 +155,19 @@ mod tests {
         assert_eq!(read(&b"\xef\xbb\xbfa"[..]).unwrap(), "a");
         assert_eq!(read(&b"\xff\xfea\0"[..]).unwrap(), "a");
         assert!(read(&b"caf\xe9"[..]).unwrap_err().message.contains("UTF-8"));
+    }
+
+    #[test]
+    fn printable_text_commands_neither_a_terminal_nor_a_runner() {
+        for (text, shown) in [
+            ("::error::a\r\n \t::add-mask::b", "\\::error::a\n \t\\::add-mask::b"),
+            ("\u{a0}\u{200b}::stop-commands::x", "\u{a0}\u{200b}\\::stop-commands::x"),
+            ("a ###[error]b ##vso[task.complete]", "a ###\\[error]b ##vso\\[task.complete]"),
+            ("a\rb\x1b[2J\u{202e}c\u{2066}", "a\u{fffd}b\u{fffd}[2J\u{fffd}c\u{fffd}"),
+            ("::1 localhost\nlab::up() שלום\n", "::1 localhost\nlab::up() שלום\n"),
+        ] {
+            assert_eq!([printable(text), printable(shown)], [shown, shown]);
+        }
     }
 
     #[test]

@@ -58,6 +58,9 @@ pub struct Common {
     /// Run at most this many tasks at once [default: all that can]
     #[arg(long, short, global = true, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+    /// Show each request and command; twice, each call of a script too. LABRIG_LOG=TARGET=LEVEL,... chooses freely
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -89,6 +92,14 @@ pub enum Command {
   labrig down
   labrig down --target external --context lab")]
     Down { tasks: Vec<String> },
+    /// Record a lab that was deployed without an inventory as labrig's, so that `down` removes it
+    #[command(after_help = "Examples:
+  labrig adopt --target external
+  labrig adopt --target external --overlays ../cobaltcore --set ADOPT_EXCEPT=gateway.networking.k8s.io")]
+    Adopt {
+        /// The inventory [default: the project's]
+        name: Option<String>,
+    },
     /// Show what a run would change, and change nothing
     #[command(after_help = "Examples:
   labrig plan --target external
@@ -147,7 +158,14 @@ pub enum Command {
     /// Write the bundled scenarios and overlays to a directory, to edit
     Init { directory: PathBuf },
     /// Show which targets this machine can use, and what each lacks
-    Doctor,
+    #[command(after_help = "Examples:
+  labrig doctor --target kind
+  labrig doctor --pins --set WITH_CONTROLPLANE=true")]
+    Doctor {
+        /// Ask the registries instead whether a deploy's charts and images resolve: run pins
+        #[arg(long)]
+        pins: bool,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Examples:
   labrig completions bash > ~/.local/share/bash-completion/completions/labrig
@@ -215,6 +233,9 @@ pub struct WaitArguments {
     pub goal: String,
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
     pub timeout: Duration,
+    /// The kind's CRD may be absent; it then has no objects
+    #[arg(long)]
+    pub if_served: bool,
 }
 
 impl Common {

@@ -23,7 +23,7 @@ pub fn run(common: &Common, paths: &[PathBuf]) -> Result<u8> {
     // A module may rest on the tasks and settings of its scenario, so it is checked as part of that.
     let modules: Vec<Origin> =
         scripts.iter().flat_map(|origin| Scenario::imports(origin).unwrap_or_default()).collect();
-    scripts.retain(|origin| !modules.iter().any(|module| module.is_same_file(origin)));
+    scripts.retain(|origin| paths.is_empty() || !modules.iter().any(|module| module.is_same_file(origin)));
 
     let mut problems = Vec::new();
     for origin in &scripts {

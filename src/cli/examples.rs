@@ -29,6 +29,7 @@ fn check(line: &str) -> Result<(), String> {
     let (name, tasks) = match command {
         Command::Up { tasks } => ("deploy".into(), tasks),
         Command::Down { tasks } => ("teardown".into(), tasks),
+        Command::Adopt { .. } => ("adopt".into(), Vec::new()),
         Command::Run { scenario, tasks } | Command::Plan { scenario, tasks } => (scenario, tasks),
         _ => return Ok(()),
     };

@@ -6,8 +6,10 @@ use super::arguments::{Common, FaultCommand};
 use super::{scenarios, session};
 use crate::error::Result;
 use crate::event::Kind;
-use crate::fault::Ledger;
+use crate::fault::{Ledger, Order};
+use crate::run::Scope;
 use crate::script::{Origin, Scenario};
+use crate::target::Lab;
 use crate::text;
 
 const CATALOGUE: &str = "faults";
@@ -40,6 +42,10 @@ pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
 
 /// Taking the lock is what replays the records.
 pub fn recover(common: &Common) -> Result<u8> {
+    if let Some(order) = Order::receive()? {
+        let deputize = |scope: &Scope, lab: &Lab| scope.block_on(order.carry_out(lab, &scope.events));
+        return session::single_task(common, "expire", false, deputize);
+    }
     session::single_task(common, "recover", false, |scope, lab| {
         Ledger::open(scope, &scope.block_on(lab.cluster(&scope.events))?, "recover")?;
         scope.events.emit(Kind::Output { text: "no fault is open".into() });

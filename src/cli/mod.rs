@@ -7,6 +7,7 @@ mod doctor;
 mod examples;
 mod faults;
 mod inspect;
+mod logging;
 mod objects;
 mod probe;
 mod reports;
@@ -25,8 +26,9 @@ use serde_json::{Value, json};
 
 use arguments::{Arguments, Command, Common, Format};
 
-use crate::error::{Class, Context, Error, Result};
+use crate::error::{Blame, Context, Error, Exit, Result};
 use crate::event::secrets;
+use crate::report::screen;
 use crate::run::{STACK_BYTES, signals};
 use crate::text;
 
@@ -44,14 +46,18 @@ pub fn main() -> ExitCode {
             thread.context("cannot start a thread").and_then(|thread| thread.join().unwrap_or(Ok(2)))
         }
     };
-    result.unwrap_or_else(|error| report(&error, format)).into()
+    let code = result.unwrap_or_else(|error| report(&error, format));
+    screen::run(|| ());
+    code.into()
 }
 
 fn dispatch(command: Command, common: &Common) -> Result<u8> {
+    logging::start(common.verbose)?;
     match command {
         Command::Run { scenario, tasks } => scenarios::run(common, &scenario, &tasks, false),
         Command::Up { tasks } => scenarios::run(common, "deploy", &tasks, false),
         Command::Down { tasks } => scenarios::run(common, "teardown", &tasks, false),
+        Command::Adopt { name } => scenarios::adopt(common, name.as_deref()),
         Command::Plan { scenario, tasks } => scenarios::run(common, &scenario, &tasks, true),
         Command::Check { paths } => check::run(common, &paths),
         Command::List { scenario } => scenarios::list(common, scenario.as_deref()),
@@ -67,7 +73,8 @@ fn dispatch(command: Command, common: &Common) -> Result<u8> {
         Command::Compare(arguments) => reports::compare(common, arguments),
         Command::Fault(command) => faults::run(common, command),
         Command::Recover => faults::recover(common),
-        Command::Doctor => doctor::run(common),
+        Command::Doctor { pins: false } => doctor::run(common),
+        Command::Doctor { pins: true } => scenarios::run(common, "pins", &[], false),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "labrig", &mut script);
@@ -79,20 +86,14 @@ fn dispatch(command: Command, common: &Common) -> Result<u8> {
 
 fn report(error: &Error, format: Format) -> u8 {
     let message = secrets::redact(&error.to_string());
-    writeln!(
-        std::io::stderr(),
-        "{} {}",
-        style("error:").for_stderr().red().bold(),
-        text::printable(&message)
-    )
-    .ok();
+    write_stderr(format!("{} {}", style("error:").for_stderr().red().bold(), text::printable(&message)));
     if format == Format::Json {
         write_stdout(&json!({"error": message}).to_string()).ok();
     }
-    match error.class {
-        Class::Lab => 1,
-        Class::Inconclusive => 3,
-        Class::Harness | Class::Cancelled | Class::Skipped | Class::Unknown => 2,
+    match error.exit {
+        Exit::Failure(Blame::Lab) => 1,
+        Exit::Failure(Blame::Inconclusive) => 3,
+        Exit::Failure(Blame::Harness | Blame::Script) | Exit::Stop(_) => 2,
     }
 }
 
@@ -112,8 +113,14 @@ impl Common {
 
 /// A reader that has seen enough, such as `head`, is no error.
 fn write_stdout(text: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{text}") {
+    // A CI runner obeys `##[` anywhere in a line. Only JSON can still hold it, where this reads the same.
+    let text = text.replace("##[", "#\\u0023[");
+    match screen::run(move || writeln!(std::io::stdout(), "{text}")) {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to stdout"),
     }
+}
+
+fn write_stderr(text: String) {
+    screen::run(move || writeln!(std::io::stderr(), "{text}")).ok();
 }

@@ -1,5 +1,7 @@
 //! `apply` and `wait`: runs of one task that needs no script.
 
+use std::time::Duration;
+
 use super::arguments::{ApplyArguments, Common, WaitArguments};
 use super::session::single_task;
 use crate::cluster::{
@@ -25,32 +27,27 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
         if objects.is_empty() {
             bail!("the input holds no object");
         }
-        for object in objects.iter_mut().filter(|object| object.namespace().is_empty()) {
-            arguments
-                .namespace
-                .iter()
-                .for_each(|namespace| object["metadata"]["namespace"] = namespace.as_str().into());
-        }
         let (cluster, default) = (cluster?, ApplyOptions::default());
-        let applied = cluster
-            .apply(
-                objects,
-                &ApplyOptions { patience: arguments.timeout.unwrap_or(default.patience), ..default },
-            )
-            .await?;
+        let patience = arguments.timeout.unwrap_or(default.patience);
+        let namespace = arguments.namespace.clone().filter(|namespace| !namespace.is_empty());
+        let applied = cluster.apply(objects, &ApplyOptions { patience, namespace, ..default }).await?;
         if arguments.wait {
             let rule = |object: &Object| {
                 Ok(readiness::suspended(object)
                     .map_or_else(|| readiness::judge(object), |suspended| Status::ready(suspended.reason)))
             };
             let ready = cluster
-                .wait(&applied, &Goal::ReadyBy(&rule), arguments.timeout.unwrap_or(DEFAULT_TIMEOUT))
+                .wait_with_reasons(
+                    &applied,
+                    &Goal::ReadyBy(&rule),
+                    arguments.timeout.unwrap_or(DEFAULT_TIMEOUT),
+                )
                 .await?;
             print_states(&cluster, &ready);
         }
         Ok(())
     };
-    connected_task(common, "apply", is_plan, work)
+    connected_task(common, "apply", is_plan, arguments.timeout.unwrap_or(DEFAULT_TIMEOUT), work)
 }
 
 pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
@@ -64,16 +61,18 @@ pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
     };
     let work = async |connect: Connecting| {
         let cluster = connect.await?;
-        let objects = cluster.wait(&selection, &goal, arguments.timeout).await?;
+        let objects = cluster.wait_with_reasons(&selection, &goal, arguments.timeout).await?;
         let say = |text| cluster.events().emit(Kind::Output { text });
         match &goal {
             Goal::Ready => print_states(&cluster, &objects),
             Goal::Gone => selection.0.iter().for_each(|subject| say(format!("gone {subject}"))),
-            _ => objects.iter().for_each(|object| say(format!("met {}: {}", object.id(), arguments.goal))),
+            _ => {
+                objects.iter().for_each(|(object, _)| say(format!("met {}: {}", object.id(), arguments.goal)))
+            }
         }
         Ok(())
     };
-    connected_task(common, "wait", false, work)
+    connected_task(common, "wait", false, arguments.timeout, work)
 }
 
 fn selection(arguments: &WaitArguments) -> Result<Selection> {
@@ -104,12 +103,14 @@ fn selection(arguments: &WaitArguments) -> Result<Selection> {
             .map(|(kind, name)| named(kind, name))
             .collect(),
     };
-    subjects.map(Selection)
+    subjects
+        .map(Selection)
+        .map(|selection| if arguments.if_served { selection.if_served() } else { selection })
 }
 
-fn print_states(cluster: &Cluster, objects: &[Object]) {
-    for object in objects {
-        cluster.events().emit(Kind::Output { text: readiness::judge(object).line(object) });
+fn print_states(cluster: &Cluster, objects: &[(Object, Status)]) {
+    for (object, status) in objects {
+        cluster.events().emit(Kind::Output { text: status.line(object) });
     }
 }
 
@@ -120,9 +121,10 @@ fn connected_task(
     common: &Common,
     name: &str,
     is_plan: bool,
+    timeout: Duration,
     work: impl AsyncFnOnce(Connecting) -> Result<()>,
 ) -> Result<u8> {
     single_task(common, name, is_plan, |scope, lab| {
-        scope.block_on(work(Box::pin(lab.cluster(&scope.events))))
+        scope.block_on(work(Box::pin(lab.cluster_within(&scope.events, timeout))))
     })
 }

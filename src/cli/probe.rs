@@ -24,11 +24,7 @@ use crate::text;
 pub enum Command {
     /// Read each worker's facts, and grade whether the cluster can carry the lab
     #[command(after_help = settings_help(nodes::VARIABLES))]
-    Nodes {
-        /// Also print what the probe printed on each node
-        #[arg(long)]
-        verbose: bool,
-    },
+    Nodes,
     /// Check that the migration ports are open from every node to every other
     #[command(after_help = settings_help(ports::VARIABLES))]
     Ports,
@@ -48,12 +44,12 @@ struct Probing<'a> {
 pub fn run(common: &Common, command: Command) -> Result<u8> {
     let read = |variables| Values::read(variables, common.set.iter().cloned().collect());
     match command {
-        Command::Nodes { verbose } => {
+        Command::Nodes => {
             let values = read(nodes::VARIABLES)?;
             let probe = NodeProbe::new(&values)?;
             in_session(common, "probe-nodes", values, |Probing { scope, cluster, directory, results }| {
                 let report = probe.run(scope, &cluster)?;
-                for (node, raw) in report.raw.iter().filter(|_| verbose) {
+                for (node, raw) in report.raw.iter().filter(|_| common.verbose > 0) {
                     scope.events.emit(Kind::Output { text: format!("# {node}\n{raw}") });
                 }
                 *results = json!(report);

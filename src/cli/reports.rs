@@ -33,6 +33,9 @@ pub struct CompareArguments {
     before: PathBuf,
     /// The run directory to judge
     after: PathBuf,
+    /// Pass though checks, faults or tasks of the first run are not in the second
+    #[arg(long)]
+    allow_missing: bool,
 }
 
 pub fn report(common: &Common, ReportArguments { run_dir }: ReportArguments) -> Result<u8> {
@@ -59,10 +62,11 @@ pub fn report(common: &Common, ReportArguments { run_dir }: ReportArguments) -> 
     Ok(story.summary.verdict_code())
 }
 
-pub fn compare(common: &Common, CompareArguments { before, after }: CompareArguments) -> Result<u8> {
+pub fn compare(common: &Common, arguments: CompareArguments) -> Result<u8> {
+    let CompareArguments { before, after, allow_missing } = arguments;
     let comparison = Comparison::new(&Summary::read(&before)?, &Summary::read(&after)?);
     common.print(json!(comparison), &comparison.render())?;
-    Ok(comparison.exit_code())
+    Ok(comparison.exit_code(allow_missing))
 }
 
 /// The summary is a courtesy, so trouble with it is only a warning.
@@ -86,5 +90,5 @@ fn append_what_fits(story: &Story, path: &Path) -> Result<()> {
 
 pub fn warn(message: &impl Display) {
     let label = style("warning:").for_stderr().yellow().bold();
-    writeln!(std::io::stderr(), "{label} {}", text::printable(&message.to_string())).ok();
+    super::write_stderr(format!("{label} {}", text::printable(&message.to_string())));
 }

@@ -21,6 +21,15 @@ pub fn run(common: &Common, name: &str, tasks: &[String], is_plan: bool) -> Resu
     execute(common, &origin, scenario, tasks, is_plan, |_| Ok(None))
 }
 
+pub fn adopt(common: &Common, name: Option<&str>) -> Result<u8> {
+    let origin = Origin::find("adopt")?;
+    let scenario = Scenario::load(&origin, inputs(common)?)?;
+    if let Some((name, own)) = name.zip(scenario.inventory()).filter(|(name, own)| name != own) {
+        bail!("there is nothing to adopt for {name}: the project's inventory is {own}");
+    }
+    execute(common, &origin, scenario, &[], false, |_| Ok(None))
+}
+
 /// `begin` is called once the run has its directory, and returns the soak that the scenario is to play.
 pub fn execute(
     common: &Common,
@@ -31,9 +40,9 @@ pub fn execute(
     begin: impl FnOnce(&Session) -> Result<Option<Soak>>,
 ) -> Result<u8> {
     let overlays = inputs(common)?.overlays.to_string();
-    let steps = scenario.graph.select(tasks)?;
+    let steps = scenario.select(tasks)?;
     let specs = &scenario.graph.tasks;
-    if steps.iter().all(|step| specs[step.task].is_guard) {
+    if steps.iter().all(|step| specs[step.task].is_guard || specs[step.task].is_switched_off) {
         bail!("{origin} has no task to run");
     }
     let name_of = |task: &usize| specs[*task].name.clone();

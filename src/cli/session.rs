@@ -10,13 +10,14 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::arguments::{Common, Format};
-use crate::error::{Context, Result, bail};
+use crate::error::{Context, Error, Result, bail};
 use crate::event::log::Log;
+use crate::event::transcript::Transcript;
 use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock, secrets};
 use crate::report::story::Story;
 use crate::report::summary::{self, Summary};
 use crate::report::terminal::{Detail, Terminal};
-use crate::report::{self, results};
+use crate::report::{self, results, screen};
 use crate::run::{Run, Scope};
 use crate::target::{Lab, Target, Wanted};
 
@@ -75,9 +76,10 @@ impl Session {
         let log = directory.as_deref().map(Log::create).transpose()?.map(|log| Arc::new(Mutex::new(log)));
         let summary = Summary::new(directory.as_ref().map(|directory| directory.join(summary::FILE_NAME)));
         let story = Arc::new(Mutex::new(Story::new(summary)));
-        let mut sinks: Vec<Box<dyn Sink>> =
-            vec![Box::new(Terminal::new(detail, common.format == Format::Json)), Box::new(story.clone())];
-        sinks.extend(log.clone().map(|log| Box::new(log) as _));
+        let mut sinks: Vec<Box<dyn Sink>> = log.iter().map(|log| Box::new(log.clone()) as _).collect();
+        sinks.push(Box::new(story.clone()));
+        sinks.extend(directory.clone().map(|directory| Box::new(Transcript(directory)) as _));
+        sinks.push(Box::new(Terminal::new(detail, common.format == Format::Json)));
         let events = Events::new(sinks);
         let run = Run::start(runtime, events.clone())?;
         let labrig = env!("CARGO_PKG_VERSION").into();
@@ -99,40 +101,49 @@ impl Session {
         self.run.clean_up();
         self.events.emit(Kind::RunFinished);
 
+        // With the lab go the temporary files that hold its credentials.
+        drop(self.lab);
+
         let logged = self.log.iter().try_for_each(|log| lock(log).status());
-        let mut story = lock(&self.story);
+        let mut story = std::mem::take(&mut *lock(&self.story));
         story.close();
-        // Before stdout, which may be gone. A report that cannot be written changes no exit code.
-        let page = self.directory.as_deref().and_then(|directory| {
-            super::reports::append_step_summary(&story);
-            // A full disk is said once, by the error below.
-            report::write_all(&story, directory)
-                .inspect_err(|error| logged.iter().for_each(|()| super::reports::warn(error)))
-                .ok()
-        });
         let summary = &story.summary;
-        let verdict_written = summary.write_verdict();
-        if common.format == Format::Json {
+        let mut trouble = logged.and(summary.write_verdict()).err();
+        let page = self.directory.as_deref().map(|directory| report::write_all(&story, directory));
+        self.run.finish();
+
+        // A report that cannot be written changes no exit code, and a full disk is said once.
+        if let (Some(Err(error)), None) = (&page, &trouble) {
+            super::reports::warn(error);
+        }
+        let page = page.and_then(Result::ok);
+        if self.directory.is_some() {
+            super::reports::append_step_summary(&story);
+        }
+        let closing = if common.format == Format::Json {
             let mut document = summary.document();
             let extras = json!({
                 "changes": summary.changes,
                 "listed": summary.listed,
                 "output": summary.output,
                 "run_directory": self.directory,
+                "error": trouble.as_ref().map(|error| secrets::redact(&error.message)),
             });
             json_patch::merge(&mut document, &extras);
-            super::write_stdout(&format!("{document:#}"))?;
-        } else if self.detail == Detail::Tasks || summary.info.is_plan {
+            Some(format!("{document:#}"))
+        } else {
+            trouble = trouble.or_else(lost_lines);
             let place =
                 self.directory.as_ref().map(|directory| format!("\nrun directory: {}", directory.display()));
             let page = page.map(|page| format!("\nreport: {}", page.display())).unwrap_or_default();
-            super::write_stdout(&format!(
-                "\n{}{page}{}",
-                results::render(summary),
-                place.unwrap_or_default()
-            ))?;
-        }
-        logged.and(verdict_written).map(|()| summary.exit_code())
+            (self.detail == Detail::Tasks || summary.info.is_plan)
+                .then(|| format!("\n{}{page}{}", results::render(summary), place.unwrap_or_default()))
+        };
+        let shown = closing.iter().try_for_each(|text| super::write_stdout(text));
+        let Some(error) = trouble.or(shown.err()) else { return Ok(summary.exit_code()) };
+        let code = super::report(&error, Format::Human);
+        // A failure of the lab, or a signal, outranks labrig's own trouble.
+        Ok(if matches!(summary.exit_code(), 0 | 3) { code } else { summary.exit_code() })
     }
 
     fn collect_diagnostics(&self) {
@@ -159,6 +170,12 @@ impl Session {
             Ok(())
         });
     }
+}
+
+fn lost_lines() -> Option<Error> {
+    let count = screen::left_out();
+    (count > 0)
+        .then(|| Error::harness(format!("nobody read the output, so {count} of its events were not shown")))
 }
 
 /// The command for a shell, without `--out`. Secrets are masked first, as quoting may change their spelling.

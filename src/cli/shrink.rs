@@ -9,6 +9,7 @@ use super::session::Session;
 use super::{scenarios, soak};
 use crate::error::{Error, Result, bail};
 use crate::event::{self, Check, Event, Kind, RunInfo, Sink, Verdict, secrets};
+use crate::fault::GO_AHEAD;
 use crate::report::terminal::Detail;
 use crate::run::Scope;
 use crate::soak::attempts::{Attempts, Rebuild, Recipe};
@@ -17,8 +18,6 @@ use crate::soak::{PLAN_FILE, Plan};
 use crate::target::sandbox::{self, Sandbox};
 use crate::target::{Target, Wanted};
 use crate::{paths, text};
-
-const GO_AHEAD: &str = "LAB_CHAOS_GO_AHEAD";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -81,13 +80,16 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
     let rebuild =
         sandbox_of(common, &target).map(|sandbox| rebuild(common, &arguments, sandbox)).transpose()?;
-    let asks = rebuild.is_none() && matches!(target, Target::External(_)) && !common.yes;
-    let has_go_ahead = common.set.iter().any(|(name, _)| name == GO_AHEAD)
-        || std::env::var_os(GO_AHEAD).is_some_and(|value| !value.is_empty());
+    // Each soak compares a go-ahead with its lab, whatever `--yes` says.
+    let assigned = common.set.iter().rfind(|(name, _)| name == GO_AHEAD).map(|(_, value)| value.clone());
+    let has_go_ahead =
+        assigned.or_else(|| std::env::var(GO_AHEAD).ok()).is_some_and(|lab| !lab.trim().is_empty());
+    let is_external = matches!(target, Target::External(_));
     let settings =
         soak::load_catalogue(&plan.catalogue, Some(&plan), &mut common.clone())?.1.given_settings();
-    let is_secret =
-        |(name, _): &(String, String)| settings.get(name).is_some_and(|shown| shown == secrets::MASK);
+    let is_secret = |(name, value): &(String, String)| {
+        secrets::redact(value) != *value || settings.get(name).is_some_and(|shown| shown == secrets::MASK)
+    };
     let (environment, plain): (Vec<_>, Vec<_>) = common.set.iter().cloned().partition(is_secret);
     let mut words = common.lab_words();
     words.extend(plain.iter().flat_map(|(name, value)| ["--set".into(), format!("{name}={value}")]));
@@ -104,9 +106,16 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let session = Session::start(common, target, info, Detail::Tasks, Some(directory))?;
     let directory = session.directory.as_deref().expect("it was given");
     session.run.task("shrink", |scope| {
-        // Each soak compares a go-ahead with its lab, whatever `--yes` says.
-        if asks && !has_go_ahead {
-            scope.confirm(&format!("Inject faults again and again on {}?", session.lab.describe()))?;
+        let lab = session.lab.describe();
+        match &rebuild {
+            _ if common.yes => {}
+            Some(rebuild) if rebuild.sandbox.is_up() => scope.confirm(&format!(
+                "Destroy the sandbox at {lab}, with all that is in it, and make it anew for each attempt?"
+            ))?,
+            None if is_external && !has_go_ahead => {
+                scope.confirm(&format!("Inject faults again and again on {lab}?"))?
+            }
+            _ => {}
         }
         scope.events.note(format!("looking for the fewest faults that fail: {check}"));
         let deadline = Instant::now() + arguments.budget;

@@ -129,6 +129,8 @@ fn kept_settings(scenario: &Scenario, given: &Common) -> BTreeMap<String, String
             given.set.iter().rfind(|(assigned, _)| assigned == name).map(|(_, typed)| typed.clone());
         *value = assigned.or_else(|| std::env::var(name).ok()).unwrap_or_default();
     }
+    // Such as a URL with a password.
+    settings.retain(|_, typed| secrets::redact(typed) == *typed);
     settings
 }
 

@@ -44,6 +44,11 @@ pub enum Kind {
     Output {
         text: String,
     },
+    /// Lines that a local command wrote.
+    Printed {
+        program: String,
+        text: String,
+    },
     Checked(Check),
     FaultStarted {
         name: String,

@@ -3,6 +3,7 @@
 mod kind;
 pub mod log;
 pub mod secrets;
+pub mod transcript;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,11 +27,6 @@ pub struct Event {
 /// A view of the stream. It gets every event, in order, with secrets already removed.
 pub trait Sink: Send {
     fn accept(&mut self, event: &Event);
-
-    /// Runs `prompt` while this sink keeps off the terminal.
-    fn suspend(&self, prompt: &mut dyn FnMut()) {
-        prompt();
-    }
 }
 
 impl<S: Sink> Sink for Arc<Mutex<S>> {
@@ -58,7 +54,6 @@ pub struct Events {
 }
 
 impl Events {
-    /// The first sink is the one that may draw on the terminal.
     pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
         let stream = Stream { started: Instant::now(), sinks: Mutex::new(sinks), next_wait: 1.into() };
         Self { stream: Arc::new(stream), task: None }
@@ -92,14 +87,6 @@ impl Events {
     pub fn waiting(&self) -> Waiting {
         let id = self.stream.next_wait.fetch_add(1, Ordering::Relaxed);
         Waiting { events: self.clone(), id, shown: Mutex::default() }
-    }
-
-    /// Holds back every event while `prompt` talks to the user.
-    pub fn suspend(&self, mut prompt: impl FnMut()) {
-        match lock(&self.stream.sinks).first() {
-            Some(terminal) => terminal.suspend(&mut prompt),
-            None => prompt(),
-        }
     }
 }
 

@@ -5,8 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::undo::{self, MARK};
-use crate::cluster::{ApplyOptions, Cluster, Goal, LogOptions, NAMESPACE, Selection, Subject};
+use super::record::{Progress, Record};
+use super::{node_image, undo};
+use crate::cluster::{
+    ApplyOptions, Cluster, Goal, KindName, LogOptions, NAMESPACE, Scope, Selection, Subject,
+};
 use crate::error::{Error, Result, bail};
 use crate::manifest::{Object, ObjectId};
 use crate::readiness::{self, Status};
@@ -47,6 +50,20 @@ pub struct Helper {
     pub does: NodeAction,
 }
 
+/// What a helper pod is started for.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Inject,
+    /// As `Inject`, without the act.
+    Look,
+    Lift,
+    /// Says `able` if the node has what the action needs.
+    Check,
+    /// Says `seen` of the processes, and `landed` once something else has ended them.
+    Witness,
+}
+
 /// What every pod of labrig's own has: it runs on `node` whatever its taints, and nothing preempts it.
 pub fn pod(name: &str, node: &str, container: Value) -> Object {
     let spec = json!({
@@ -63,6 +80,22 @@ pub fn pod(name: &str, node: &str, container: Value) -> Object {
         "metadata": {"namespace": NAMESPACE, "name": name},
         "spec": spec,
     }))
+}
+
+pub fn image(option: &str) -> Result<&str> {
+    match option {
+        "" => bail!("this fault runs a helper pod, and needs the option helper_image"),
+        image => Ok(image),
+    }
+}
+
+/// The named container, else the first.
+pub fn container<'a>(pod: &'a Object, named: Option<&'a str>) -> Result<&'a str> {
+    let name = named.unwrap_or(pod.text("/spec/containers/0/name"));
+    if !pod.items("/spec/containers").iter().any(|declared| declared["name"] == name) {
+        bail!("{} has no container {name}", pod.id());
+    }
+    Ok(name)
 }
 
 pub async fn is_running(cluster: &Cluster, name: &str) -> Result<bool> {
@@ -86,11 +119,18 @@ fn selection(name: &str) -> Selection {
 }
 
 impl Helper {
-    /// Starts the pod and reads its word on whether the fault landed. Without `acts` it only looks.
-    pub async fn land(&self, cluster: &Cluster, id: &str, held: Duration, acts: bool) -> Result<()> {
-        let manifest = self.manifest(id, id, if acts { "inject" } else { "look" }, held);
-        cluster.silent().apply(vec![manifest], &ApplyOptions::default()).await?;
-        let log = cluster.log_until(&await_start(cluster, id).await?, "landed", START_TIMEOUT).await?;
+    /// An empty `container` stands for all of the pod's.
+    pub fn on(pod: &Object, container: &str, image: &str, does: NodeAction) -> Self {
+        let (node, pod_uid) = (pod.text("/spec/nodeName").into(), pod.uid().into());
+        Self { node, pod_uid, container: container.into(), image: image.into(), does }
+    }
+
+    /// A node that lacks the means for the action is no failure of the lab.
+    pub async fn await_word(&self, cluster: &Cluster, id: &str, word: &str, timeout: Duration) -> Result<()> {
+        let log = cluster.log_until(&await_start(cluster, id).await?, word, timeout).await?;
+        if let Some(lack) = log.lines.iter().find_map(|line| line.strip_prefix("unable: ")) {
+            bail!("the node {} cannot take this fault: {lack}", self.node);
+        }
         match log.is_complete {
             true => Ok(()),
             false => Err(Error::lab(format!("the helper on {} says: {}", self.node, log.lines.join("; ")))),
@@ -99,22 +139,24 @@ impl Helper {
 
     /// The pod lifts its fault when it is deleted. It may have been killed before it could, and nothing
     /// of it is left to tell, so a second pod makes sure.
-    pub async fn lift(&self, cluster: &Cluster, id: &str) -> Result<()> {
-        let lifter = format!("{id}-lift");
+    pub async fn lift(&self, cluster: &Cluster, record: &Record) -> Result<()> {
+        let (id, lifter) = (&record.id, format!("{}-lift", record.id));
         let remove =
             async |name: &str| undo::remove(cluster, &ObjectId::new("", "Pod", NAMESPACE, name), id).await;
-        // The image is that of a helper which really ran. A record alone must not get an image of its choice onto a node.
-        let ran = cluster.list(&Selection([selection(id).0, selection(&lifter).0].concat())).await?.pop();
-        let image = ran.map(|pod| pod.text("/spec/containers/0/image").to_string());
+        let ran = cluster.list(&Selection([selection(id).0, selection(&lifter).0].concat())).await?;
         remove(id).await?;
         remove(&lifter).await?;
-        if matches!(self.does, NodeAction::Kill { .. }) || image.is_none_or(|image| image != self.image) {
+        let never_ran = ran.is_empty() && record.progress() == Progress::Unmade;
+        if never_ran || matches!(self.does, NodeAction::Kill { .. }) {
             return Ok(());
         }
-        cluster
-            .silent()
-            .apply(vec![self.manifest(id, &lifter, "lift", Duration::ZERO)], &ApplyOptions::default())
-            .await?;
+        // Another's record alone must not get an image of its choice onto a node.
+        let is_trusted =
+            record.is_own() || ran.iter().any(|pod| pod.text("/spec/containers/0/image") == self.image);
+        let Some(node) = self.remaining_node(cluster).await? else { return Ok(()) };
+        let image = node_image::image_for(&node, is_trusted.then_some(self.image.as_str()));
+        let manifest = Self { image, ..self.clone() }.manifest(id, &lifter, Mode::Lift, Duration::ZERO);
+        cluster.silent().apply(vec![record.mark(manifest)], &ApplyOptions::default()).await?;
         let ended = cluster.wait(&selection(&lifter), &Goal::Finished, START_TIMEOUT).await?.remove(0);
         if readiness::pod::exit_code(&ended) != Some(0) {
             bail!(
@@ -126,7 +168,20 @@ impl Helper {
         remove(&lifter).await
     }
 
-    fn manifest(&self, id: &str, name: &str, mode: &str, held: Duration) -> Object {
+    /// `None` if the node has gone, and the fault's pod with it.
+    async fn remaining_node(&self, cluster: &Cluster) -> Result<Option<Object>> {
+        let node =
+            cluster.list(&Subject::from(&ObjectId::new("", "Node", "", &self.node)).into()).await?.pop();
+        if node.is_none() {
+            let pods = cluster.list(&Subject::every(KindName::exact("", "Pod"), Scope::All).into()).await?;
+            if let Some(pod) = pods.iter().find(|pod| pod.uid() == self.pod_uid) {
+                bail!("{} is still there, but no node {} on which to lift its fault", pod.id(), self.node);
+            }
+        }
+        Ok(node)
+    }
+
+    pub fn manifest(&self, id: &str, name: &str, mode: Mode, held: Duration) -> Object {
         let (action, particulars) = match &self.does {
             NodeAction::Kill { process } => ("kill", vec![("PROCESS", process.clone())]),
             NodeAction::Freeze { process } => ("freeze", vec![("PROCESS", process.clone())]),
@@ -140,8 +195,9 @@ impl Helper {
                 vec![("PROCESS", String::new()), ("PRIOR", prior.clone()), ("INJECTED", injected.clone())],
             ),
         };
+        let mode = json!(mode);
         let common = [
-            ("MODE", mode),
+            ("MODE", mode.as_str().expect("a mode is a word")),
             ("ACTION", action),
             ("POD_UID", &self.pod_uid),
             ("CONTAINER", &self.container),
@@ -158,7 +214,6 @@ impl Helper {
             "securityContext": {"privileged": true},
         });
         let mut manifest = pod(name, &self.node, container);
-        manifest["metadata"]["labels"] = json!({MARK: id});
         manifest["spec"]["hostPID"] = true.into();
         manifest
     }

@@ -7,11 +7,11 @@ use futures::future::try_join_all;
 use serde_json::Value;
 
 use super::helper::{self, NodeAction};
-use super::ledger::Record;
-use super::undo::Swap;
-use super::{chaos_mesh, scope};
+use super::record::Record;
+use super::swap::Swap;
+use super::{Ledger, chaos_mesh, scope};
 use crate::cluster::{Cluster, Selection, Subject};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::event::lock;
 use crate::manifest::{Object, ObjectId};
 
@@ -51,13 +51,22 @@ pub enum Fault {
 
 #[derive(Clone)]
 pub struct InjectOptions {
-    /// When a held fault ends by itself, where it can.
-    pub expiry: Duration,
+    /// When a held fault ends by itself.
+    pub expiry: Option<Duration>,
+    /// The script has named that time, so what cannot expire is refused.
+    pub must_expire: bool,
     pub helper_image: String,
     /// How long a fault has to show that it landed.
     pub landing: Duration,
     /// False leaves out the act and keeps its proof, which must then fail.
     pub acts: bool,
+}
+
+impl InjectOptions {
+    /// For a fault that a pod or an experiment holds, which always has an end.
+    pub(super) fn lifetime(&self) -> Duration {
+        self.expiry.unwrap_or(Duration::from_secs(600))
+    }
 }
 
 /// What shows that a held fault still stands.
@@ -91,6 +100,9 @@ impl Fault {
         let (evidence, records) = Default::default();
         let injection = Injection { fault: self.clone(), targets, peers, evidence, records };
         match self {
+            Self::OnNode { action: NodeAction::Drop { ports }, .. } if ports.is_empty() => {
+                bail!("there is no port to drop")
+            }
             Self::OnNode { action: NodeAction::Drop { .. }, .. } => {
                 scope::refuse_host_network(&injection.targets)?
             }
@@ -187,14 +199,14 @@ impl Injection {
     }
 
     /// Undoes it, the latest change first.
-    pub(super) async fn lift(&self, cluster: &Cluster) -> Result<()> {
+    pub(super) async fn lift(&self, cluster: &Cluster, ledger: &Ledger) -> Result<()> {
         let records = std::mem::take(&mut *lock(&self.records));
         // Helpers do not depend on each other, and one at a time they would end a partition member by member.
         if matches!(self.fault, Fault::OnNode { .. }) {
-            try_join_all(records.iter().map(|record| record.settle(cluster))).await?;
+            try_join_all(records.iter().map(|record| ledger.settle(cluster, record))).await?;
         } else {
             for record in records.iter().rev() {
-                record.settle(cluster).await?;
+                ledger.settle(cluster, record).await?;
             }
         }
         Ok(())

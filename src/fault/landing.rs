@@ -3,25 +3,27 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::future::{try_join, try_join_all};
 use serde_json::{Value, json};
 
 use super::chaos_mesh;
-use super::helper::{self, Helper, NodeAction};
+use super::helper::{self, Helper, Mode, NodeAction};
 use super::inject::{Evidence, Fault, InjectOptions, Injection};
 use super::ledger::Ledger;
-use super::undo::{Successors, Swap, Undo};
-use crate::cluster::{
-    ApplyOptions, Cluster, DeleteOptions, ExecOptions, Goal, KindName, Scope, Selection, Subject,
-};
-use crate::error::{Error, Result, bail};
+use super::record::Record;
+use super::swap::Swap;
+use super::undo::{Successors, Undo};
+use crate::cluster::{Cluster, DeleteOptions, ExecOptions, Goal, KindName, Scope, Selection, Subject};
+use crate::error::{Error, Result};
 use crate::event::lock;
 use crate::manifest::Object;
+use crate::target::Target;
 
 /// One injection under way.
 pub(super) struct Landing<'a> {
     pub injection: &'a Injection,
     pub cluster: &'a Cluster,
+    pub target: &'a Target,
     pub ledger: &'a Ledger,
     pub options: &'a InjectOptions,
 }
@@ -34,16 +36,13 @@ impl Landing<'_> {
             Fault::Scale { replicas, .. } => self.swap("/spec/replicas", (*replicas).into()).await,
             Fault::SwapSecret { pointer, key, .. } => self.swap_secret(pointer, key).await,
             Fault::OnNode { container, action, .. } => {
-                let pods = self.injection.targets.iter();
-                try_join_all(pods.map(|pod| {
-                    self.on_node(
-                        pod,
-                        container.as_deref().unwrap_or(pod.text("/spec/containers/0/name")),
-                        action.clone(),
-                    )
-                }))
-                .await
-                .map(drop)
+                let pods = &self.injection.targets;
+                // Each helper refuses for its own node, which would leave the others half a partition.
+                if matches!(action, NodeAction::Drop { .. }) && pods.len() > 1 {
+                    self.injection.check_nodes(self.cluster, self.ledger, &self.options.helper_image).await?;
+                }
+                let landings = pods.iter().map(|pod| self.on_node(pod, container.as_deref(), action.clone()));
+                try_join_all(landings).await.map(drop)
             }
             Fault::ChaosMesh { kind, spec, .. } => self.experiment(kind, spec).await,
         }
@@ -53,10 +52,10 @@ impl Landing<'_> {
         let targets = &self.injection.targets;
         let selection = Selection::of(targets);
         if self.options.acts {
-            let deleted = self
-                .cluster
-                .delete(&selection, &DeleteOptions { grace_seconds, wait: false, ..DeleteOptions::default() })
-                .await?;
+            let options = DeleteOptions { grace_seconds, wait: false, ..DeleteOptions::default() };
+            let (cluster, pods) = (self.cluster.clone(), selection.clone());
+            let deleted =
+                self.ledger.under_way.finish(async move |_| cluster.delete(&pods, &options).await).await?;
             if deleted.len() < targets.len() {
                 return Err(Error::lab("a pod went away before it could be deleted"));
             }
@@ -103,7 +102,7 @@ impl Landing<'_> {
             let container = json!({
                 "name": "blocker",
                 "image": image,
-                "command": ["sleep", self.options.expiry.as_secs().to_string()],
+                "command": ["sleep", self.options.lifetime().as_secs().to_string()],
             });
             let mut blocker = helper::pod(&name, node, container);
             blocker["spec"]["terminationGracePeriodSeconds"] = 0.into();
@@ -113,22 +112,46 @@ impl Landing<'_> {
             lock(&self.injection.evidence).push(Evidence::PodRuns(name.clone()));
             helper::await_start(self.cluster, &name).await
         });
-        try_join_all(blockers).await?;
-        self.delete_targets(Some(0)).await
+        let witnesses = targets.iter().filter(|pod| has_process(pod)).map(|pod| self.witness(pod, image));
+        let (_, witnesses) = try_join(try_join_all(blockers), try_join_all(witnesses)).await?;
+        self.delete_targets(Some(0)).await?;
+        let endings = witnesses
+            .iter()
+            .map(|(id, witness, patience)| witness.await_word(self.cluster, id, "landed", *patience));
+        try_join_all(endings).await.map(drop)
+    }
+
+    /// A killed pod's processes outlive it, at worst by its grace period, and only its node knows for how long.
+    /// Returns a helper that has seen them, with its name and the time that they have to end.
+    async fn witness(&self, pod: &Object, image: &str) -> Result<(String, Helper, Duration)> {
+        let id = self.ledger.next_id();
+        let witness = Helper::on(pod, "", image, NodeAction::Kill { process: String::new() });
+        let grace = Duration::from_secs(pod.int("/spec/terminationGracePeriodSeconds").unwrap_or(0) as u64);
+        let patience = self.options.landing + grace;
+        let manifest = witness.manifest(&id, &id, Mode::Witness, helper::START_TIMEOUT + patience);
+        self.create(id.clone(), manifest).await?;
+        witness.await_word(self.cluster, &id, "seen", helper::START_TIMEOUT).await?;
+        Ok((id, witness, patience))
     }
 
     async fn swap(&self, pointer: &str, injected: Value) -> Result<()> {
+        let mut stored = Vec::new();
         for target in &self.injection.targets {
             let swap = Swap::of(target, pointer, injected.clone())?;
             if swap.prior == swap.injected {
                 return Err(Error::lab(format!("{} has that value already", target.id())));
             }
-            self.store(self.ledger.next_id(), Undo::Restore(swap.clone())).await?;
+            stored.push((self.store(self.ledger.next_id(), Undo::Restore(swap.clone())).await?, swap));
+        }
+        let records = stored.iter().map(|(record, _)| record.clone()).collect();
+        let expiring = |after| self.ledger.let_expire(self.cluster, self.target, records, after);
+        let _landing = self.options.expiry.map(expiring).transpose()?;
+        for (record, swap) in stored {
             if self.options.acts {
-                swap.make(self.cluster).await?;
+                swap.make(self.cluster, &record).await?;
             }
             if !swap.stands(self.cluster).await? {
-                return Err(Error::lab(format!("{} does not have the injected {pointer}", target.id())));
+                return Err(Error::lab(format!("{} does not have the injected {pointer}", swap.object)));
             }
             lock(&self.injection.evidence).push(Evidence::Field(swap));
         }
@@ -145,10 +168,8 @@ impl Landing<'_> {
         self.swap(pointer, name.into()).await
     }
 
-    async fn on_node(&self, pod: &Object, container: &str, mut action: NodeAction) -> Result<()> {
-        if !pod.items("/spec/containers").iter().any(|declared| declared["name"] == container) {
-            bail!("{} has no container {container}", pod.id());
-        }
+    async fn on_node(&self, pod: &Object, container: Option<&str>, mut action: NodeAction) -> Result<()> {
+        let container = helper::container(pod, container)?;
         if let NodeAction::SystemId { prior, .. } = &mut action {
             let command = ["ovs-vsctl", "--no-wait", "get", "Open_vSwitch", ".", "external_ids:system-id"]
                 .map(String::from);
@@ -165,13 +186,12 @@ impl Landing<'_> {
                 .trim_matches('"')
                 .into();
         }
-        let (node, pod_uid, id) =
-            (pod.text("/spec/nodeName").into(), pod.uid().into(), self.ledger.next_id());
-        let helper =
-            Helper { node, pod_uid, container: container.into(), image: self.image()?.into(), does: action };
-        self.store(id.clone(), Undo::Lift(helper.clone())).await?;
-        let held = if self.injection.fault.is_held() { self.options.expiry } else { Duration::ZERO };
-        helper.land(self.cluster, &id, held, self.options.acts).await?;
+        let (id, helper) = (self.ledger.next_id(), Helper::on(pod, container, self.image()?, action));
+        let record = self.store(id.clone(), Undo::Lift(helper.clone())).await?;
+        let held = if self.injection.fault.is_held() { self.options.lifetime() } else { Duration::ZERO };
+        let mode = if self.options.acts { Mode::Inject } else { Mode::Look };
+        self.ledger.create(&self.cluster.silent(), &record, helper.manifest(&id, &id, mode, held)).await?;
+        helper.await_word(self.cluster, &id, "landed", helper::START_TIMEOUT).await?;
         lock(&self.injection.evidence).push(Evidence::PodRuns(id));
         Ok(())
     }
@@ -184,7 +204,7 @@ impl Landing<'_> {
             kind,
             spec.clone(),
             self.injection,
-            self.options.expiry,
+            self.options.lifetime(),
         )
         .await?;
         let id = experiment.id();
@@ -198,22 +218,24 @@ impl Landing<'_> {
         Ok(())
     }
 
-    async fn store(&self, id: String, undo: Undo) -> Result<()> {
+    async fn store(&self, id: String, undo: Undo) -> Result<Record> {
         let record = self.ledger.store(self.cluster, id, self.injection.describe(), undo).await?;
-        lock(&self.injection.records).push(record);
-        Ok(())
+        lock(&self.injection.records).push(record.clone());
+        Ok(record)
     }
 
-    async fn create(&self, id: String, mut object: Object) -> Result<()> {
-        let record = self.ledger.cover(self.cluster, id, self.injection.describe(), &mut object).await?;
-        lock(&self.injection.records).push(record);
-        self.cluster.silent().apply(vec![object], &ApplyOptions::default()).await.map(drop)
+    async fn create(&self, id: String, object: Object) -> Result<()> {
+        let record = self.ledger.cover(self.cluster, id, self.injection.describe(), &object).await?;
+        lock(&self.injection.records).push(record.clone());
+        self.ledger.create(&self.cluster.silent(), &record, object).await
     }
 
     fn image(&self) -> Result<&str> {
-        match self.options.helper_image.as_str() {
-            "" => bail!("this fault runs a helper pod, and needs the option helper_image"),
-            image => Ok(image),
-        }
+        helper::image(&self.options.helper_image)
     }
+}
+
+fn has_process(pod: &Object) -> bool {
+    let lists = ["/status/initContainerStatuses", "/status/containerStatuses"];
+    lists.iter().flat_map(|list| pod.items(list)).any(|status| status["state"]["running"].is_object())
 }

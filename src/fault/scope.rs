@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::cluster::{Cluster, KindName, NAMESPACE, Scope, Selection, Subject};
-use crate::error::{Class, Error, Result, bail};
+use crate::error::{Blame, Result, bail};
 use crate::manifest::Object;
 
 /// With `kube-*`: what keeps a shoot attached to its control plane, and labrig's own.
@@ -13,8 +13,7 @@ const INJECT: &str = "/metadata/annotations/chaos-mesh.org~1inject";
 
 /// What `selection` matches now. Matching nothing, or anything out of bounds, is the script's mistake.
 pub async fn targets(cluster: &Cluster, selection: &Selection) -> Result<Vec<Object>> {
-    let targets =
-        cluster.list_existing(selection).await.map_err(|error| Error { class: Class::Harness, ..error })?;
+    let targets = cluster.list_existing(selection).await.map_err(|error| error.blamed_on(Blame::Harness))?;
     let namespaces =
         cluster.list(&Subject::every(KindName::exact("", "Namespace"), Scope::All).into()).await?;
     let marked: Vec<_> = namespaces.iter().filter(|namespace| !namespace.text(INJECT).is_empty()).collect();

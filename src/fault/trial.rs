@@ -8,9 +8,10 @@ use super::judge::judge;
 use super::landing::Landing;
 use super::{Expectation, Fault, InjectOptions, Injection, Ledger, Watch};
 use crate::cluster::Cluster;
-use crate::error::{Class, Error, Result};
+use crate::error::{Blame, Error, Result};
 use crate::event::{Events, FaultResult, Kind, Verdict, lock};
 use crate::manifest::Object;
+use crate::target::Target;
 use crate::text;
 
 /// How often a held fault is looked at.
@@ -28,6 +29,7 @@ pub struct Trial {
     pub spec: TrialSpec,
     pub watch: Arc<Watch>,
     cluster: Cluster,
+    target: Target,
     ledger: Arc<Ledger>,
     events: Events,
     injections: Mutex<Vec<Arc<Injection>>>,
@@ -36,11 +38,17 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn start(spec: TrialSpec, watch: Arc<Watch>, cluster: Cluster, ledger: Arc<Ledger>) -> Self {
+    pub fn start(
+        spec: TrialSpec,
+        watch: Arc<Watch>,
+        cluster: Cluster,
+        target: Target,
+        ledger: Arc<Ledger>,
+    ) -> Self {
         let events = cluster.events().clone();
         events.emit(Kind::FaultStarted { name: spec.name.clone(), node: spec.expected.node.clone() });
         let (injections, doubt) = Default::default();
-        Self { spec, watch, cluster, ledger, events, injections, doubt }
+        Self { spec, watch, cluster, target, ledger, events, injections, doubt }
     }
 
     /// Fails unless every observer and signal sees a healthy lab. A lab that is broken already gets no fault.
@@ -63,11 +71,12 @@ impl Trial {
         let landing = Landing {
             injection: &injection,
             cluster: &self.cluster,
+            target: &self.target,
             ledger: &self.ledger,
             options: &self.spec.injecting,
         };
         match landing.land().await {
-            Err(error) if error.class == Class::Lab => {
+            Err(error) if error.is(Blame::Lab) => {
                 return Err(self.doubted(error.within("the fault did not land")));
             }
             landed => landed?,
@@ -77,10 +86,15 @@ impl Trial {
     }
 
     /// For a load that the script makes itself. Returns whether it is to be made.
-    pub fn begin_disturbance(&self, what: String) -> bool {
+    pub fn begin_disturbance(&self, what: String) -> Result<bool> {
+        if self.spec.injecting.must_expire {
+            return Err(Error::script(
+                "disturb has no undo, so it cannot expire: leave out the option expires",
+            ));
+        }
         self.mark_injected();
         self.events.emit(Kind::FaultInjected { name: self.spec.name.clone(), what });
-        self.spec.injecting.acts
+        Ok(self.spec.injecting.acts)
     }
 
     pub fn require_landed(&self, has_landed: bool) -> Result<()> {
@@ -113,7 +127,7 @@ impl Trial {
         if was_in_force {
             self.watch.edit(|history, now_ms| history.lifted_ms = Some(now_ms));
         }
-        injection.lift(&self.cluster).await?;
+        injection.lift(&self.cluster, &self.ledger).await?;
         if was_in_force {
             self.events.emit(Kind::FaultLifted { name: self.spec.name.clone(), what: injection.describe() });
         }
@@ -153,7 +167,7 @@ impl Trial {
         // Whatever the lab did, it was not the answer to the fault that was meant.
         let doubt = lock(&self.doubt).clone().map(|doubt| (Verdict::Inconclusive, doubt));
         let ending = cut_short.map(|error| {
-            let verdict = if error.class == Class::Lab { Verdict::Fail } else { Verdict::Inconclusive };
+            let verdict = if error.is(Blame::Lab) { Verdict::Fail } else { Verdict::Inconclusive };
             (verdict, text::first_line(&error.message).into())
         });
         if let Some(overruling) = doubt.or(ending) {
@@ -185,7 +199,7 @@ impl Trial {
 
     fn doubted(&self, error: Error) -> Error {
         lock(&self.doubt).get_or_insert(text::first_line(&error.message).into());
-        Error { class: Class::Inconclusive, ..error }
+        error.blamed_on(Blame::Inconclusive)
     }
 
     async fn await_health(&self, what: &str, timeout: Duration) -> Option<String> {

@@ -5,21 +5,17 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::helper::Helper;
-use crate::cluster::{Cluster, DeleteOptions, LabelSelector, PatchOptions, PatchType, Selection, Subject};
+use super::record::{MARK, Record};
+use super::swap::Swap;
+use crate::cluster::{Cluster, DeleteOptions, LabelSelector, NAMESPACE, Selection, Subject};
 use crate::error::{Result, bail};
 use crate::manifest::{Object, ObjectId};
 use crate::openstack::{Cloud, ResourceKind, Source};
 
-/// The label by which an object is known as the one that a record covers. It stands in for the UID,
-/// which the object does not have yet when the record is stored.
-pub const MARK: &str = "labrig.dev/record";
-
 const TIMEOUT: Duration = Duration::from_secs(120);
-const EXCHANGE_ATTEMPTS: usize = 10;
-const EXCHANGE_PAUSE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -44,34 +40,48 @@ pub struct Successors {
     pub labels: BTreeMap<String, String>,
 }
 
-/// One field of one object, changed.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Swap {
-    pub object: ObjectId,
-    pub uid: String,
-    pub pointer: String,
-    pub prior: Value,
-    pub injected: Value,
-}
-
 impl Undo {
     /// Safe to repeat, and safe where the change was never made.
-    pub async fn perform(&self, cluster: &Cluster, id: &str) -> Result<()> {
+    pub async fn perform(&self, cluster: &Cluster, record: &Record) -> Result<()> {
+        let id = &record.id;
         match self {
-            Self::Restore(swap) => swap.restore(cluster).await,
-            Self::Remove { object } => remove(cluster, object, id).await,
+            Self::Restore(swap) => swap.restore(cluster, record).await,
+            Self::Remove { object } => {
+                await_create(cluster, record, object).await?;
+                remove(cluster, object, id).await
+            }
             Self::Requeue(successors) => successors.requeue(cluster).await,
-            Self::Lift(helper) => helper.lift(cluster, id).await,
+            Self::Lift(helper) => {
+                await_create(cluster, record, &ObjectId::new("", "Pod", NAMESPACE, id)).await?;
+                helper.lift(cluster, record).await
+            }
             Self::OpenStack { source, auth_url, kind } => {
                 let cloud = Cloud::connect(source, async { Ok(cluster.clone()) }).await?;
                 if cloud.auth_url() != auth_url {
                     bail!("it was made at {auth_url}, but the credentials here are for {}", cloud.auth_url());
                 }
-                cloud.remove_marked(*kind, id, TIMEOUT, cluster.events()).await
+                if record.is_creating {
+                    let is_marked = |resource: &Value| resource["description"] == id.as_str();
+                    let exists = async || Ok(cloud.list(*kind, Vec::new()).await?.iter().any(is_marked));
+                    cluster.await_arrival(&record.what, exists).await?;
+                }
+                cluster.fenced(cloud.remove_marked(*kind, id, TIMEOUT, cluster.events())).await
             }
         }
     }
+
+    pub fn covers_a_create(&self) -> bool {
+        matches!(self, Self::Remove { .. } | Self::Lift(_) | Self::OpenStack { .. })
+    }
+}
+
+/// A run that was killed may have left its create under way.
+async fn await_create(cluster: &Cluster, record: &Record, object: &ObjectId) -> Result<()> {
+    if record.is_creating {
+        let exists = async || Ok(!cluster.list(&Subject::from(object).into()).await?.is_empty());
+        cluster.await_arrival(&record.what, exists).await?;
+    }
+    Ok(())
 }
 
 impl Successors {
@@ -102,83 +112,6 @@ impl Successors {
     }
 }
 
-impl Swap {
-    /// Refuses any field but a number of replicas and a reference to a Secret.
-    pub fn of(object: &Object, pointer: &str, injected: Value) -> Result<Self> {
-        let Some(prior) = object.pointer(pointer).cloned() else {
-            bail!("{} has no field {pointer}", object.id())
-        };
-        let swap =
-            Self { object: object.id(), uid: object.uid().into(), pointer: pointer.into(), prior, injected };
-        swap.check().map(|()| swap)
-    }
-
-    pub async fn make(&self, cluster: &Cluster) -> Result<()> {
-        self.exchange(cluster, &self.prior, &self.injected).await
-    }
-
-    pub async fn stands(&self, cluster: &Cluster) -> Result<bool> {
-        Ok(self.current(cluster).await?.as_ref() == Some(&self.injected))
-    }
-
-    /// `None` if the object is gone or is another.
-    async fn current(&self, cluster: &Cluster) -> Result<Option<Value>> {
-        let live = cluster.list(&self.selection()).await?.pop().filter(|live| live.uid() == self.uid);
-        Ok(live.and_then(|live| live.pointer(&self.pointer).cloned()))
-    }
-
-    async fn restore(&self, cluster: &Cluster) -> Result<()> {
-        self.check()?;
-        if self.stands(cluster).await? {
-            return self.exchange(cluster, &self.injected, &self.prior).await;
-        }
-        cluster.events().note(format!(
-            "{} no longer has the injected {}, and is left as it is",
-            self.object, self.pointer
-        ));
-        Ok(())
-    }
-
-    fn check(&self) -> Result<()> {
-        let is_replicas = self.pointer == "/spec/replicas" && self.prior.is_u64();
-        let is_reference =
-            ["/secretKeyRef/name", "/sharedSecretRef/name"].iter().any(|end| self.pointer.ends_with(end));
-        // A reference is only ever turned back from a throwaway Secret, which has the name of a record.
-        let is_throwaway = self.injected.as_str().is_some_and(|name| name.starts_with("labrig-"));
-        if !(is_replicas || (is_reference && is_throwaway)) {
-            bail!("{} is not a field that a fault may change", self.pointer);
-        }
-        Ok(())
-    }
-
-    /// The server makes the test and the change in one step.
-    async fn exchange(&self, cluster: &Cluster, from: &Value, to: &Value) -> Result<()> {
-        let patch = json!([
-            {"op": "test", "path": "/metadata/uid", "value": self.uid},
-            {"op": "test", "path": self.pointer, "value": from},
-            {"op": "replace", "path": self.pointer, "value": to},
-        ]);
-        let options = PatchOptions { r#type: PatchType::Json, subresource: None };
-        let mut attempts = 0;
-        while let Err(error) = cluster.patch(&self.selection(), &patch, &options).await {
-            attempts += 1;
-            // Only the reply may have been lost, so the field decides.
-            match self.current(cluster).await? {
-                Some(value) if value == *to => break,
-                Some(value) if value == *from && attempts < EXCHANGE_ATTEMPTS => {
-                    tokio::time::sleep(EXCHANGE_PAUSE).await
-                }
-                _ => return Err(error),
-            }
-        }
-        Ok(())
-    }
-
-    fn selection(&self) -> Selection {
-        Subject::from(&self.object).into()
-    }
-}
-
 pub async fn remove(cluster: &Cluster, object: &ObjectId, id: &str) -> Result<()> {
     let marked = Subject { fields: [(format!("metadata.labels.{MARK}"), id.into())].into(), ..object.into() };
     let deleted = cluster
@@ -195,6 +128,8 @@ pub async fn remove(cluster: &Cluster, object: &ObjectId, id: &str) -> Result<()
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     /// Records outlive the release that wrote them, so their form is pinned here.

@@ -7,8 +7,9 @@ use super::workload::{self, Workloads};
 use crate::cluster::Cluster;
 use crate::error::{Error, Result, bail};
 use crate::event::{Check, Kind, Verdict};
+use crate::fault::node_image;
 use crate::run::Scope;
-use crate::{bundle, manifest, text};
+use crate::text;
 
 pub const VARIABLES: &[Variable] = &[
     Variable::new("NODE_PROBE_NAMESPACE", "default", "The namespace of the Job"),
@@ -31,7 +32,7 @@ impl LoadTest {
         Ok(Self {
             namespace: values.get("NODE_PROBE_NAMESPACE", variables::namespace)?,
             timeout: values.get("NODE_PROBE_TIMEOUT", variables::seconds)?,
-            image: values.get("NFS_MODULE_LOAD_IMAGE", variables::image)?.map_or_else(libvirt_image, Ok)?,
+            image: values.get("NFS_MODULE_LOAD_IMAGE", variables::image)?.unwrap_or_else(libvirt_image),
         })
     }
 
@@ -41,7 +42,7 @@ impl LoadTest {
         let Some(node) = nodes.iter().find(|node| node.name() == name) else {
             bail!("there is no node {name}{}", text::suggestion(name, nodes.iter().map(|node| node.name())));
         };
-        if workload::is_sandbox(node) {
+        if node_image::is_sandbox(node) {
             bail!(
                 "{name} is a sandbox's node: it shares this machine's kernel, so no module is loaded there"
             );
@@ -58,11 +59,8 @@ impl LoadTest {
     }
 }
 
-fn libvirt_image() -> Result<String> {
-    let component =
-        manifest::documents(bundle::lab_file("metal-stack/components/libvirt-image/kustomization.yaml"))?;
-    let part = |key: &str| component[0].value["images"][0][key].as_str().unwrap_or_default();
-    Ok(format!("{}:{}@{}", part("name"), part("newTag"), part("digest")))
+fn libvirt_image() -> String {
+    node_image::pinned_image("metal-stack/components/libvirt-image/kustomization.yaml")
 }
 
 fn checks(node: &str, output: &str) -> Vec<Check> {
@@ -112,7 +110,7 @@ mod tests {
 
     #[test]
     fn the_image_is_pinned() {
-        let image = libvirt_image().unwrap();
+        let image = libvirt_image();
         assert!(image.starts_with("ghcr.io/c5c3/libvirt:") && image.contains("@sha256:"), "{image}");
     }
 

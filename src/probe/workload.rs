@@ -15,8 +15,6 @@ use crate::run::Scope;
 use crate::{bundle, readiness};
 
 const RUN_LABEL: &str = "labrig.dev/probe-run";
-/// A sandbox pulls nothing, and has this image on every node.
-const SANDBOX_IMAGE: &str = "localhost/labrig/tools:1";
 const REMOVAL_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// What one run of a probe creates.
@@ -37,17 +35,8 @@ pub async fn nodes(cluster: &Cluster, labels: &LabelSelector) -> Result<Vec<Obje
     Ok(nodes)
 }
 
-pub fn is_sandbox(node: &Object) -> bool {
-    node["metadata"]["labels"]["labrig.dev/sandbox"] == "true"
-}
-
 pub fn template(file: &str) -> Object {
     manifest::parse(bundle::probe(file), file).expect("a valid bundled manifest").remove(0)
-}
-
-pub fn image_for(node: &Object, chosen: Option<&str>) -> String {
-    let pinned = || template("node-probe.yaml").text("/spec/template/spec/containers/0/image").into();
-    chosen.or(is_sandbox(node).then_some(SANDBOX_IMAGE)).map_or_else(pinned, String::from)
 }
 
 /// Pins a pod's spec to a node. The pod ends by itself after `lifetime`, should labrig be killed.

@@ -86,11 +86,13 @@ impl Comparison {
         }
     }
 
-    pub fn exit_code(&self) -> u8 {
+    /// What is no longer judged may be failing unseen.
+    pub fn exit_code(&self, allows_missing: bool) -> u8 {
         match self.newly_failing.iter().filter_map(|change| change.after).max() {
             Some(Verdict::Fail) => 1,
             Some(_) => 3,
-            None => 0,
+            None if self.missing.is_empty() || allows_missing => 0,
+            None => 3,
         }
     }
 
@@ -113,7 +115,7 @@ impl Comparison {
                 text::listing(text::table(rows).lines().map(Into::into).collect())
             ));
         }
-        if self.newly_failing.is_empty() && self.slower.is_empty() {
+        if self.newly_failing.is_empty() && self.slower.is_empty() && self.missing.is_empty() {
             parts.push("Nothing newly fails, and nothing got slower.".into());
         }
         parts.join("\n\n")

@@ -9,6 +9,7 @@ pub mod markdown;
 mod metrics;
 mod records;
 pub mod results;
+pub mod screen;
 pub mod story;
 pub mod summary;
 pub mod terminal;

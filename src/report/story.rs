@@ -50,6 +50,7 @@ pub struct Signal {
     last: Option<Reading>,
     /// Since when the last reading holds, and the task that watches it.
     watch: Option<(u64, String)>,
+    watched_until_ms: u64,
 }
 
 pub struct StateChange {
@@ -72,6 +73,7 @@ pub struct Remark {
 impl Signal {
     fn end_watch(&mut self, now: u64, close_ups: &[Range<u64>]) {
         let (Some((since_ms, _)), Some(last)) = (self.watch.take(), &self.last) else { return };
+        self.watched_until_ms = now;
         let state = match last.health {
             Health::Green => State::Good,
             Health::Red => State::Bad,
@@ -97,6 +99,10 @@ impl Story {
         for signal in self.signals.values_mut() {
             signal.end_watch(self.summary.elapsed_ms, &self.close_ups);
             signal.track.close(&self.close_ups);
+            // A signal speaks only when it changes, so its last state lasts beyond its last event.
+            self.watched
+                .iter_mut()
+                .for_each(|watched| watched.end = watched.end.max(signal.watched_until_ms));
         }
         self.changes.extend(self.recent_changes.drain(..));
         // A late batch reaches back before its arrival.

@@ -85,8 +85,26 @@ impl Summary {
     pub fn cut_short(&self) -> Option<String> {
         match self.signal {
             Some(signal) => Some(format!("signal {signal} interrupted it")),
-            None => (!self.is_finished).then(|| "it is still running, or was killed".into()),
+            None if !self.is_finished => Some("it is still running, or was killed".into()),
+            None => self.unproven_task().map(|name| format!("the task {name} did not run to its end")),
         }
+    }
+
+    /// A task that was asked for, or started, and has not ended well, where no other result says why.
+    fn unproven_task(&self) -> Option<&String> {
+        let checks = self.checks.iter().map(|record| record.check.verdict);
+        let faults = self.faults.iter().map(|fault| fault.result.verdict);
+        let mut verdicts = checks.chain(faults).chain(self.tasks.iter().filter_map(TaskRecord::verdict));
+        if verdicts.any(|verdict| verdict != Verdict::Pass) {
+            return None;
+        }
+        let has_ended_well = |task: &&TaskRecord| match task.outcome {
+            Some(Outcome::Passed | Outcome::Skipped) => true,
+            outcome => self.info.is_plan && outcome == Some(Outcome::Unknown),
+        };
+        let started: BTreeSet<&String> = self.tasks.iter().map(|task| &task.name).collect();
+        let unended = self.tasks.iter().find(|task| !has_ended_well(task)).map(|task| &task.name);
+        unended.or_else(|| self.info.tasks.keys().find(|name| !started.contains(name)))
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -3,12 +3,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use console::{StyledObject, style};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::results;
+use super::screen::{self, LIVE};
 use crate::event::{Action, Change, Event, Health, Kind, Outcome, RunInfo, Sink, Verdict};
 use crate::text::{self, printable};
 
@@ -32,39 +34,51 @@ struct Running {
     line: Option<ProgressBar>,
 }
 
-pub struct Terminal {
+struct View {
     detail: Detail,
     /// Stdout is kept for one JSON document.
     is_json: bool,
     is_plan: bool,
-    live: Option<MultiProgress>,
     running: HashMap<String, Running>,
     /// For each wait, its last line and when that was.
     wait_printed: HashMap<u64, (String, u64)>,
 }
 
+/// Hands each event to the screen's thread.
+pub struct Terminal(Arc<Mutex<View>>);
+
 impl Terminal {
     pub fn new(detail: Detail, is_json: bool) -> Self {
-        let live = Some(MultiProgress::new()).filter(|live| !live.is_hidden());
         let (running, wait_printed) = Default::default();
-        Self { detail, is_json, is_plan: false, live, running, wait_printed }
+        Self(Arc::new(Mutex::new(View { detail, is_json, is_plan: false, running, wait_printed })))
     }
+}
 
+impl Sink for Terminal {
+    fn accept(&mut self, event: &Event) {
+        if !matches!(event.kind, Kind::Sampled { .. }) {
+            let (mut view, event) = (self.0.clone(), event.clone());
+            screen::post(move || view.accept(&event));
+        }
+    }
+}
+
+impl View {
     fn introduce(&mut self, info: &RunInfo) {
         self.is_plan = info.is_plan;
         if self.detail == Detail::Tasks {
             let verb = if info.is_plan { "plan" } else { "run" };
-            self.progress(&printable(&format!(
+            screen::progress(&printable(&format!(
                 "{verb} {}\n  cluster:  {}\n  overlays: {}",
                 info.scenario, info.cluster, info.overlays
             )));
         } else {
-            self.progress(&printable(&format!("cluster: {}", info.cluster)));
+            screen::progress(&printable(&format!("cluster: {}", info.cluster)));
         }
     }
 
     fn start(&mut self, event: &Event, task: &str) {
-        let line = self.live.as_ref().map(|live| {
+        let line = LIVE.as_ref().map(|live| {
             let template =
                 ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg}");
             let line = live.add(ProgressBar::new_spinner().with_style(template.expect("a valid template")));
@@ -81,7 +95,7 @@ impl Terminal {
 
     fn finish(&mut self, event: &Event, task: &str, outcome: Outcome, detail: &str) {
         let ran = self.running.remove(task).unwrap_or_default();
-        if let Some((live, line)) = self.live.as_ref().zip(ran.line) {
+        if let Some((live, line)) = LIVE.as_ref().zip(ran.line) {
             line.finish_and_clear();
             live.remove(&line);
         }
@@ -93,9 +107,11 @@ impl Terminal {
             Outcome::Unknown => self.result(&printable(&format!("? {task}: unknown from here on: {detail}"))),
             Outcome::Passed | Outcome::Skipped if self.is_plan => {}
             Outcome::Passed | Outcome::Cancelled if self.detail == Detail::Objects => {}
-            _ if self.detail == Detail::Objects => {
-                self.progress(&format!("{} {}", style("error:").for_stderr().red().bold(), printable(detail)))
-            }
+            _ if self.detail == Detail::Objects => screen::progress(&format!(
+                "{} {}",
+                style("error:").for_stderr().red().bold(),
+                printable(detail)
+            )),
             Outcome::Passed => {
                 self.say(event, style("✓").green(), &format!("done in {took}{}", changes.unwrap_or_default()))
             }
@@ -162,22 +178,17 @@ impl Terminal {
         let task =
             event.task.as_ref().filter(|_| self.detail == Detail::Tasks).map(|task| format!("{task}: "));
         let text = printable(&format!("{}{text}", task.unwrap_or_default())).replace('\n', "\n          ");
-        self.progress(&format!("{clock} {} {text}", mark.for_stderr()));
-    }
-
-    // A closed pipe is no reason to stop in the middle of a deploy, so write errors are dropped.
-    fn progress(&self, text: &str) {
-        self.suspend(&mut || drop(writeln!(std::io::stderr(), "{text}")));
+        screen::progress(&format!("{clock} {} {text}", mark.for_stderr()));
     }
 
     fn result(&self, text: &str) {
         if !self.is_json {
-            self.suspend(&mut || drop(writeln!(std::io::stdout(), "{text}")));
+            screen::above_live_lines(|| writeln!(std::io::stdout(), "{text}")).ok();
         }
     }
 }
 
-impl Sink for Terminal {
+impl Sink for View {
     fn accept(&mut self, event: &Event) {
         let task = event.task.as_deref().unwrap_or_default();
         match &event.kind {
@@ -190,6 +201,9 @@ impl Sink for Terminal {
             Kind::Changed(change) => self.change(task, change),
             Kind::Listed { step } => self.result(&style(printable(&format!("> {step}"))).dim().to_string()),
             Kind::Note { text } => self.say(event, style(" "), text),
+            Kind::Printed { text, .. } => {
+                text.lines().for_each(|line| self.say(event, style("|").dim(), line))
+            }
             Kind::Warning { text } => self.say(event, style("!").yellow(), &format!("warning: {text}")),
             Kind::Output { text } => self.result(&printable(text)),
             Kind::Checked(check) if check.verdict != Verdict::Pass => {
@@ -228,13 +242,6 @@ impl Sink for Terminal {
             | Kind::Sampled { .. }
             | Kind::FaultJudged(_)
             | Kind::RunFinished => {}
-        }
-    }
-
-    fn suspend(&self, prompt: &mut dyn FnMut()) {
-        match &self.live {
-            Some(live) => live.suspend(prompt),
-            None => prompt(),
         }
     }
 }

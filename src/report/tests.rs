@@ -82,7 +82,7 @@ proptest! {
         prop_assert!(results::render(&story.summary).contains(" s in "));
         prop_assert_eq!(story.summary.document()["first_cause"].is_null(), headline == "PASS");
         prop_assert!(Comparison::new(&story.summary, &other.summary).render().starts_with("before"));
-        prop_assert_eq!(Comparison::new(&story.summary, &story.summary).exit_code(), 0);
+        prop_assert_eq!(Comparison::new(&story.summary, &story.summary).exit_code(false), 0);
     }
 
     #[test]

@@ -9,11 +9,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::runtime::Handle;
+use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 pub use graph::{Graph, Step, TaskSpec};
 
-use crate::error::{Class, Error, Result};
+use crate::error::{Blame, Error, Exit, Result, Stop};
 use crate::event::{Events, Kind, Outcome, lock};
 use crate::text;
 
@@ -29,6 +30,13 @@ pub struct Run {
     stop: CancellationToken,
     /// Stops the clean-up too. Only a second signal fires it.
     abort: CancellationToken,
+    tasks_ended: CancellationToken,
+    /// The clean-up is over and the files are written. Only the screen may still be behind.
+    finished: CancellationToken,
+    /// Read-locked by work that the end of the process must not cut off.
+    uninterruptible: RwLock<()>,
+    /// Held by whoever runs the deferred steps, so that they never overlap.
+    cleaning: Mutex<()>,
     deferred: Mutex<Vec<(String, Duration, CleanUpStep)>>,
 }
 
@@ -44,9 +52,18 @@ impl Run {
     /// From here on a signal cancels the run instead of ending the process.
     pub fn start(runtime: Handle, events: Events) -> Result<Arc<Self>> {
         let abort = CancellationToken::new();
-        let run = Self { runtime, events, stop: abort.child_token(), abort, deferred: Mutex::default() };
+        let (tasks_ended, finished, uninterruptible, cleaning, deferred) = Default::default();
+        let stop = abort.child_token();
+        let run =
+            Self { runtime, events, stop, abort, tasks_ended, finished, uninterruptible, cleaning, deferred };
+        let run = Arc::new(run);
         signals::listen(&run)?;
-        Ok(Arc::new(run))
+        Ok(run)
+    }
+
+    /// From here on a signal changes no verdict, and only ends the wait for the screen.
+    pub fn finish(&self) {
+        self.finished.cancel();
     }
 
     pub fn events(&self) -> &Events {
@@ -60,6 +77,7 @@ impl Run {
 
     /// Runs `work` though the tasks were cancelled, under a deadline of its own.
     pub fn afterwards(self: &Arc<Self>, name: &str, limit: Duration, work: impl FnOnce(Scope) -> Result<()>) {
+        self.tasks_ended.cancel();
         let cancel = self.abort.child_token();
         let expiry = cancel.clone();
         let timer = self.runtime.spawn(async move {
@@ -67,7 +85,7 @@ impl Run {
             expiry.cancel();
         });
         self.reported(name, cancel, |scope| match work(scope) {
-            Err(error) if error.class == Class::Cancelled && !self.abort.is_cancelled() => {
+            Err(error) if error.is(Stop::Cancelled) && !self.abort.is_cancelled() => {
                 Err(Error::harness(format!("not finished after {}", text::duration(limit))))
             }
             result => result,
@@ -77,6 +95,8 @@ impl Run {
 
     /// Runs what was deferred, the latest first. One step's failure does not stop the others.
     pub fn clean_up(self: &Arc<Self>) {
+        self.tasks_ended.cancel();
+        let _alone = lock(&self.cleaning);
         while let Some((name, limit, step)) = { lock(&self.deferred).pop() } {
             self.afterwards(&name, limit, step);
         }
@@ -89,21 +109,24 @@ impl Run {
         work: impl FnOnce(Scope) -> Result<()>,
     ) -> Outcome {
         let events = self.events.for_task(name);
+        let _span = tracing::info_span!("task", name = %name).entered();
+        tracing::debug!("started");
         events.emit(Kind::TaskStarted);
         let scope = Scope { events: events.clone(), cancel, run: self.clone() };
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(scope)));
         let (outcome, detail) =
             match result.unwrap_or_else(|_| Err(Error::harness("labrig panicked: this is a bug"))) {
                 Ok(()) => (Outcome::Passed, String::new()),
-                Err(error) => match error.class {
-                    Class::Cancelled => (Outcome::Cancelled, String::new()),
-                    Class::Skipped => (Outcome::Skipped, error.message),
-                    Class::Lab => (Outcome::Failed, error.to_string()),
-                    Class::Harness => (Outcome::Error, error.to_string()),
-                    Class::Inconclusive => (Outcome::Inconclusive, error.to_string()),
-                    Class::Unknown => (Outcome::Unknown, error.to_string()),
+                Err(error) => match error.exit {
+                    Exit::Stop(Stop::Cancelled) => (Outcome::Cancelled, String::new()),
+                    Exit::Stop(Stop::Skipped) => (Outcome::Skipped, error.message),
+                    Exit::Failure(Blame::Lab) => (Outcome::Failed, error.to_string()),
+                    Exit::Failure(Blame::Harness | Blame::Script) => (Outcome::Error, error.to_string()),
+                    Exit::Failure(Blame::Inconclusive) => (Outcome::Inconclusive, error.to_string()),
+                    Exit::Stop(Stop::Unknown) => (Outcome::Unknown, error.to_string()),
                 },
             };
+        tracing::debug!("{outcome}");
         events.emit(Kind::TaskFinished { outcome, detail });
         outcome
     }
@@ -142,13 +165,20 @@ impl Scope {
 
     /// Blocks this thread on `work`, which is dropped if the scope is cancelled.
     pub fn block_on<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.block_to_the_end(async {
+        self.block(async {
             self.cancel.run_until_cancelled(work).await.unwrap_or_else(|| Err(Error::cancelled()))
         })
     }
 
     /// Blocks on work that must not be cut off, whatever signals come.
     pub fn block_to_the_end<T>(&self, work: impl Future<Output = T>) -> T {
+        self.block(async {
+            let _under_way = self.run.uninterruptible.read().await;
+            work.await
+        })
+    }
+
+    fn block<T>(&self, work: impl Future<Output = T>) -> T {
         // A script's predicate runs inside a wait, and may itself block.
         tokio::task::block_in_place(|| self.run.runtime.block_on(work))
     }

@@ -11,7 +11,7 @@ use super::callback::Raised;
 use super::convert::{FromScript, IntoScript};
 use super::declare::Declaring;
 use super::task::{Task, Unknown};
-use crate::error::{Class, Error, Result};
+use crate::error::{Blame, Error, Result, Stop};
 
 #[derive(Default)]
 pub struct Api {
@@ -31,6 +31,24 @@ pub struct Entry {
 pub struct Call<'a> {
     context: &'a NativeCallContext<'a>,
     arguments: std::vec::IntoIter<(&'static str, Dynamic)>,
+    /// The task, once a parameter has asked for it.
+    acting: Option<Task>,
+}
+
+impl Call<'_> {
+    /// The arguments are taken, so any secret in them is known.
+    fn begin(&self) {
+        let Some(task) = &self.acting else { return };
+        let name = self.context.fn_name();
+        tracing::trace!(
+            "{name} at {}",
+            task.host.interpreter.sources.place(self.context.call_position()).unwrap_or_default()
+        );
+        // It may yet turn out to write a credential.
+        if name != "write_file" {
+            task.show_printed();
+        }
+    }
 }
 
 /// A parameter of a binding: an argument of the script's, or something that the host supplies.
@@ -67,8 +85,9 @@ impl Api {
             let arguments =
                 parameters.iter().enumerate().map(|(index, name)| (name.trim_end_matches('?'), value(index)));
             let context = context.expect("registered with a context");
+            let arguments = arguments.collect::<Vec<_>>().into_iter();
             binding
-                .invoke(&mut Call { context: &context, arguments: arguments.collect::<Vec<_>>().into_iter() })
+                .invoke(&mut Call { context: &context, arguments, acting: None })
                 .map_err(|error| raise(error, &context))
         });
         for (count, first) in counts.flat_map(|count| {
@@ -110,7 +129,7 @@ pub fn parse_signature(signature: &str) -> (&str, Vec<&str>, RangeInclusive<usiz
 
 /// Rhai moves the position of an uncatchable error outwards, so the line of an unknown step is fixed here.
 fn raise(error: Error, context: &NativeCallContext) -> Raised {
-    match Task::current().filter(|_| error.class == Class::Unknown) {
+    match Task::current().filter(|_| error.is(Stop::Unknown)) {
         Some(task) => task.halt(error, context.call_position()).into(),
         None => error.into(),
     }
@@ -122,8 +141,9 @@ impl<T: FromScript> Parameter for T {
         if value.is::<Unknown>() {
             return Err(Unknown::used());
         }
-        T::from_script(value, call.context)
-            .map_err(|error| error.within(format!("{}: {name}", call.context.fn_name())))
+        T::from_script(value, call.context).map_err(|error| {
+            error.blamed_on(Blame::Script).within(format!("{}: {name}", call.context.fn_name()))
+        })
     }
 }
 
@@ -131,20 +151,20 @@ impl Parameter for Task {
     fn take(call: &mut Call) -> Result<Self> {
         let name = call.context.fn_name();
         let task = Task::current().ok_or_else(|| {
-            Error::harness(format!("{name} belongs inside a task: the top level only declares"))
+            Error::script(format!("{name} belongs inside a task: the top level only declares"))
         })?;
         // A clean-up that is deferred just as the run is cancelled must still be taken.
         if name != "defer" {
             task.may_go_on()?;
         }
-        Ok(task)
+        Ok(call.acting.insert(task).clone())
     }
 }
 
 impl Parameter for Declaring {
     fn take(call: &mut Call) -> Result<Self> {
         Declaring::current().ok_or_else(|| {
-            Error::harness(format!("{} belongs at the top level, not inside a task", call.context.fn_name()))
+            Error::script(format!("{} belongs at the top level, not inside a task", call.context.fn_name()))
         })
     }
 }
@@ -163,8 +183,11 @@ macro_rules! bindings_with {
             R: IntoScript,
             $($parameter: Parameter,)*
         {
-            fn invoke(&self, _call: &mut Call) -> Result<Dynamic> {
-                self($($parameter::take(_call)?),*).map(IntoScript::into_script)
+            #[allow(non_snake_case, reason = "each value is named as its type")]
+            fn invoke(&self, call: &mut Call) -> Result<Dynamic> {
+                $(let $parameter = <$parameter as Parameter>::take(call)?;)*
+                call.begin();
+                self($($parameter),*).map(IntoScript::into_script)
             }
         }
     };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rhai::{Array, Dynamic, Engine, EvalAltResult, FnPtr, Map, NativeCallContext, Position};
 
 use super::source::Sources;
-use crate::error::{Class, Error, Result, bail};
+use crate::error::{Error, Exit, Result};
 
 /// Only a closure that captures itself goes deeper.
 const MAX_CAPTURE_DEPTH: usize = 200;
@@ -57,7 +57,9 @@ fn detach(function: &FnPtr, depth: usize) -> Result<FnPtr> {
 /// A captured variable sits behind a lock that a method call holds until it returns, so threads must not share one.
 pub fn deep_copy(value: &Dynamic, depth: usize) -> Result<Dynamic> {
     if depth > MAX_CAPTURE_DEPTH {
-        bail!("a closure that captures itself cannot be handed to another thread: make it a `fn`");
+        return Err(Error::script(
+            "a closure that captures itself cannot be handed to another thread: make it a `fn`",
+        ));
     }
     let value = value.flatten_clone();
     Ok(if value.is_fnptr() {
@@ -75,11 +77,9 @@ pub fn deep_copy(value: &Dynamic, depth: usize) -> Result<Dynamic> {
 
 impl From<Error> for Raised {
     fn from(error: Error) -> Self {
-        Box::new(match error.class {
+        Box::new(match error.exit {
             // `catch` does not see these.
-            Class::Cancelled | Class::Unknown => {
-                EvalAltResult::ErrorTerminated(Dynamic::from(error), Position::NONE)
-            }
+            Exit::Stop(_) => EvalAltResult::ErrorTerminated(Dynamic::from(error), Position::NONE),
             _ => EvalAltResult::ErrorRuntime(Dynamic::from(error), Position::NONE),
         })
     }
@@ -102,16 +102,26 @@ impl Interpreter {
         let position = raised.take_position();
         let mut error = match raised {
             EvalAltResult::ErrorRuntime(value, _) | EvalAltResult::ErrorTerminated(value, _) => {
-                value.try_cast_result().unwrap_or_else(Error::harness)
+                value.try_cast_result().unwrap_or_else(thrown)
             }
-            other => Error::harness(describe(&other)),
+            other => Error::script(describe(&other)),
         };
         let callers =
             callers.iter().rev().take(CALLERS_SHOWN).filter_map(|caller| self.sources.place(*caller));
         let snippet = error.trace.take().or_else(|| self.sources.snippet(position));
-        error.trace = snippet
-            .map(|snippet| callers.fold(snippet, |trace, caller| format!("{trace}\ncalled from {caller}")));
+        error.trace = snippet.map(|snippet| match snippet.is_empty() {
+            true => snippet,
+            false => callers.fold(snippet, |trace, caller| format!("{trace}\ncalled from {caller}")),
+        });
         error
+    }
+}
+
+/// `catch` gets an error of Rhai's own as a map, and may throw that on.
+fn thrown(value: Dynamic) -> Error {
+    match value.as_map_ref().ok().filter(|map| map.contains_key("error") && map.contains_key("line")) {
+        Some(map) => Error::script(map.get("message").unwrap_or(&value)),
+        None => Error::harness(&value),
     }
 }
 

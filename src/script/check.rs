@@ -192,22 +192,29 @@ fn closure_fields(sources: &Sources) -> BTreeSet<String> {
 }
 
 fn each_call(ast: &AST, visit: &mut dyn FnMut(Call)) {
-    ast.walk(&mut |path| visit_node(path, visit));
-}
-
-fn visit_node(path: &[ASTNode], visit: &mut dyn FnMut(Call)) -> bool {
-    match path.last() {
-        Some(ASTNode::Stmt(Stmt::FnCall(call, position)) | ASTNode::Expr(Expr::FnCall(call, position))) => {
+    walk(ast, &mut |node| match node {
+        ASTNode::Stmt(Stmt::FnCall(call, position)) | ASTNode::Expr(Expr::FnCall(call, position)) => {
             visit(Call { call, is_method: false, position: *position });
         }
-        Some(ASTNode::Expr(Expr::MethodCall(call, position))) => {
+        ASTNode::Expr(Expr::MethodCall(call, position)) => {
             visit(Call { call, is_method: true, position: *position })
         }
+        _ => {}
+    });
+}
+
+pub fn walk(ast: &AST, visit: &mut dyn FnMut(&ASTNode)) {
+    ast.walk(&mut |path| visit_last(path, visit));
+}
+
+fn visit_last(path: &[ASTNode], visit: &mut dyn FnMut(&ASTNode)) -> bool {
+    match path.last() {
         // Rhai's own walk does not go into the value of a `break`.
         Some(ASTNode::Stmt(Stmt::BreakLoop(Some(value), ..))) => {
-            value.walk(&mut Vec::new(), &mut |path| visit_node(path, visit));
+            value.walk(&mut Vec::new(), &mut |path| visit_last(path, visit));
         }
-        _ => {}
+        Some(node) => visit(node),
+        None => {}
     }
     true
 }

@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rhai::Position;
 
 use super::Inputs;
 use super::callback::{Callback, Interpreter};
 use super::settings::Settings;
-use crate::cluster::KindName;
-use crate::error::{Error, Result};
+use crate::cluster::{Inventory, KindName};
+use crate::error::{Blame, Result};
 use crate::manifest::Overlays;
 use crate::run::TaskSpec;
 use crate::soak;
@@ -34,6 +35,7 @@ pub struct Declarations {
     pub rules: Vec<(KindName, Callback)>,
     pub wanted: Wanted,
     pub is_exclusive: bool,
+    pub inventory: Option<Arc<Inventory>>,
     pub soak_rules: Option<soak::Rules>,
     pub overlays: Overlays,
     flags: Flags,
@@ -66,6 +68,7 @@ pub fn evaluate(
         rules,
         wanted,
         is_exclusive: false,
+        inventory: None,
         soak_rules: None,
         overlays,
         flags,
@@ -78,7 +81,6 @@ pub fn evaluate(
     if let Some(refusal) = declarations.settings.refusal.take() {
         return Err(refusal);
     }
-    evaluated
-        .map_err(|raised| Error { class: crate::error::Class::Harness, ..interpreter.explain(*raised) })?;
+    evaluated.map_err(|raised| interpreter.explain(*raised).blamed_on(Blame::Script))?;
     Ok(declarations)
 }

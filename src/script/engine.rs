@@ -6,9 +6,9 @@ use std::io::Write;
 use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
 
 use super::api::Api;
-use super::bindings;
 use super::callback::Raised;
 use super::task::{Task, Unknown};
+use super::{bindings, memory, ordering};
 use crate::error::Error;
 use crate::event::{Kind, secrets};
 use crate::text;
@@ -32,12 +32,17 @@ pub fn new() -> Engine {
         // What it would run escapes the static check.
         .disable_symbol("eval");
     engine.on_progress(|operations| {
+        if let Err(error) = memory::has_room_for(0) {
+            return Some(Dynamic::from(error));
+        }
         let task = operations.is_multiple_of(STOP_CHECK_INTERVAL).then(Task::current)??;
         task.may_go_on().err().map(Dynamic::from)
     });
     engine.on_print(|text| show(Kind::Output { text: text.into() }, text));
     engine.on_debug(|text, _, _| show(Kind::Note { text: text.into() }, text));
     refuse_meaningless_comparisons(&mut engine);
+    ordering::register(&mut engine);
+    memory::guard_large_steps(&mut engine);
 
     let mut api = Api::default();
     bindings::register(&mut api, &mut engine);
@@ -47,7 +52,10 @@ pub fn new() -> Engine {
 
 fn show(event: Kind, text: &str) {
     match Task::current() {
-        Some(task) if task.may_go_on().is_ok() => task.events().emit(event),
+        Some(task) if task.may_go_on().is_ok() => {
+            task.show_printed();
+            task.events().emit(event);
+        }
         Some(_) => {}
         // The top level runs before there is a run, and for `list` and `check` too.
         None => drop(writeln!(std::io::stderr(), "{}", text::printable(&secrets::redact(text)))),
@@ -72,7 +80,7 @@ fn refuse_meaningless_comparisons(engine: &mut Engine) {
                 engine.register_raw_fn(operator, types, move |context, operands| -> Result<bool, Raised> {
                     let [left, right] =
                         [0, 1].map(|side| context.engine().map_type_name(operands[side].type_name()));
-                    Err(Error::harness(format!("cannot compare: {left} {operator} {right}")).into())
+                    Err(Error::script(format!("cannot compare: {left} {operator} {right}")).into())
                 });
             }
         }

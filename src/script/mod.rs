@@ -4,9 +4,12 @@ mod api;
 mod bindings;
 mod callback;
 mod check;
+mod constants;
 mod convert;
 mod declare;
 mod engine;
+mod memory;
+mod ordering;
 mod settings;
 mod source;
 mod task;
@@ -18,7 +21,7 @@ pub use settings::{Given, Setting};
 pub use source::Origin;
 
 use callback::Interpreter;
-use declare::Declarations;
+use declare::{Declarations, DeclaredTask};
 use source::Sources;
 use task::{Host, Task};
 
@@ -59,6 +62,7 @@ impl Scenario {
     pub fn load(origin: &Origin, inputs: Inputs) -> Result<Self> {
         let mut engine = engine::new();
         let sources = Arc::new(Sources::load(&engine, origin)?);
+        constants::register(&mut engine, sources.clone());
         check::calls(&engine, &sources)?;
         engine.set_module_resolver(source::Resolver::new(sources.clone()));
         let interpreter = Arc::new(Interpreter { engine, sources });
@@ -68,6 +72,30 @@ impl Scenario {
         check::names(&interpreter.sources, &graph, &declared.settings)?;
         declared.settings.refuse_unknown()?;
         Ok(Self { graph, interpreter, declared })
+    }
+
+    /// The steps of a run of these tasks, or of all. One that is named must have something to do.
+    pub fn select(&self, names: &[String]) -> Result<Vec<Step>> {
+        for name in names {
+            if let Some(off) = self.why_idle(self.graph.find(name)?) {
+                let DeclaredTask { spec, position, .. } = &self.declared.tasks[off];
+                let subject = if spec.name == *name { "it".into() } else { format!("{:?}", spec.name) };
+                let message =
+                    format!("the task {name:?} would do nothing: {subject} is switched off by its `when`");
+                return Err(self.interpreter.sources.error_at(*position, message));
+            }
+        }
+        self.graph.select(names)
+    }
+
+    /// The task that is switched off: this one, or the first of a group in which all are.
+    fn why_idle(&self, task: usize) -> Option<usize> {
+        let DeclaredTask { spec, body, .. } = &self.declared.tasks[task];
+        if spec.is_switched_off || body.is_some() {
+            return spec.is_switched_off.then_some(task);
+        }
+        let members = spec.needs.iter().map(|name| self.why_idle(self.graph.find(name).ok()?));
+        members.collect::<Option<Vec<_>>>()?.first().copied()
     }
 
     pub fn settings(&self) -> &[Setting] {
@@ -84,6 +112,10 @@ impl Scenario {
     pub fn soak_catalogue(&self) -> Option<(Vec<soak::Entry>, &soak::Rules)> {
         let on = self.declared.tasks.iter().filter(|task| !task.spec.is_switched_off);
         Some((on.filter_map(|task| task.entry.clone()).collect(), self.declared.soak_rules.as_ref()?))
+    }
+
+    pub fn inventory(&self) -> Option<&str> {
+        self.declared.inventory.as_ref().map(|inventory| inventory.name.as_str())
     }
 
     pub fn target(&self) -> Result<Target> {

@@ -94,7 +94,8 @@ impl Settings {
             .cloned()
             .or_else(|| Some(from_environment()?.to_string_lossy().into()));
         let typed = typed.as_deref().map(str::trim).filter(|typed| limits.keep_empty || !typed.is_empty());
-        typed.filter(|_| limits.secret).into_iter().for_each(secrets::register);
+        let register = if limits.secret { secrets::register } else { secrets::register_urls };
+        typed.into_iter().chain(default.clone().into_string().as_deref()).for_each(register);
         let hide =
             |shown: String| if limits.secret && !shown.is_empty() { secrets::MASK.into() } else { shown };
         let value = match typed.map(|typed| (typed, parse(typed, &default, limits))) {

@@ -9,8 +9,9 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use rhai::{AST, ASTNode, Engine, EvalAltResult, Expr, Module, ModuleResolver, Position, Stmt};
+use rhai::{AST, ASTFlags, ASTNode, Engine, EvalAltResult, Expr, Module, ModuleResolver, Position, Stmt};
 
+use super::constants;
 use crate::error::{Context, Error, Result, bail};
 use crate::event::lock;
 use crate::{bundle, text};
@@ -167,12 +168,31 @@ impl Sources {
         Error { trace: self.snippet(position), ..Error::harness(message) }
     }
 
-    fn locate(&self, position: Position) -> Option<(&Source, usize)> {
+    pub fn locate(&self, position: Position) -> Option<(&Source, usize)> {
         let line = position.line()?;
         self.0
             .iter()
             .rfind(|source| source.lines_above < line)
             .map(|source| (source, line - source.lines_above))
+    }
+
+    fn compile(&self, engine: &Engine, text: &str) -> Result<AST> {
+        let compile = |text: &str| engine.compile(text).map_err(|error| self.error_at(error.1, error.0));
+        let ast = compile(text)?;
+        let uses = constants::uses(&ast);
+        let is_declared = |name: &str| {
+            ast.statements().iter().any(|statement| {
+                matches!(statement, Stmt::Var(variable, flags, _)
+                    if variable.0.name == name && flags.contains(ASTFlags::CONSTANT))
+            })
+        };
+        match uses.iter().find(|(name, _)| !is_declared(name)) {
+            Some((name, position)) => {
+                Err(self.error_at(*position, format!("this file has no constant {name}")))
+            }
+            None if uses.is_empty() => Ok(ast),
+            None => compile(&constants::rewritten(text, &uses)),
+        }
     }
 
     /// `importers` are the sources that led here, to tell a cycle from a module that is imported twice.
@@ -183,10 +203,11 @@ impl Sources {
             bail!("{origin}: a scenario with its modules is limited to {MAX_LINES} lines");
         }
         let shebang = if text.starts_with("#!") { "//" } else { "" };
-        let compiled = engine.compile(format!("{}{shebang}{text}", "\n".repeat(lines_above)));
+        let placed = format!("{}{shebang}{text}", "\n".repeat(lines_above));
         let index = self.0.len();
         self.0.push(Source { origin, text, lines_above, ast: AST::empty(), imports: HashMap::new() });
-        self.0[index].ast = compiled.map_err(|error| self.error_at(error.1, error.0))?;
+        self.0[index].ast = self.compile(engine, &placed)?;
+        self.0[index].ast.set_source(index.to_string());
 
         importers.push(index);
         for (path, alias, position) in imports_of(&self.0[index].ast) {

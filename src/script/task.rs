@@ -11,7 +11,7 @@ use super::Surroundings;
 use super::callback::{Callback, Interpreter};
 use super::declare::Declarations;
 use crate::cluster::Cluster;
-use crate::error::{Class, Error, Result};
+use crate::error::{Error, Result, Stop};
 use crate::event::{Events, Kind, lock};
 use crate::fault::{Ledger, Trial};
 use crate::run::{Graph, Scope};
@@ -44,7 +44,7 @@ impl Unknown {
     pub const TYPE_NAME: &str = "UnknownInAPlan";
 
     pub fn used() -> Error {
-        Error::new(Class::Unknown, "it needs the result of a step that a plan does not take")
+        Error::new(Stop::Unknown, "it needs the result of a step that a plan does not take")
     }
 }
 
@@ -59,11 +59,24 @@ pub struct Task {
     /// Its place in a soak, if it is a fault of one.
     pub turn: Option<Arc<Turn>>,
     halted: Arc<Mutex<Option<Error>>>,
+    /// Each parallel branch has its own, so that a skip cuts no other branch short.
+    skipped: Arc<Mutex<Option<Error>>>,
+    /// A command's last lines. They are shown when the script next acts, so that it can call them secret first.
+    pub printed: Arc<Mutex<Vec<Kind>>>,
 }
 
 impl Task {
     pub fn new(host: Arc<Host>, scope: Scope, index: Option<usize>) -> Self {
-        Self { host, scope, index, trial: None, turn: None, halted: Arc::default() }
+        let (halted, skipped, printed) = Default::default();
+        Self { host, scope, index, trial: None, turn: None, halted, skipped, printed }
+    }
+
+    pub fn branch(&self, scope: Scope) -> Self {
+        Self { scope, skipped: Arc::default(), printed: Arc::default(), ..self.clone() }
+    }
+
+    pub fn show_printed(&self) {
+        std::mem::take(&mut *lock(&self.printed)).into_iter().for_each(|lines| self.events().emit(lines));
     }
 
     pub fn current() -> Option<Self> {
@@ -74,20 +87,25 @@ impl Task {
     pub fn run(&self, body: &Callback, arguments: Vec<Dynamic>) -> Result<Dynamic> {
         let outer = CURRENT.replace(Some(self.clone()));
         let result = body.call(&self.host.interpreter, arguments);
+        if outer.is_none() {
+            self.show_printed();
+        }
         CURRENT.set(outer);
         let result = result.map_err(|raised| self.host.interpreter.explain(*raised));
-        match (lock(&self.halted).clone(), result) {
-            (Some(error), _) => Err(error),
-            (None, Ok(_)) if self.scope.is_cancelled() => Err(Error::cancelled()),
-            (None, Err(error)) if self.is_plan() && error.message.contains(Unknown::TYPE_NAME) => {
+        let result = match result {
+            Err(error) if self.is_plan() && error.message.contains(Unknown::TYPE_NAME) => {
                 Err(Error { trace: error.trace, ..Unknown::used() })
             }
-            (None, result) => result,
+            result => result,
+        };
+        match self.may_go_on() {
+            Ok(()) => result,
+            Err(ended) => Err(result.err().into_iter().fold(ended, Error::or_worse)),
         }
     }
 
     pub fn may_go_on(&self) -> Result<()> {
-        match lock(&self.halted).clone() {
+        match lock(&self.halted).clone().or_else(|| lock(&self.skipped).clone()) {
             Some(error) => Err(error),
             None if self.scope.is_cancelled() => Err(Error::cancelled()),
             None => Ok(()),
@@ -96,8 +114,13 @@ impl Task {
 
     /// Ends the task with `error`, whatever the script does to catch it.
     pub fn halt(&self, error: Error, position: Position) -> Error {
+        // Only a scope is cancelled, and that may be one branch's.
+        if error.is(Stop::Cancelled) {
+            return error;
+        }
         let trace = error.trace.clone().or_else(|| self.host.interpreter.sources.snippet(position));
-        lock(&self.halted).get_or_insert(Error { trace, ..error });
+        let mut ending = lock(if error.is(Stop::Skipped) { &self.skipped } else { &self.halted });
+        *ending = ending.take().into_iter().chain([Error { trace, ..error }]).reduce(Error::or_worse);
         Error::cancelled()
     }
 

@@ -10,7 +10,7 @@ use super::checks;
 use super::lookout::Lookout;
 use super::plan::{Plan, Step};
 use super::turn::{Round, Turn};
-use crate::error::{Context, Error, Result};
+use crate::error::{Blame, Context, Error, Result};
 use crate::event::{Check, Kind, Outcome, Verdict, lock};
 use crate::fault::Watch;
 use crate::run::{STACK_BYTES, Scope};
@@ -164,13 +164,21 @@ impl Play<'_> {
         let round = Round::new(self.watch.clone(), self.options.settle, step.faults.len());
         *lock(&self.soak.round) = Some(round.clone());
         lock(&self.soak.progress).when = format!("during {}", step.describe());
-        let scope = self.scope;
+        let (scope, mistaken) = (&self.scope.child(), &Mutex::new(None));
         std::thread::scope(|threads| {
             step.faults.iter().try_for_each(|fault| {
                 let turn = round.turn(fault);
                 let play = move || {
                     if scope.sleep(Duration::from_secs(fault.delay)).is_ok() {
-                        scope.subtask(&step.task_name(fault), |scope| catalogue.run(scope, turn.clone()));
+                        scope.subtask(&step.task_name(fault), |own| {
+                            let played = catalogue.run(own, turn.clone());
+                            // It may have left its fault in place, and the lab is not to fail for that.
+                            if played.as_ref().is_err_and(|error| error.is(Blame::Script)) {
+                                *lock(mistaken) = Some(step.task_name(fault));
+                                scope.cancel();
+                            }
+                            played
+                        });
                     }
                     turn.finish_acting();
                 };
@@ -178,6 +186,9 @@ impl Play<'_> {
                 thread.spawn_scoped(threads, play).map(drop).context("cannot start a thread")
             })
         })?;
+        if let Some(name) = lock(mistaken).take() {
+            return Err(Error::script(format!("the script of {name} has a mistake, so the soak ends")));
+        }
         let recovery_from = self.watch.edit(|history, _| history.lifted_ms.or(history.injected_ms));
         self.scan();
         // What failed just before the injection belongs to the pause.

@@ -7,9 +7,12 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::plan::PlannedFault;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result};
 use crate::event::{FaultResult, lock};
 use crate::fault::{Expectation, Trial, TrialSpec, Watch};
+
+/// By default a fault ends by itself this long after its hold.
+const OVERTIME: Duration = Duration::from_secs(600);
 
 /// What the faults of a step share.
 pub(super) struct Round {
@@ -74,12 +77,13 @@ impl Turn {
         &self.round.watch
     }
 
-    /// Gives the fault the plan's budget, unless its script has named one.
+    /// Gives the fault the plan's budget and an expiry, unless its script has named them.
     pub fn adapt(&self, mut spec: TrialSpec) -> Result<TrialSpec> {
         if self.has_joined.swap(true, Ordering::Relaxed) {
-            bail!("a fault of a soak calls observe once");
+            return Err(Error::script("a fault of a soak calls observe once"));
         }
         let budget = *spec.expected.max_recovery.get_or_insert(Duration::from_secs(self.fault.recovery));
+        spec.injecting.expiry.get_or_insert(Duration::from_secs(self.fault.hold) + OVERTIME);
         spec.expected.settle = self.round.settle;
         spec.recovery_timeout = spec.recovery_timeout.max(budget + self.round.settle * 2);
         Ok(spec)

@@ -1,9 +1,15 @@
 //! A run's one connection to its target.
 
-use super::Target;
+use std::time::Duration;
+
+use super::{LentKubeconfig, Target};
 use crate::cluster::{Cluster, Endpoint};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{self, Events};
+use crate::process::Command;
+
+/// A container engine that hangs must not hold up the command that would find that out.
+const LOOK_UP: Duration = Duration::from_secs(30);
 
 /// The connection is made on first use: the run may have to create its cluster first.
 pub struct Lab {
@@ -11,6 +17,8 @@ pub struct Lab {
     pub is_plan: bool,
     /// Read once, so that a context which is switched during the run changes nothing.
     endpoint: Option<Result<Endpoint>>,
+    /// That of a cluster which the run may create and delete, once a command has needed it.
+    looked_up: tokio::sync::Mutex<Option<Endpoint>>,
     cluster: tokio::sync::Mutex<Option<Cluster>>,
 }
 
@@ -20,7 +28,7 @@ impl Lab {
             Target::External(_) | Target::Sandbox { is_own: false, .. } => Some(target.endpoint().await),
             _ => None,
         };
-        Self { target, is_plan, endpoint, cluster: Default::default() }
+        Self { target, is_plan, endpoint, looked_up: Default::default(), cluster: Default::default() }
     }
 
     pub fn describe(&self) -> String {
@@ -33,10 +41,20 @@ impl Lab {
     }
 
     pub async fn cluster(&self, events: &Events) -> Result<Cluster> {
+        self.cluster_within(events, Duration::MAX).await
+    }
+
+    /// For an operation whose timeout is to hold for the credential plugin too.
+    pub async fn cluster_within(&self, events: &Events, timeout: Duration) -> Result<Cluster> {
         let mut connected = self.cluster.lock().await;
         let cluster = match &mut *connected {
             Some(cluster) => cluster,
-            none => none.insert(self.connect(events).await?),
+            // The script line that needs the cluster first is not at fault.
+            none => none.insert(
+                self.connect(events, timeout)
+                    .await
+                    .map_err(|error| Error { trace: Some(String::new()), ..error })?,
+            ),
         };
         Ok(cluster.reporting_to(events.clone()))
     }
@@ -45,12 +63,34 @@ impl Lab {
         self.cluster.try_lock().ok()?.clone()
     }
 
+    /// Points a command at this cluster, or at none while there is none.
+    pub async fn lend_to(&self, command: &mut Command, events: &Events) -> LentKubeconfig {
+        let endpoint = match (&self.endpoint, &self.target) {
+            (Some(Ok(endpoint)), _) => Some(endpoint.renewed()),
+            (_, Target::External(_)) => None,
+            _ => self.look_up().await,
+        };
+        LentKubeconfig::new(endpoint.as_ref(), command, events)
+    }
+
+    async fn look_up(&self) -> Option<Endpoint> {
+        if let Some(cluster) = self.connected() {
+            return Some(cluster.endpoint().clone());
+        }
+        let mut known = self.looked_up.lock().await;
+        if known.is_none() {
+            *known = tokio::time::timeout(LOOK_UP, self.target.endpoint()).await.ok().and_then(Result::ok);
+        }
+        known.clone()
+    }
+
     /// For when the cluster has been deleted.
     pub async fn disconnect(&self) {
         self.cluster.lock().await.take();
+        self.looked_up.lock().await.take();
     }
 
-    async fn connect(&self, events: &Events) -> Result<Cluster> {
+    async fn connect(&self, events: &Events, timeout: Duration) -> Result<Cluster> {
         let endpoint = match (&self.endpoint, &self.target) {
             (Some(endpoint), _) => endpoint.clone()?,
             (None, Target::Kind(kind)) if self.is_plan && !kind.exists().await? => {
@@ -65,7 +105,7 @@ impl Lab {
                 endpoint
             }
         };
-        let cluster = endpoint.connect(events.clone()).await?;
+        let cluster = endpoint.connect(events.clone(), timeout).await?;
         Ok(if self.is_plan { cluster.dry_run() } else { cluster })
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod kind;
 mod lab;
+mod lending;
 mod progress;
 pub mod sandbox;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use kind::Kind;
 pub use lab::Lab;
+pub use lending::LentKubeconfig;
 pub use progress::Progress;
 use sandbox::Sandbox;
 
@@ -116,8 +118,7 @@ impl Target {
         }
     }
 
-    /// The file that a local command needs as its `KUBECONFIG`, where that is not the user's own.
-    pub fn kubeconfig_file(&self) -> Option<PathBuf> {
+    fn kubeconfig_file(&self) -> Option<PathBuf> {
         match self {
             Self::Kind(_) => None,
             Self::External(choice) => choice.path.clone(),
@@ -127,14 +128,14 @@ impl Target {
 
     pub async fn endpoint(&self) -> Result<Endpoint> {
         match self {
-            Self::Kind(kind) => Endpoint::parse(&kind.kubeconfig().await?).await,
+            Self::Kind(kind) => Endpoint::parse(&kind.kubeconfig().await?),
             Self::Sandbox { sandbox, .. } if !sandbox.is_up() => {
                 bail!("no sandbox is up: start one with `labrig sandbox up`")
             }
             Self::Sandbox { .. } => {
-                Endpoint::load(&KubeconfigChoice { path: self.kubeconfig_file(), context: None }).await
+                Endpoint::load(&KubeconfigChoice { path: self.kubeconfig_file(), context: None })
             }
-            Self::External(choice) => Endpoint::load(choice).await,
+            Self::External(choice) => Endpoint::load(choice),
         }
     }
 }

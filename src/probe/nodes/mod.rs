@@ -19,6 +19,7 @@ use super::workload::{self, Workloads};
 use crate::cluster::{self, Cluster, KindName, LabelSelector, Subject};
 use crate::error::{Error, Result, bail};
 use crate::event::{Check, Events, Kind, Verdict, secrets};
+use crate::fault::node_image;
 use crate::manifest::{Object, ObjectId};
 use crate::run::Scope;
 use crate::{paths, text};
@@ -139,7 +140,7 @@ impl NodeProbe {
                 "node-probe",
                 number,
                 node,
-                &workload::image_for(node, self.image.as_deref()),
+                &node_image::image_for(node, self.image.as_deref()),
                 self.timeout,
             )
         });
@@ -207,9 +208,8 @@ mod tests {
     }
 
     #[test]
-    fn the_image_is_that_of_the_migration_port_reservation() {
-        let image = workload::image_for(&Object(serde_json::json!({})), None);
-        let (_, digest) = image.split_once('@').unwrap();
-        assert!(bundle::lab_file("metal-stack/migration-ports/kustomization.yaml").contains(digest));
+    fn the_image_is_a_pinned_debian() {
+        let image = node_image::image_for(&Object(serde_json::json!({})), None);
+        assert!(image.starts_with("docker.io/library/debian:") && image.contains("@sha256:"), "{image}");
     }
 }

@@ -16,8 +16,9 @@ use list::Ports;
 use super::variables::{self, Values, Variable};
 use super::workload::{self, Workloads};
 use crate::cluster::{Cluster, DeleteOptions, Goal, LabelSelector, LogOptions, Subject};
-use crate::error::{Class, Error, Result, bail};
+use crate::error::{Blame, Error, Result, Stop, bail};
 use crate::event::{Check, Kind, Verdict};
+use crate::fault::node_image;
 use crate::manifest::Object;
 use crate::readiness::pod::is_serving;
 use crate::run::Scope;
@@ -164,7 +165,7 @@ impl PortCheck {
         pod["metadata"]["labels"]["lab-node-ports/role"] = role.into();
         let mut command = vec!["bash", "-c", RUN_PERL, bundle::probe(&format!("port-{role}.pl"))];
         command.extend(arguments.iter().map(String::as_str));
-        let image = workload::image_for(node, self.image.as_deref());
+        let image = node_image::image_for(node, self.image.as_deref());
         workload::place(&mut pod["spec"], node, &image, &command, lifetime);
         pod
     }
@@ -187,7 +188,7 @@ async fn client_log(cluster: &Cluster, pods: &Workloads, name: &str, timeout: Du
     let client = pods.pod(name)?;
     let succeeded = Goal::Field { path: "status.phase".into(), value: "Succeeded".into() };
     match cluster.wait(&client, &succeeded, timeout).await {
-        Err(error) if error.class == Class::Lab => cluster.events().warn(error.message),
+        Err(error) if error.is(Blame::Lab) => cluster.events().warn(error.message),
         waited => drop(waited?),
     }
     let log = async { cluster.logs(&cluster.get(&client).await?, &LogOptions::default()).await };
@@ -235,5 +236,5 @@ fn pod_name(role: &str, node: &str) -> String {
 
 /// Only a port that is not open is the lab's failure. What keeps the check from running exits 2.
 fn not_the_labs(error: Error, what: &str) -> Error {
-    if error.class == Class::Cancelled { error } else { Error::harness(error.message).within(what) }
+    if error.is(Stop::Cancelled) { error } else { Error::harness(error.message).within(what) }
 }

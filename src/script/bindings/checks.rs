@@ -1,12 +1,17 @@
 //! Checks and the ways to end a task. The host records them, so no `catch` undoes one.
 
+use std::time::Instant;
+
 use rhai::Position;
 
-use crate::error::{Class, Error, Result};
+use super::trying;
+use crate::error::{Blame, Error, Exit, Result, Stop};
 use crate::event::{Check, Kind, Verdict};
 use crate::script::api::Api;
+use crate::script::callback::Callback;
 use crate::script::convert::Shown;
 use crate::script::task::Task;
+use crate::text;
 
 pub fn register(api: &mut Api) {
     api.section("Checks");
@@ -26,19 +31,25 @@ pub fn register(api: &mut Api) {
         },
     );
     api.add(
+        "check(name, work)",
+        "Records whether `work` ends without a failure of the lab, and returns that. An answer of `false`, \
+         `pending(..)` or `failed(..)` fails it too. The task goes on.",
+        check,
+    );
+    api.add(
         "fail(message)",
         "Ends the run: the lab has failed (exit 1).",
         |task: Task, position: Position, Shown(message)| {
             // A plan has not made the changes that the script is judging.
-            let class = if task.is_plan() { Class::Unknown } else { Class::Lab };
-            Err::<(), _>(task.halt(Error::new(class, message), position))
+            let exit = if task.is_plan() { Exit::Stop(Stop::Unknown) } else { Exit::Failure(Blame::Lab) };
+            Err::<(), _>(task.halt(Error::new(exit, message), position))
         },
     );
     api.add(
         "skip(reason)",
         "Ends the task as skipped: it does not apply to this lab.",
         |task: Task, reason: String| {
-            Err::<(), _>(task.halt(Error::new(Class::Skipped, reason), Position::NONE))
+            Err::<(), _>(task.halt(Error::new(Stop::Skipped, reason), Position::NONE))
         },
     );
     api.add(
@@ -53,8 +64,9 @@ pub fn register(api: &mut Api) {
         "inconclusive(message)",
         "Ends the run: nothing can be said about the lab (exit 3).",
         |task: Task, message: String| {
-            let class = if task.is_plan() { Class::Unknown } else { Class::Inconclusive };
-            Err::<(), _>(task.halt(Error::new(class, message), Position::NONE))
+            let exit =
+                if task.is_plan() { Exit::Stop(Stop::Unknown) } else { Exit::Failure(Blame::Inconclusive) };
+            Err::<(), _>(task.halt(Error::new(exit, message), Position::NONE))
         },
     );
 }
@@ -66,6 +78,20 @@ fn expect(task: Task, position: Position, name: String, holds: bool, detail: Opt
     let verdict = if holds { Verdict::Pass } else { Verdict::Fail };
     record(&task, Check { name, verdict, detail });
     Ok(holds)
+}
+
+fn check(task: Task, position: Position, name: String, work: Callback) -> Result<bool> {
+    let began = Instant::now();
+    let failure = match trying::caught(&task, &[Blame::Lab], &work)? {
+        Ok(answer) if answer.as_bool() == Ok(false) => Some("it does not hold".into()),
+        Ok(answer) => {
+            trying::as_status(&answer).filter(|status| !status.is_ready()).map(|status| status.reason)
+        }
+        Err(error) => Some(error.message),
+    };
+    let holds = failure.is_none();
+    let detail = failure.unwrap_or_else(|| format!("after {}", text::duration(began.elapsed())));
+    expect(task, position, name, holds, Some(Shown(detail)))
 }
 
 fn record(task: &Task, check: Check) {

@@ -13,6 +13,7 @@ use crate::event::secrets;
 use crate::manifest::{self, Object, remote};
 use crate::script::api::Api;
 use crate::script::convert::{Data, Shown, from_data};
+use crate::script::memory;
 use crate::text;
 
 pub fn register(api: &mut Api) {
@@ -50,7 +51,10 @@ pub fn register(api: &mut Api) {
     api.add(
         "replaced(text, old, new)",
         "A copy with each `old` replaced.",
-        |text: String, old: String, new: String| Ok(text.replace(&old, &new)),
+        |text: String, old: String, new: String| {
+            memory::has_room_for(text.matches(&old).count().saturating_mul(new.len()) as isize)?;
+            Ok(text.replace(&old, &new))
+        },
     );
     api.add(
         "matches(text, pattern)",

@@ -125,7 +125,7 @@ fn declare(
 fn result(task: Task, name: String) -> Result<Dynamic> {
     let wanted = task.host.graph.find(&name)?;
     if task.index.is_some_and(|own| !task.host.graph.is_before(wanted, own)) {
-        return Err(Error::harness(format!(
+        return Err(Error::script(format!(
             "the task {name:?} may not have ended: put it in this task's needs or after"
         )));
     }

@@ -1,5 +1,7 @@
 //! The faults that a script can inject, and the lab's lock.
 
+pub mod consent;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +10,8 @@ use serde_json::Value;
 
 use super::waits::WaitOptions;
 use crate::cluster::{DEFAULT_TIMEOUT, Selection};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result};
+use crate::event::lock;
 use crate::fault::{Fault, Injection, NodeAction, Trial};
 use crate::manifest::Object;
 use crate::script::api::Api;
@@ -24,6 +27,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<Arc<Injection>>("Injection");
 
     api.section("Faults");
+    consent::register(api);
     api.add("kill_pods(pods)", "Deletes pods with no grace period.", |pods| {
         Ok(Handle(Fault::DeletePods { pods, grace_seconds: Some(0) }))
     });
@@ -32,7 +36,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     });
     api.add(
         "hold_down(pods)",
-        "Kills pods and keeps their successors unscheduled. An operator's apply does not end it.",
+        "Kills pods, waits until their processes have ended, and keeps their successors unscheduled. An \
+         operator's apply does not end it.",
         |pods| Ok(Handle(Fault::HoldDown(pods))),
     );
     api.add(
@@ -75,6 +80,17 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |pods, kind, spec: Value, peers| Ok(Handle(Fault::ChaosMesh { pods, kind, spec, peers })),
     );
     api.add(
+        "check_fault(fault, helper_image)",
+        "Refuses a fault that is out of bounds or that a node lacks the programs for, and injects nothing.",
+        |task: Task, Handle(fault): Handle<Fault>, image: String| {
+            task.unless_planning("check that a fault can be injected", || {
+                let ledger = task.ledger()?;
+                task.with_cluster(async |cluster| fault.check(&cluster, &ledger, &image).await)
+                    .map(rhai::Dynamic::from)
+            })
+        },
+    );
+    api.add(
         "inject(fault)",
         "Inside `observe`: stores the undo, injects one of the faults above, and proves that it landed.",
         |task: Task, Handle(fault): Handle<Fault>| {
@@ -87,8 +103,11 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
      what `act` does. What it creates needs its own undo, as `temporary` and `create` give.",
         |task: Task, what: String, act: Callback, proof: Callback| {
             let trial = trial(&task, "disturb")?;
-            let made = trial.begin_disturbance(what).then(|| task.run(&act, Vec::new())).transpose()?;
-            trial.require_landed(task.run(&proof, Vec::new())?.as_bool() == Ok(true))?;
+            let made = trial.begin_disturbance(what)?.then(|| task.run(&act, Vec::new())).transpose()?;
+            let proven = task.run(&proof, Vec::new())?.as_bool();
+            let mistake =
+                |other| Error::script(format!("the proof of disturb returns true or false, not {other}"));
+            trial.require_landed(proven.map_err(mistake)?)?;
             Ok(made.unwrap_or_default())
         },
     );
@@ -139,6 +158,18 @@ fn on_node(pods: Selection, container: Option<String>, action: NodeAction) -> Re
 }
 
 pub fn trial<'a>(task: &'a Task, function: &str) -> Result<&'a Trial> {
-    let Some(trial) = &task.trial else { bail!("{function} belongs inside the body of observe or conduct") };
-    Ok(trial)
+    let misplaced = || Error::script(format!("{function} belongs inside the body of observe or conduct"));
+    task.trial.as_deref().ok_or_else(misplaced)
+}
+
+/// Every change to the lab that does not go through the API server passes here. Once the run has taken the
+/// lab's lock, it is made only while the run holds it.
+pub fn fenced<T>(task: &Task, change: impl Future<Output = Result<T>>) -> Result<T> {
+    let ledger = lock(&task.host.ledger).clone();
+    match ledger {
+        Some(ledger) => {
+            task.scope.block_on(ledger.cluster.reporting_to(task.events().clone()).fenced(change))
+        }
+        None => task.scope.block_on(change),
+    }
 }

@@ -1,24 +1,22 @@
-//! Parallel work, clean-up, retries and questions.
+//! Parallel work, clean-up and questions.
 
 use std::any::TypeId;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rhai::{Array, Dynamic, Engine};
+use rhai::{Array, Dynamic, Engine, Position};
 use serde::Deserialize;
 
 use super::waits::WaitOptions;
-use crate::error::{Class, Context, Error, Result};
+use crate::error::{Context, Error, Result, Stop};
 use crate::event::lock;
 use crate::run::STACK_BYTES;
 use crate::script::api::Api;
 use crate::script::callback::{Callback, deep_copy};
 use crate::script::convert::{Data, Shown, Span};
 use crate::script::task::{Task, Unknown};
-use crate::text;
 
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(120);
-const PAUSE: Duration = Duration::from_secs(1);
 const THREADS: usize = 64;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
@@ -37,7 +35,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.section("Flow");
     api.add(
         "parallel_map(items, work, options?)",
-        "Calls `work` with each item at once and returns the results in order. A failure cancels the others. \
+        "Calls `work` with each item at once and returns the results in order. A failure cancels the others, and a `skip` takes effect once they have ended. \
          Option: `limit`, 64 threads by default.",
         |task: Task, items: Vec<Dynamic>, work: Callback, Data(options): Data<ParallelOptions>| {
             let calls = items.iter().map(|item| Ok((work.detached()?, vec![deep_copy(item, 0)?])));
@@ -58,20 +56,6 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
          Option: `timeout`, 2 minutes by default.",
         defer,
     );
-    api.add(
-        "retry(work, options?)",
-        "Calls `work` until it raises no error. Options: `attempts` (3), `pause` (1 s).",
-        retry,
-    );
-    api.add(
-        "eventually(what, probe, options?)",
-        "Calls `probe` until it returns neither `false` nor `()`, and returns that. For what no watch can see. \
-         Options: `timeout` (5 minutes), `pause` (1 s).",
-        eventually,
-    );
-    api.add("settled(what, look, is_done, options?)",
-"As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its \
-         result or the time is over, and returns that result.", settled);
     api.replace(
         "sleep(duration)",
         "Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.",
@@ -101,7 +85,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "An error: Rhai's own `exit` would end a task as passed. Use `return` or `fail`.",
         &[],
         |_: Dynamic| {
-            Err::<(), _>(Error::harness(
+            Err::<(), _>(Error::script(
                 "exit is not available: end a task with return, fail, refuse or inconclusive",
             ))
         },
@@ -114,46 +98,40 @@ struct ParallelOptions {
     limit: Option<std::num::NonZeroUsize>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RetryOptions {
-    attempts: Option<u32>,
-    pause: Option<Span>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PollOptions {
-    timeout: Option<Span>,
-    pause: Option<Span>,
-}
-
 fn in_parallel(task: &Task, calls: Vec<(Callback, Vec<Dynamic>)>, limit: usize) -> Result<Dynamic> {
-    let mut branch = task.clone();
-    branch.scope = task.scope.child();
+    let (scope, span) = (task.scope.child(), tracing::Span::current());
     let results = Mutex::new(vec![Dynamic::UNIT; calls.len()]);
-    let (threads, queue, failure) =
-        (limit.min(calls.len()), Mutex::new(calls.into_iter().enumerate()), Mutex::new(None));
+    let (threads, queue) = (limit.min(calls.len()), Mutex::new(calls.into_iter().enumerate()));
+    let (errors, skip) = (Mutex::new(Vec::new()), Mutex::new(None));
     let work = || {
+        let _entered = span.enter();
         while let Some((index, (callback, arguments))) =
-            { lock(&queue).next() }.filter(|_| !branch.scope.is_cancelled())
+            { lock(&queue).next() }.filter(|_| !scope.is_cancelled())
         {
-            match branch.run(&callback, arguments) {
+            match task.branch(scope.clone()).run(&callback, arguments) {
                 Ok(value) => lock(&results)[index] = value,
+                Err(error) if error.is(Stop::Skipped) => _ = lock(&skip).get_or_insert(error),
                 Err(error) => {
-                    lock(&failure).get_or_insert(error);
-                    branch.scope.cancel();
+                    lock(&errors).push(error);
+                    scope.cancel();
                 }
             }
         }
     };
-    std::thread::scope(|scope| {
-        let spawn =
-            |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map(drop);
+    std::thread::scope(|threads_scope| {
+        let spawn = |_| {
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads_scope, work).map(drop)
+        };
         (0..threads).try_for_each(spawn).context("cannot start a thread")
     })?;
-    task.may_go_on()?;
-    lock(&failure).take().map_or_else(|| Ok(Array::from(std::mem::take(&mut *lock(&results))).into()), Err)
+    let ended = task.may_go_on().err().into_iter().chain(std::mem::take(&mut *lock(&errors)));
+    if let Some(error) = ended.reduce(Error::or_worse) {
+        return Err(error);
+    }
+    match lock(&skip).take() {
+        Some(skip) => Err(task.halt(skip, Position::NONE)),
+        None => Ok(Array::from(std::mem::take(&mut *lock(&results))).into()),
+    }
 }
 
 fn defer(task: Task, clean_up: Callback, Data(options): Data<WaitOptions>) -> Result<()> {
@@ -166,95 +144,9 @@ fn defer(task: Task, clean_up: Callback, Data(options): Data<WaitOptions>) -> Re
     Ok(())
 }
 
-fn retry(task: Task, work: Callback, Data(options): Data<RetryOptions>) -> Result<Dynamic> {
-    for _ in 1..options.attempts.unwrap_or(3) {
-        match task.run(&work, Vec::new()) {
-            Err(error) if matches!(error.class, Class::Lab | Class::Harness) => {
-                task.may_go_on()?;
-                task.events().note(format!("trying again after: {}", text::first_line(&error.message)));
-                task.scope.sleep(Span::or(options.pause, PAUSE))?;
-            }
-            result => return result,
-        }
-    }
-    task.run(&work, Vec::new())
-}
-
-fn eventually(
-    task: Task,
-    what: String,
-    probe: Callback,
-    Data(options): Data<PollOptions>,
-) -> Result<Dynamic> {
-    poll(
-        &task,
-        &what,
-        &options,
-        || {
-            let value = task.run(&probe, Vec::new())?;
-            Ok((!value.is_unit() && value.as_bool() != Ok(false)).then_some(value))
-        },
-        || None,
-    )
-}
-
-fn settled(
-    task: Task,
-    what: String,
-    look: Callback,
-    is_done: Callback,
-    Data(options): Data<PollOptions>,
-) -> Result<Dynamic> {
-    let last = std::cell::Cell::new(None);
-    poll(
-        &task,
-        &what,
-        &options,
-        || {
-            // A look that fails leaves nothing older to be judged in its place.
-            last.take();
-            let seen = task.run(&look, Vec::new())?;
-            let is_done = task.run(&is_done, vec![seen.clone()])?.as_bool() == Ok(true);
-            last.set(Some(seen.clone()));
-            Ok(is_done.then_some(seen))
-        },
-        || last.take(),
-    )
-}
-
-/// A failure of the lab means not yet. At the timeout, `fallback` may still give a result.
-fn poll(
-    task: &Task,
-    what: &str,
-    options: &PollOptions,
-    attempt: impl Fn() -> Result<Option<Dynamic>>,
-    fallback: impl FnOnce() -> Option<Dynamic>,
-) -> Result<Dynamic> {
-    let timeout = Span::or(options.timeout, crate::cluster::DEFAULT_TIMEOUT);
-    task.unless_planning(format!("wait for {what}"), || {
-        let (deadline, waiting) = (Instant::now() + timeout, task.events().waiting());
-        loop {
-            let last_seen = match attempt() {
-                Ok(Some(value)) => return Ok(value),
-                Ok(None) => String::new(),
-                Err(error) if error.class == Class::Lab => format!(": {}", error.message),
-                Err(error) => return Err(error),
-            };
-            let Some(left) = deadline.checked_duration_since(Instant::now()) else {
-                let message =
-                    format!("timed out after {} waiting for {what}{last_seen}", text::duration(timeout));
-                return fallback().ok_or_else(|| Error::lab(message));
-            };
-            task.may_go_on()?;
-            waiting.show(format!("{what}{last_seen}"));
-            task.scope.sleep(Span::or(options.pause, PAUSE).min(left))?;
-        }
-    })
-}
-
 fn confirm(task: Task, question: String) -> Result<()> {
     if task.host.surroundings.assumes_yes || task.is_plan() {
         return Ok(());
     }
-    task.scope.confirm(&question).map_err(|error| task.halt(error, rhai::Position::NONE))
+    task.scope.confirm(&question).map_err(|error| task.halt(error, Position::NONE))
 }

@@ -11,21 +11,25 @@ use serde_json::json;
 
 use crate::cluster::DEFAULT_TIMEOUT;
 use crate::error::{Context, Result, bail};
-use crate::event::{Kind, secrets};
-use crate::manifest::remote;
-use crate::process::{self, Command, Running};
+use crate::event::{Kind, lock, secrets, transcript};
+use crate::manifest::{self, remote};
+use crate::process::{self, Command, Output, Running};
 use crate::script::api::Api;
 use crate::script::convert::{Data, Span};
 use crate::script::task::Task;
+use crate::target::LentKubeconfig;
 use crate::{paths, text};
+
+/// A program that prints a secret and ends has done both within this time.
+const HELD_BACK: Duration = Duration::from_millis(500);
 
 pub fn register(api: &mut Api) {
     api.section("The local machine");
     api.add(
         "command(arguments, options?)",
-        "Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, \
-         `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this \
-         long during the clean-up before it is killed.",
+        "Runs an argument list with no shell, and returns as `exec` does. Its `KUBECONFIG` has the run's one \
+         context. Options: `stdin`, `env`, `dir`, `timeout`, `check`, `quiet` (its output is not shown), and `grace`: at a timeout or an \
+         interruption the command gets SIGTERM, and this long during the clean-up before it is killed.",
         command,
     );
     api.add("has_program(name)", "Whether a program is on the `PATH`.", |name: String| {
@@ -97,6 +101,7 @@ struct CommandOptions {
     dir: Option<String>,
     timeout: Option<Span>,
     check: Option<bool>,
+    quiet: bool,
     grace: Option<Span>,
 }
 
@@ -109,26 +114,54 @@ struct WriteOptions {
 fn command(task: Task, arguments: Vec<String>, Data(options): Data<CommandOptions>) -> Result<Dynamic> {
     let program = process::program(&arguments)?.to_string();
     task.unless_planning(format!("run {arguments:?}"), || {
-        let mut environment = options.env;
-        if let Some(kubeconfig) = task.lab().target.kubeconfig_file() {
-            environment.entry("KUBECONFIG".into()).or_insert(kubeconfig.display().to_string());
-        }
         let directory = options.dir.map(|directory| resolve(&task, &directory)).transpose()?;
+        let (environment, stdin) = (options.env, options.stdin);
+        let mut command = Command { arguments, environment, directory, stdin, ..Command::default() };
+        let kubeconfig =
+            task.scope.block_on(async { Ok(task.lab().lend_to(&mut command, task.events()).await) })?;
         task.may_go_on()?;
-        let mut running = Command { arguments, environment, directory, stdin: options.stdin }.start()?;
-        let output = task.scope.block_on(running.finish(Span::or(options.timeout, DEFAULT_TIMEOUT)));
+        let mut running = command.start()?;
+        let timeout = Span::or(options.timeout, DEFAULT_TIMEOUT);
+        let output = match options.quiet {
+            true => task.scope.block_on(running.finish(timeout)),
+            false => finish_aloud(&task, &program, &mut running, timeout),
+        };
         if let (Err(_), Some(Span(grace))) = (&output, options.grace) {
-            let_it_end(&task, &program, running, grace);
+            let_it_end(&task, &program, running, kubeconfig, grace);
         }
         super::pods::checked(output?, options.check, &program)
     })
 }
 
+fn finish_aloud(task: &Task, program: &str, running: &mut Running, timeout: Duration) -> Result<Output> {
+    let lines = running.lines.clone();
+    let printed = |age| {
+        let text = lines.take_older_than(age);
+        (!text.is_empty()).then(|| Kind::Printed { program: program.into(), text })
+    };
+    let show = async {
+        loop {
+            tokio::time::sleep(HELD_BACK / 4).await;
+            printed(HELD_BACK).into_iter().for_each(|event| task.events().emit(event));
+        }
+    };
+    let output = task.scope.block_on(async {
+        tokio::select! { biased; output = running.finish(timeout) => output, never = show => never }
+    });
+    // As `helm template` prints them.
+    for output in output.iter().filter(|output| output.stdout.contains("Secret")) {
+        manifest::parse(&output.stdout, program).ok();
+    }
+    lock(&task.printed).extend(printed(Duration::ZERO));
+    output
+}
+
 /// The wait is a step of the clean-up, so tunnels stay open meanwhile and a second signal ends it.
-fn let_it_end(task: &Task, program: &str, mut running: Running, grace: Duration) {
+fn let_it_end(task: &Task, program: &str, mut running: Running, kubeconfig: LentKubeconfig, grace: Duration) {
     running.signal(Signal::SIGTERM);
     task.scope.defer(format!("let {program} end"), grace, move |scope| {
         let output = scope.block_on(running.finish(Duration::MAX))?;
+        drop(kubeconfig);
         if let Some(line) = output.stdout.lines().last() {
             scope.events.emit(Kind::Note { text: line.into() });
         }
@@ -144,10 +177,14 @@ fn write_file(
 ) -> Result<Dynamic> {
     let is_inside = Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)));
     if !is_inside
-        || name == crate::event::log::FILE_NAME
+        || [crate::event::log::FILE_NAME, transcript::FILE_NAME].contains(&name.as_str())
         || crate::report::FILE_NAMES.contains(&name.as_str())
     {
         bail!("write_file: {name:?} is outside the run directory, or one of labrig's own files");
+    }
+    if options.credential {
+        // They may be what a command has just printed.
+        lock(&task.printed).clear();
     }
     task.unless_planning(format!("write {name}"), || {
         let Some(directory) = &task.host.surroundings.run_directory else {

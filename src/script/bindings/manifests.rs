@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::declarations::with_declarations;
 use super::waits::WaitOptions;
 use crate::cluster::{ApplyOptions, KindName};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::manifest::{self, Kustomize, Object, remote};
 use crate::script::api::Api;
 use crate::script::convert::{Data, FromScript, Handle, Span, from_data};
@@ -35,7 +35,8 @@ pub fn register(api: &mut Api) {
     });
     api.add(
         "checkout_path(path)",
-        "Where a path that is relative to a checkout's root lies on disk.",
+        "Where a path that is relative to a checkout's root lies on disk. Below `deploy/` it may be spelt as in \
+         either layout.",
         |path: String| {
             with_declarations(|declared| {
                 Ok(declared.overlays.checkout_path(path.as_ref())?.display().to_string())
@@ -81,8 +82,8 @@ pub fn register(api: &mut Api) {
         "apply(objects, options?)",
         "Applies server-side and returns the selection to wait on. Options: `force` (true) takes back \
          fields that others changed; `replace` (false) recreates an object whose immutable field differs; \
-         `timeout` (2 minutes) bounds the retries for an unserved kind or an unreachable webhook; \
-         `field_manager`.",
+         `timeout` (2 minutes) bounds all retries, as for an unserved kind or an unreachable webhook; \
+         `field_manager`; `allow_empty` (false) takes an empty array, which is an error otherwise.",
         apply,
     );
     api.add(
@@ -90,6 +91,9 @@ pub fn register(api: &mut Api) {
         "Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. \
          Option: `timeout` (2 minutes).",
         |task: Task, Manifests(objects), Data(options): Data<WaitOptions>| {
+            if objects.is_empty() {
+                return Err(Error::script("there is nothing to dry-run: the array is empty"));
+            }
             task.unless_planning(format!("dry-run {}", crate::cluster::Selection::of(&objects)), || {
                 let patience = Span::or(options.timeout, PATIENCE);
                 task.with_cluster(async |cluster| cluster.rejections(objects, patience).await.map(from_data))
@@ -121,6 +125,8 @@ struct ScriptApplyOptions {
     replace: Option<bool>,
     timeout: Option<Span>,
     field_manager: Option<String>,
+    #[serde(default)]
+    allow_empty: bool,
 }
 
 fn overlay(task: Task, name: String, Data(options): Data<OverlayOptions>) -> Result<Data<Vec<Object>>> {
@@ -174,12 +180,18 @@ fn apply(
     Manifests(objects): Manifests,
     Data(given): Data<ScriptApplyOptions>,
 ) -> Result<Handle<crate::cluster::Selection>> {
+    if objects.is_empty() && !given.allow_empty {
+        return Err(Error::script("there is nothing to apply: if that may be, pass `allow_empty: true`"));
+    }
     let default = ApplyOptions::default();
     let options = ApplyOptions {
         force: given.force.unwrap_or(default.force),
         replace: given.replace.unwrap_or(default.replace),
         patience: Span::or(given.timeout, PATIENCE),
         field_manager: given.field_manager.unwrap_or(default.field_manager),
+        namespace: None,
+        is_step: true,
+        recorder: super::inventory::recorder(&task),
     };
     task.changing(async |cluster| cluster.apply(objects, &options).await).map(Handle)
 }

@@ -5,6 +5,7 @@ mod data;
 mod declarations;
 mod faults;
 mod flow;
+mod inventory;
 mod local;
 mod manifests;
 mod objects;
@@ -15,10 +16,12 @@ mod pods;
 mod probes;
 #[cfg(test)]
 mod reference;
+mod registries;
 mod soaking;
 mod targets;
 mod terminal;
 mod time;
+mod trying;
 mod waits;
 mod watchers;
 
@@ -31,9 +34,12 @@ use super::api::Api;
 pub fn register(api: &mut Api, engine: &mut Engine) {
     declarations::register(api);
     flow::register(api, engine);
+    trying::register(api);
     checks::register(api);
     manifests::register(api);
+    registries::register(api);
     objects::register(api, engine);
+    inventory::register(api);
     waits::register(api, engine);
     pods::register(api, engine);
     terminal::register(api, engine);

@@ -10,6 +10,8 @@ use crate::cluster::{
     DEFAULT_TIMEOUT, DeleteOptions, KindName, LabelSelector, PatchOptions, Scope, Selection, Subject,
 };
 use crate::error::{Result, bail};
+use crate::event::secrets::LAST_APPLIED;
+use crate::manifest::Object;
 use crate::script::api::Api;
 use crate::script::convert::{Data, Handle, Span};
 use crate::script::task::Task;
@@ -24,8 +26,11 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "Selects one object, which need not exist yet. `kind` is as in kubectl; `name` is `name` or \
          `namespace/name`.",
         |kind: String, name: String| {
-            let (namespace, name) = name.split_once('/').unwrap_or(("", &name));
-            Ok(Handle(Selection::from(Subject::named(KindName::parse(&kind), Scope::of(namespace), name))))
+            let (scope, name) = match name.split_once('/') {
+                Some((namespace, name)) => (Scope::In(namespace.into()), name),
+                None => (Scope::Default, name.as_str()),
+            };
+            Ok(Handle(Selection::from(Subject::named(KindName::parse(&kind), scope, name))))
         },
     );
     api.add(
@@ -35,10 +40,20 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |kind: String, Data(filter): Data<Filter>| filter.select(&kind).map(Handle),
     );
     api.add(
-        "list(selection)",
-        "The objects that match now. An unserved kind has none.",
+        "if_served(selection)",
+        "The same selection, for kinds whose CRD may be absent: an unserved kind then has no objects. Without \
+         this it is an error.",
+        |selection: Selection| Ok(Handle(selection.if_served())),
+    );
+    api.add("list(selection)", "The objects that match now.", |task: Task, selection: Selection| {
+        task.with_cluster(async |cluster| cluster.list(&selection).await).map(Data)
+    });
+    api.add(
+        "outlines(selection)",
+        "As `list`, with only each object's `apiVersion`, `kind` and `metadata`. For large ones, such as CRDs.",
         |task: Task, selection: Selection| {
-            task.with_cluster(async |cluster| cluster.list(&selection).await).map(Data)
+            let listed = task.with_cluster(async |cluster| cluster.list(&selection).await)?;
+            Ok(Data(listed.into_iter().map(outline).collect::<Vec<_>>()))
         },
     );
     api.add(
@@ -78,7 +93,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "patch(selection, patch, options?)",
-        "Patches each object. Options: `type` (`merge`, `strategic` or `json`), `subresource`.",
+        "Patches each object. Here and in `label`, `annotate` and `scale`, no match is an error. Options: `type` (`merge`, `strategic` or `json`), `subresource`.",
         |task: Task, selection: Selection, change: Value, Data(options): Data<PatchOptions>| {
             patch(&task, &selection, change, &options)
         },
@@ -114,8 +129,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "delete(selection, options?)",
         "Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux \
          releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: \
-         `timeout`, `wait` (true), `grace_seconds`.",
+         `timeout`, `wait` (true), `grace_seconds`, and `allow_empty`, without which an empty array is an error.",
         |task: Task, selection: Selection, Data(given): Data<ScriptDeleteOptions>| {
+            refuse_empty(&task, &selection, given.allow_empty)?;
             let timeout = Span::or(given.timeout, DEFAULT_TIMEOUT);
             let options = DeleteOptions {
                 wait: given.wait.unwrap_or(true),
@@ -150,6 +166,8 @@ struct ScriptDeleteOptions {
     timeout: Option<Span>,
     wait: Option<bool>,
     grace_seconds: Option<u32>,
+    #[serde(default)]
+    allow_empty: bool,
 }
 
 impl Filter {
@@ -167,6 +185,20 @@ impl Filter {
     }
 }
 
+/// An empty array is all gone whatever the cluster holds. In a plan it may be what an earlier step would fill.
+pub fn refuse_empty(task: &Task, selection: &Selection, is_allowed: bool) -> Result<()> {
+    if selection.0.is_empty() && !is_allowed && !task.is_plan() {
+        bail!("the selection is empty; if that is in order, pass #{{ allow_empty: true }}");
+    }
+    Ok(())
+}
+
+fn outline(mut object: Object) -> Value {
+    let mut metadata = object["metadata"].take();
+    json_patch::merge(&mut metadata, &json!({"managedFields": null, "annotations": {LAST_APPLIED: null}}));
+    json!({"apiVersion": object.api_version(), "kind": object.kind(), "metadata": metadata})
+}
+
 fn scope(namespace: &str) -> Result<Scope> {
     match namespace {
         "" => bail!("the namespace is empty; \"*\" stands for all"),
@@ -180,6 +212,9 @@ fn patch(task: &Task, selection: &Selection, patch: Value, options: &PatchOption
 }
 
 fn sweep(task: Task, groups: Vec<String>, namespace: String) -> Result<Data<Value>> {
+    if groups.is_empty() {
+        bail!("there is nothing to sweep: no API group is named");
+    }
     let is_wanted =
         |group: &str| groups.iter().any(|wanted| group == wanted || group.ends_with(&format!(".{wanted}")));
     let sweep = task.with_cluster(async |cluster| cluster.sweep(&scope(&namespace)?, is_wanted).await)?;

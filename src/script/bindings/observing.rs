@@ -6,9 +6,10 @@ use std::time::Duration;
 use rhai::{Array, Dynamic, Map};
 use serde::Deserialize;
 
+use super::faults::consent;
 use super::watchers::{Watchers, watching};
-use crate::error::{Class, Error, Result, bail};
-use crate::event::{FaultResult, Kind, Sample, Verdict};
+use crate::error::{Blame, Error, Result};
+use crate::event::{FaultResult, Health, Kind, Sample, SignalResult, Verdict};
 use crate::fault::{Expectation, InjectOptions, Trial, TrialSpec, Watch};
 use crate::script::api::Api;
 use crate::script::callback::Callback;
@@ -94,7 +95,8 @@ fn observe(
     }
     with_trial(&task, options.into_spec(name), watchers, |spec, watch| {
         if watch.edit(|history, _| history.series.is_empty()) {
-            bail!("the fault {} has no observer, so nothing could be said about it", spec.name);
+            let lack = format!("the fault {} has no observer, so nothing could be said about it", spec.name);
+            return Err(Error::script(lack));
         }
         let trial = start(&task, spec, watch)?;
         let ended = task.scope.block_on(trial.await_baseline()).and_then(|()| {
@@ -128,7 +130,7 @@ fn observe_in_soak(task: &Task, turn: &Turn, spec: TrialSpec, body: &Callback) -
 }
 
 fn may_recover(acted: &Result<()>) -> bool {
-    acted.as_ref().err().is_none_or(|error| error.class == Class::Inconclusive)
+    acted.as_ref().err().is_none_or(|error| error.is(Blame::Inconclusive))
 }
 
 fn conduct(
@@ -147,7 +149,7 @@ fn conduct(
         })?;
         let own = act(&task, &trial, &body).and_then(|returned| {
             OwnVerdict::deserialize(to_json(returned)?)
-                .map_err(|error| Error::harness(error).within("what the body of conduct returns"))
+                .map_err(|error| Error::script(error).within("what the body of conduct returns"))
         });
         let mut result = FaultResult::unjudged(trial.spec.name.clone(), trial.spec.expected.node.clone());
         result.signals = watch.edit(|history, _| history.signals.clone());
@@ -156,8 +158,19 @@ fn conduct(
             let [outage_ms, recovery_ms] = [outage, recovery].map(|time| Some(time?.0.as_millis() as u64));
             result = FaultResult { verdict, detail, outage_ms, recovery_ms, findings, ..result };
         }
+        if let Some(why) =
+            result.signals.iter().find_map(never_read).filter(|_| result.verdict == Verdict::Pass)
+        {
+            (result.verdict, result.detail) = (Verdict::Inconclusive, why);
+        }
         conclude(&task, &trial, result, failure)
     })
+}
+
+fn never_read(signal: &SignalResult) -> Option<String> {
+    let was_read = signal.readings.iter().any(|reading| reading.health != Health::Unreadable);
+    let last = signal.readings.last().filter(|_| !was_read)?;
+    Some(format!("{} could never be read: {}", signal.name, last.detail))
 }
 
 fn with_trial(
@@ -167,14 +180,17 @@ fn with_trial(
     work: impl FnOnce(TrialSpec, &Arc<Watch>) -> Result<Dynamic>,
 ) -> Result<Dynamic> {
     task.unless_planning(format!("inject the fault {}", spec.name), || {
+        consent::before_faults(task, None)?;
         task.ledger()?;
         watching(task, watchers, |watch| work(spec, watch))
     })
 }
 
 fn start(task: &Task, spec: TrialSpec, watch: &Arc<Watch>) -> Result<Arc<Trial>> {
-    let ledger = task.ledger()?;
-    task.with_cluster(async |cluster| Ok(Arc::new(Trial::start(spec, watch.clone(), cluster, ledger))))
+    let (ledger, target) = (task.ledger()?, task.lab().target.clone());
+    task.with_cluster(async |cluster| {
+        Ok(Arc::new(Trial::start(spec, watch.clone(), cluster, target, ledger)))
+    })
 }
 
 /// After a cancellation nothing is lifted here: the run's clean-up does that from the records.
@@ -190,7 +206,7 @@ fn conclude(task: &Task, trial: &Trial, result: FaultResult, cut_short: Option<E
     task.turn.iter().for_each(|turn| turn.report(&result));
     match cut_short {
         // The fault's own verdict says it all, and other faults may still be run.
-        Some(error) if error.class != Class::Inconclusive || task.may_go_on().is_err() => Err(error),
+        Some(error) if !error.is(Blame::Inconclusive) || task.may_go_on().is_err() => Err(error),
         _ => Ok(for_script(&result)),
     }
 }
@@ -238,7 +254,8 @@ impl ObserveOptions {
                 settle: or_seconds(self.settle, 2),
             },
             injecting: InjectOptions {
-                expiry: or_seconds(self.expires, 600),
+                must_expire: self.expires.is_some(),
+                expiry: self.expires.map(|after| after.0),
                 helper_image,
                 landing: or_seconds(self.landing_timeout, 60),
                 acts: self.inject.unwrap_or(true),

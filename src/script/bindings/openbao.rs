@@ -6,7 +6,8 @@ use rhai::Engine;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::cluster::Selection;
+use super::faults::fenced;
+use crate::cluster::{Cluster, Selection};
 use crate::error::Result;
 use crate::openbao::{self, InitOptions, KeyStore, OpenBao};
 use crate::script::api::Api;
@@ -43,7 +44,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "unseal(bao, keys)",
         "Unseals the server with the stored shares, unless it is unsealed.",
         |task: Task, bao: Server, Data(keys): Data<KeyStore>| {
-            task.changing(async |cluster| own(bao, &task).unseal(&cluster, &keys).await)
+            change(&task, async |cluster| own(bao, &task).unseal(&cluster, &keys).await)
         },
     );
     api.add(
@@ -67,14 +68,14 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "write(bao, path, body)",
         "Writes to a path.",
         |task: Task, bao: Server, path: String, body: Value| {
-            task.changing(async |_| own(bao, &task).write(&path, &body).await)
+            change(&task, async |_| own(bao, &task).write(&path, &body).await)
         },
     );
     api.add(
         "seed(bao, mount, path, values)",
         "Writes a KV version 2 secret unless the path has ever held one, and returns whether it did.",
         |task: Task, bao: Server, mount: String, path: String, values: Value| {
-            task.changing(async |_| own(bao, &task).seed(&mount, &path, &values).await)
+            change(&task, async |_| own(bao, &task).seed(&mount, &path, &values).await)
         },
     );
 }
@@ -102,6 +103,10 @@ fn connect(
         OpenBao::connect(&cluster, &pod, &cluster.get(&client_secret).await?, &options).await
     })
     .map(Handle)
+}
+
+fn change<T>(task: &Task, write: impl AsyncFnOnce(Cluster) -> Result<T>) -> Result<T> {
+    fenced(task, write(task.changing(async |cluster| Ok(cluster))?))
 }
 
 /// The connection may have been opened by another task.

@@ -6,6 +6,7 @@ use rhai::{Dynamic, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::faults::fenced;
 use super::waits::WaitOptions;
 use crate::cluster::DEFAULT_TIMEOUT;
 use crate::error::{Context, Result};
@@ -35,7 +36,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.add(
         "resources(cloud, kind, filter?)",
         "Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, \
-         `agent`, `volume`, `backup` or `volume_service`.",
+         `agent`, `volume`, `snapshot`, `backup` or `volume_service`.",
         |task: Task, Handle(cloud): Connected, Data(kind): Kind, Data(filter): Data<Query>| {
             task.scope.block_on(cloud.list(kind, pairs(filter))).map(Data)
         },
@@ -66,17 +67,20 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "destroy(cloud, kind, id, options?)",
-        "Deletes a resource and waits until it is gone.",
+        "Deletes a resource and waits until it is gone. Options: `timeout`, and `force`, with which an \
+         administrator deletes a server, volume, snapshot or backup in any state.",
         |task: Task,
          Handle(cloud): Connected,
          Data(kind): Kind,
          id: String,
-         Data(options): Data<WaitOptions>| {
-            change(
-                &task,
-                format!("delete the {kind} {id}"),
-                cloud.remove(kind, &id, Span::or(options.timeout, DEFAULT_TIMEOUT), task.events()),
-            )
+         Data(options): Data<DestroyOptions>| {
+            let timeout = Span::or(options.timeout, DEFAULT_TIMEOUT);
+            change(&task, format!("delete the {kind} {id}"), async {
+                match options.force {
+                    true => cloud.remove_by_force(kind, &id, timeout, task.events()).await,
+                    false => cloud.remove(kind, &id, timeout, task.events()).await,
+                }
+            })
         },
     );
     api.add(
@@ -140,6 +144,13 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+struct DestroyOptions {
+    timeout: Option<Span>,
+    force: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct RequestOptions {
     method: Option<String>,
     query: Query,
@@ -162,7 +173,7 @@ fn change<T: serde::Serialize>(
         if task.host.declared.is_exclusive {
             task.ledger()?;
         }
-        task.scope.block_on(call).map(from_data)
+        fenced(task, call).map(from_data)
     })
 }
 

@@ -9,6 +9,7 @@ use rhai::{Dynamic, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::faults::fenced;
 use crate::cluster::{DEFAULT_TIMEOUT, ExecOptions, LogOptions, Selection, Tunnel, TunnelOptions};
 use crate::error::{Context, Error, Result, bail, with_sources};
 use crate::event::{lock, secrets};
@@ -133,33 +134,31 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
     let method: reqwest::Method = method.parse().context(format!("the method {method:?}"))?;
     let step = format!("{method} {url}");
     let is_read = method.is_safe();
-    let send = || {
-        task.scope.block_on(async {
-            let mut client = http_client::builder(&url, Span::or(options.timeout, HTTP_TIMEOUT))?;
-            for authority in reqwest::Certificate::from_pem_bundle(options.ca.unwrap_or_default().as_bytes())
-                .context("ca")?
-            {
-                client = client.add_root_certificate(authority);
+    let send = async {
+        let mut client = http_client::builder(&url, Span::or(options.timeout, HTTP_TIMEOUT))?;
+        for authority in
+            reqwest::Certificate::from_pem_bundle(options.ca.unwrap_or_default().as_bytes()).context("ca")?
+        {
+            client = client.add_root_certificate(authority);
+        }
+        let mut request = match options.via {
+            Some(tunnel) => through(tunnel, client, method, &mut url)?,
+            None => client.build().context("HTTP client")?.request(method, url.clone()),
+        };
+        for (name, value) in &options.headers {
+            if SECRET_HEADERS.iter().any(|part| name.to_lowercase().contains(part)) {
+                value.split_whitespace().last().into_iter().for_each(secrets::register);
             }
-            let mut request = match options.via {
-                Some(tunnel) => through(tunnel, client, method, &mut url)?,
-                None => client.build().context("HTTP client")?.request(method, url.clone()),
-            };
-            for (name, value) in &options.headers {
-                if SECRET_HEADERS.iter().any(|part| name.to_lowercase().contains(part)) {
-                    value.split_whitespace().last().into_iter().for_each(secrets::register);
-                }
-                request = request.header(name, value);
-            }
-            request = match (options.json, options.body) {
-                (Some(json), _) => request.json(&json),
-                (None, Some(body)) => request.body(body),
-                (None, None) => request,
-            };
-            exchange(request).await.map_err(|error| blame(&task, &url, error).within(&step))
-        })
+            request = request.header(name, value);
+        }
+        request = match (options.json, options.body) {
+            (Some(json), _) => request.json(&json),
+            (None, Some(body)) => request.body(body),
+            (None, None) => request,
+        };
+        exchange(request).await.map_err(|error| blame(&task, &url, error).within(&step))
     };
-    if is_read { send() } else { task.unless_planning(&step, send) }
+    if is_read { task.scope.block_on(send) } else { task.unless_planning(&step, || fenced(&task, send)) }
 }
 
 /// Gives `url` the tunnel's port, since a port in a URL wins over the resolver's.

@@ -31,6 +31,9 @@ pub fn register(api: &mut Api) {
          `notes`. `options` is as for `probe_nodes`.",
         probe_ports,
     );
+    api.add("probe_image()", "The pinned Debian image that the probes run on a real node.", || {
+        Ok(crate::fault::node_image::debian_image())
+    });
     api.add(
         "probe_settings(probe)",
         "Declares the `NODE_*` variables of `nodes` or `ports` as settings, so that `--set` takes them and a bad \

@@ -8,6 +8,7 @@ use std::time::Duration;
 use rhai::{Dynamic, Map};
 use serde::Deserialize;
 
+use super::faults::consent;
 use super::watchers::{Watchers, watching};
 use crate::error::{Error, Result, bail};
 use crate::event::{Kind, Outcome};
@@ -144,6 +145,7 @@ fn play_plan(task: Task, watchers: Watchers, Data(options): Data<PlayingOptions>
         settle: Span::or(options.settle, Duration::from_secs(5)),
         baseline_timeout: Span::or(options.baseline_timeout, Duration::from_secs(300)),
     };
+    consent::before_faults(&task, None)?;
     task.ledger()?;
     task.with_cluster(async |cluster| {
         cluster.be_patient();
@@ -166,7 +168,8 @@ impl Catalogue for Task {
         task.turn = Some(turn.clone());
         task.run(&body.detached()?, Vec::new()).map(drop)?;
         if !turn.has_joined() {
-            bail!("the fault {} never called observe, so nothing was judged", turn.fault.name);
+            let lack = format!("the fault {} never called observe, so nothing was judged", turn.fault.name);
+            return Err(Error::script(lack));
         }
         Ok(())
     }

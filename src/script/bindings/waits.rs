@@ -28,6 +28,14 @@ struct ReadyOptions {
     skip_suspended: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct GoneOptions {
+    timeout: Option<Span>,
+    #[serde(default)]
+    allow_empty: bool,
+}
+
 type Options = Data<WaitOptions>;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
@@ -64,7 +72,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.add(
         "wait_until(selection, what, predicate, options?)",
         "Waits until `predicate` holds for every object. It returns a flag or a status. A missing field \
-         means not yet.",
+         means not yet, and so does an answer that rests on a status of an older generation.",
         |task: Task, selection: Selection, what: String, predicate: Callback, options: Options| {
             wait(
                 &task,
@@ -80,7 +88,6 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             "Waits until the objects exist.",
             (|| Goal::Exists) as fn() -> Goal<'static>,
         ),
-        ("wait_gone(selection, options?)", "Waits until no object matches.", || Goal::Gone),
         (
             "wait_rollout(selection, options?)",
             "Waits until a workload is ready and no pod has an old template.",
@@ -94,6 +101,14 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             wait(&task, &selection, &goal(), options)
         });
     }
+    api.add(
+        "wait_gone(selection, options?)",
+        "Waits until no object matches. An empty array is an error, unless `allow_empty` is set.",
+        |task: Task, selection: Selection, Data(GoneOptions { timeout, allow_empty }): Data<GoneOptions>| {
+            super::objects::refuse_empty(&task, &selection, allow_empty)?;
+            wait(&task, &selection, &Goal::Gone, Data(WaitOptions { timeout }))
+        },
+    );
     api.add(
         "wait_successors(selection, old, options?)",
         "Waits until the objects `old` are gone and the selection has as many ready ones.",
@@ -114,8 +129,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     });
     api.add(
         "readiness_rule(kind, rule)",
-        "Declares how a kind is judged, in place of the built-in rule. `rule` gets the object and returns a \
-         flag or a status.",
+        "Declares how a kind is judged, in place of the built-in rule. `kind` is as in kubectl. `rule` gets \
+         the object and returns a flag or a status.",
         |declaring: Declaring, kind: String, rule: Callback| {
             declaring.0.borrow_mut().rules.push((KindName::parse(&kind), rule.detached()?));
             Ok(())
@@ -150,16 +165,25 @@ fn wait_ready(task: Task, selection: Selection, Data(options): Data<ReadyOptions
 
 /// A script's rule replaces that of the kind, and not what holds for every kind.
 fn judge(task: &Task, object: &Object) -> Result<Status> {
-    let Some((_, rule)) =
-        task.host.declared.rules.iter().rfind(|(kind, _)| kind.is(object.group(), object.kind()))
-    else {
-        return Ok(readiness::judge(object));
-    };
+    let Some(rule) = rule_for(task, object)? else { return Ok(readiness::judge(object)) };
     let general = readiness::deleting(object).or_else(|| readiness::suspended(object));
     match general.or_else(|| readiness::condition::caught_up(object).err()) {
         Some(status) => Ok(status),
         None => ask(task, &rule.detached()?, object),
     }
+}
+
+/// The last one declared. Only the cluster knows plurals and short names, so those fit what was read from it.
+fn rule_for<'a>(task: &'a Task, object: &Object) -> Result<Option<&'a Callback>> {
+    for (kind, rule) in task.host.declared.rules.iter().rev() {
+        if kind.is(object.group(), object.kind())
+            || (!object.uid().is_empty()
+                && task.with_cluster(async |cluster| cluster.is_kind_of(kind, object).await)?)
+        {
+            return Ok(Some(rule));
+        }
+    }
+    Ok(None)
 }
 
 fn ask(task: &Task, judge: &Callback, object: &Object) -> Result<Status> {
@@ -169,7 +193,7 @@ fn ask(task: &Task, judge: &Callback, object: &Object) -> Result<Status> {
             Ok(true) => Ok(Status::ready("the script's rule holds")),
             Ok(false) => Ok(Status::pending("the script's rule does not hold")),
             Err(_) => answer.try_cast().ok_or_else(|| {
-                Error::harness("a rule returns true, false, ready(..), pending(..) or failed(..)")
+                Error::script("a rule returns true, false, ready(..), pending(..) or failed(..)")
             }),
         },
         Err(raised) => match raised.unwrap_inner() {

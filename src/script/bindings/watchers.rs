@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::Engine;
+use rhai::{Engine, Position};
 
 use crate::cluster::{Cluster, Selection};
-use crate::error::{Context, Error, Result};
+use crate::error::{Blame, Context, Error, Result};
 use crate::event::{Health, Reading};
 use crate::fault::{Observer, Watch};
 use crate::openstack::{Cloud, ResourceKind};
@@ -70,10 +70,12 @@ pub fn watching<T>(
     let (mut observers, mut signals) = (Vec::new(), Vec::new());
     let watch = Arc::new(task.with_cluster(async |cluster| {
         for Handle(watcher) in watchers {
-            watcher
-                .resolve(&cluster, &mut observers, &mut signals)
-                .await
-                .map_err(|error| Error::inconclusive(error.within("no observer")))?;
+            watcher.resolve(&cluster, &mut observers, &mut signals).await.map_err(|error| {
+                match error.is(Blame::Script) {
+                    true => error,
+                    false => error.within("no observer").blamed_on(Blame::Inconclusive),
+                }
+            })?;
         }
         observers.sort_by(|a, b| a.node().cmp(b.node()));
         Ok(Watch::start(observers, signals.iter().map(|signal| signal.name.clone()).collect(), &cluster))
@@ -84,9 +86,15 @@ pub fn watching<T>(
         let started = signals.iter().enumerate().try_for_each(|(index, signal)| {
             let (read, polling, watch) = (signal.read.detached()?, &polling, &watch);
             let record = move |reading, asked_ms| watch.record(index, reading, asked_ms);
+            let read_until_mistake = move || {
+                if let Err(mistake) = poll(polling, &read, signal.pause, record) {
+                    task.halt(mistake, Position::NONE);
+                    task.scope.cancel();
+                }
+            };
             std::thread::Builder::new()
                 .stack_size(STACK_BYTES)
-                .spawn_scoped(threads, move || poll(polling, &read, signal.pause, record))
+                .spawn_scoped(threads, read_until_mistake)
                 .map(drop)
                 .context("cannot start a thread")
         });
@@ -96,24 +104,33 @@ pub fn watching<T>(
     })
 }
 
-fn poll(task: &Task, read: &Callback, pause: Duration, record: impl Fn(Reading, u64)) {
+/// An API that does not answer is a reading like any other. Only a mistake in the script is an error.
+fn poll(task: &Task, read: &Callback, pause: Duration, record: impl Fn(Reading, u64)) -> Result<()> {
     loop {
         let asked_ms = task.events().elapsed_ms();
-        let (health, detail) =
-            match task.run(read, Vec::new()).map(|answer| (answer.is_unit(), answer.try_cast::<Status>())) {
-                _ if task.may_go_on().is_err() => return,
-                Ok((true, _)) => (Health::NotObserved, String::new()),
-                Ok((_, Some(status))) => {
-                    (if status.is_ready() { Health::Green } else { Health::Red }, status.reason)
-                }
-                Ok(_) => (Health::Unreadable, "a signal returns ready(..), pending(..) or ()".into()),
-                Err(error) => (Health::Unreadable, text::first_line(&error.message).into()),
-            };
-        record(Reading { health, detail }, asked_ms);
+        let reading = match read_once(task, read) {
+            Err(mistake) if mistake.is(Blame::Script) => return Err(mistake),
+            _ if task.may_go_on().is_err() => return Ok(()),
+            Ok(reading) => reading,
+            Err(error) => {
+                Reading { health: Health::Unreadable, detail: text::first_line(&error.message).into() }
+            }
+        };
+        record(reading, asked_ms);
         if task.scope.sleep(pause).is_err() {
-            return;
+            return Ok(());
         }
     }
+}
+
+fn read_once(task: &Task, read: &Callback) -> Result<Reading> {
+    let answer = task.run(read, Vec::new())?;
+    if answer.is_unit() {
+        return Ok(Reading { health: Health::NotObserved, detail: String::new() });
+    }
+    let status: Status =
+        answer.try_cast().ok_or_else(|| Error::script("a signal returns ready(..), pending(..) or ()"))?;
+    Ok(Reading { health: if status.is_ready() { Health::Green } else { Health::Red }, detail: status.reason })
 }
 
 impl Watcher {

@@ -16,7 +16,7 @@ impl Image {
 }
 
 fn needs_linux<T>() -> Result<T> {
-    Err(Error::harness("the sandbox needs Linux"))
+    Err(Error::harness("the sandbox needs Linux\nrun it in a virtual machine with Debian or Ubuntu"))
 }
 
 pub fn can_run_nodes() -> Result<()> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, Mount};
+use super::systemd::{self, ScopeHolder};
 use super::wait;
 use crate::error::{Context, Error, Result, bail};
 
@@ -17,13 +18,26 @@ const PREFIX: &str = "labrig-";
 const V1_CONTROLLERS: [&str; 7] = ["cpu", "cpuacct", "cpuset", "devices", "freezer", "pids", "blkio"];
 /// With the default, all nodes together would get the share of one busy process next to them.
 const V1_CPU_SHARES: &str = "8192";
+/// In a scope, the cgroup of the supervisor and its servers.
+const SERVERS: &str = "servers";
 const REMOVE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cgroups {
-    V1 { hierarchies: Vec<Hierarchy>, callers_memory: PathBuf },
-    V2 { dir: PathBuf },
+    V1 {
+        hierarchies: Vec<Hierarchy>,
+        callers_memory: PathBuf,
+    },
+    /// Below the caller's, whose limits still apply. Unless that is the top, the kernel hands no controller
+    /// down from it, and nodes do without.
+    V2 {
+        dir: PathBuf,
+    },
+    /// A v2 cgroup that systemd delegates, and removes once it is empty.
+    Scope {
+        dir: PathBuf,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,14 +52,21 @@ impl Cgroups {
     /// Chooses unused paths and makes nothing, so that they can be recorded first.
     pub fn choose() -> Result<Self> {
         let name = format!("{PREFIX}{}", hex::encode(rand::random::<[u8; 6]>()));
-        Self::locate(&files::mounts()?, &files::read("/proc/self/cgroup")?, &name)
+        let memberships = files::read("/proc/self/cgroup")?;
+        Self::locate(&files::mounts()?, &memberships, systemd::root_cgroup().as_deref(), &name)
     }
 
-    fn locate(mounts: &[Mount], memberships: &str, name: &str) -> Result<Self> {
+    fn locate(mounts: &[Mount], memberships: &str, systemd_root: Option<&str>, name: &str) -> Result<Self> {
         let top = mounts.iter().rfind(|mount| mount.point == Path::new(MOUNT_POINT));
-        if top.is_some_and(|mount| mount.kind == "cgroup2") {
-            // Not below the caller's: a v2 cgroup that has processes cannot hand controllers down.
-            return Ok(Self::V2 { dir: Path::new(MOUNT_POINT).join(name) });
+        if let Some(top) = top.filter(|mount| mount.kind == "cgroup2") {
+            let callers = memberships.lines().find_map(|line| line.strip_prefix("0::"));
+            let Some(parent) = systemd_root.or(callers).and_then(|cgroup| directory(top, cgroup)) else {
+                bail!("{MOUNT_POINT} does not hold this process's cgroup");
+            };
+            return Ok(match systemd_root {
+                Some(_) => Self::Scope { dir: parent.join(systemd::SLICE).join(format!("{name}.scope")) },
+                None => Self::V2 { dir: parent.join(name) },
+            });
         }
         let mut hierarchies = Vec::new();
         let mut callers_memory = None;
@@ -65,21 +86,29 @@ impl Cgroups {
     fn dirs(&self) -> Vec<&Path> {
         match self {
             Self::V1 { hierarchies, .. } => hierarchies.iter().map(|one| one.dir.as_path()).collect(),
-            Self::V2 { dir } => vec![dir],
+            Self::V2 { dir } | Self::Scope { dir } => vec![dir],
         }
     }
 
-    pub fn check_writable(&self) -> Result<()> {
+    pub fn check_available(&self) -> Result<()> {
+        if let Self::Scope { dir } = self {
+            ScopeHolder::start(dir)?;
+        }
         self.dirs().iter().filter_map(|dir| dir.parent()).try_for_each(|parent| {
             nix::unistd::access(parent, nix::unistd::AccessFlags::W_OK).context(parent.display())
         })
     }
 
+    /// The caller moves into a scope, so that the sandbox does not end with the session or unit that started it.
     pub fn create(&self) -> Result<()> {
+        if let Self::Scope { dir } = self {
+            let _holder = ScopeHolder::start(dir)?;
+            self.add_process(SERVERS, std::process::id())?;
+        }
         for dir in self.dirs() {
             self.create_cgroup(dir)?;
             match self {
-                Self::V2 { .. } => delegate_controllers(dir)?,
+                Self::V2 { .. } | Self::Scope { .. } => delegate_controllers(dir)?,
                 Self::V1 { .. } if dir.join("cpu.shares").exists() => {
                     files::write(dir.join("cpu.shares"), V1_CPU_SHARES)?;
                 }
@@ -89,11 +118,11 @@ impl Cgroups {
         Ok(())
     }
 
-    /// Makes a node's cgroups and moves its first process there.
-    pub fn add_node(&self, node: &str, pid: u32) -> Result<()> {
+    /// Makes the child cgroups of this name, and moves their first process there.
+    pub fn add_process(&self, name: &str, pid: u32) -> Result<()> {
         for dir in self.dirs() {
-            self.create_cgroup(&dir.join(node))?;
-            files::write(dir.join(node).join("cgroup.procs"), pid.to_string())?;
+            self.create_cgroup(&dir.join(name))?;
+            files::write(dir.join(name).join("cgroup.procs"), pid.to_string())?;
         }
         Ok(())
     }
@@ -120,6 +149,13 @@ impl Cgroups {
     }
 
     pub fn remove(&self) -> Result<()> {
+        if let Self::Scope { dir } = self {
+            // The supervisor cannot see the end of a scope that it is in.
+            let scope = dir.file_name().unwrap_or_default().to_string_lossy();
+            let is_inside = files::read("/proc/self/cgroup")?.contains(&*scope);
+            let what = format!("systemd to remove {scope}");
+            return wait::until(&what, REMOVE_TIMEOUT, || Ok(is_inside || !dir.exists()));
+        }
         for dir in self.all()? {
             let removing = format!("removing the cgroup {}", dir.display());
             wait::until(&format!("the cgroup {} to empty", dir.display()), REMOVE_TIMEOUT, || {
@@ -159,7 +195,13 @@ fn v1_directory<'a>(mounts: &[Mount], membership: &'a str) -> Option<(&'a str, P
     let first = controllers.split(',').next()?;
     let mount =
         mounts.iter().find(|m| m.kind == "cgroup" && m.options.iter().any(|option| option == first))?;
-    Some((controllers, mount.point.join(Path::new(path).strip_prefix(&mount.root).ok()?)))
+    Some((controllers, directory(mount, path)?))
+}
+
+/// `None` if the mount does not reach the cgroup, as when it is another cgroup namespace's.
+fn directory(mount: &Mount, cgroup: &str) -> Option<PathBuf> {
+    let below = Path::new(cgroup).strip_prefix(&mount.root).ok()?;
+    (!below.starts_with("..")).then(|| mount.point.join(below))
 }
 
 #[cfg(test)]
@@ -167,7 +209,7 @@ mod tests {
     use super::*;
 
     fn locate(mounts: &str, memberships: &str) -> Result<Cgroups> {
-        Cgroups::locate(&files::parse_mounts(mounts.as_bytes()), memberships, "labrig-x")
+        Cgroups::locate(&files::parse_mounts(mounts.as_bytes()), memberships, None, "labrig-x")
     }
 
     #[test]
@@ -187,9 +229,21 @@ mod tests {
     }
 
     #[test]
-    fn a_v2_cgroup_goes_to_the_top() {
-        let found = locate("1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw", "0::/user.slice/a.scope\n");
-        assert_eq!(found, Ok(Cgroups::V2 { dir: "/sys/fs/cgroup/labrig-x".into() }));
+    fn a_v2_cgroup_goes_below_the_callers() {
+        let mounts = "1 0 0:1 /box /sys/fs/cgroup rw - cgroup2 cgroup2 rw";
+        assert_eq!(
+            locate(mounts, "0::/box/job\n"),
+            Ok(Cgroups::V2 { dir: "/sys/fs/cgroup/job/labrig-x".into() })
+        );
+        assert!(locate(mounts, "0::/elsewhere\n").is_err());
+        assert!(locate(&mounts.replace("/box", "/"), "0::/../elsewhere\n").is_err());
+    }
+
+    #[test]
+    fn under_systemd_it_is_a_scope() {
+        let mounts = files::parse_mounts(b"1 0 0:1 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw");
+        let found = Cgroups::locate(&mounts, "0::/user.slice/a.scope\n", Some("/"), "labrig-x");
+        assert_eq!(found, Ok(Cgroups::Scope { dir: "/sys/fs/cgroup/system.slice/labrig-x.scope".into() }));
     }
 
     #[test]

@@ -1,20 +1,15 @@
-//! The command lines of etcd and the Kubernetes servers, and asking the API server how far it is.
+//! The command lines of etcd, the Kubernetes servers and CoreDNS.
 //!
 //! The servers run in the state directory and name their files relative to it, which also keeps etcd's
 //! sockets within the length limit of a socket path.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use k8s_openapi::api::core::v1;
-use reqwest::blocking::{Client, Response};
-
-use super::files;
-use super::node::Node;
-use super::pki::Credentials;
-use super::state::{Plan, State};
-use crate::error::{Context, Result};
+use super::state::{NodePlan, Plan, State};
+use super::{files, network};
+use crate::error::Result;
 
 pub const SERVICE_CIDR: &str = "10.96.0.0/16";
 pub const API_SERVICE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
@@ -118,6 +113,29 @@ impl ControlPlane<'_> {
         self.api_client("kube-scheduler")
     }
 
+    /// It runs beside the API server, so it needs no image, no pod and no kube-proxy.
+    pub fn dns(&self, nodes: &NodePlan) -> Result<Command> {
+        let (address, domain) = (network::DNS_ADDRESS.ip(), network::CLUSTER_DOMAIN);
+        let config = format!(
+            "{domain} in-addr.arpa {{
+                bind {address}
+                errors
+                kubernetes {{
+                    kubeconfig {INTERNAL_KUBECONFIG} labrig-sandbox
+                    pods insecure
+                }}
+            }}
+            . {{
+                bind {address}
+                template ANY ANY {{
+                    rcode NXDOMAIN
+                }}
+            }}"
+        );
+        files::write(self.state.dir().join("Corefile"), config)?;
+        Ok(self.server(&nodes.coredns))
+    }
+
     fn api_client(&self, program: &str) -> Command {
         let mut command = self.server(program);
         command.args(["--kubeconfig", INTERNAL_KUBECONFIG, "--secure-port=0", "--leader-elect=false"]);
@@ -125,59 +143,9 @@ impl ControlPlane<'_> {
         command
     }
 
-    fn server(&self, program: &str) -> Command {
+    fn server(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(self.plan.tools.join(program));
         command.current_dir(self.state.dir()).env_clear().stdin(Stdio::null());
         command
-    }
-}
-
-/// Questions whose answer is "no" for as long as the API server does not respond.
-pub struct Api {
-    client: Client,
-    address: SocketAddr,
-    token: String,
-}
-
-impl Api {
-    pub fn new(address: SocketAddr, credentials: &Credentials) -> Result<Self> {
-        let client = Client::builder()
-            .no_proxy()
-            .tls_built_in_root_certs(false)
-            .add_root_certificate(
-                reqwest::Certificate::from_pem(credentials.ca_pem.as_bytes()).context("CA")?,
-            )
-            .timeout(Duration::from_secs(5))
-            .build()
-            .context("HTTP client")?;
-        Ok(Self { client, address, token: credentials.token.clone() })
-    }
-
-    pub fn is_ready(&self) -> bool {
-        self.get("/readyz").is_some()
-    }
-
-    /// No pod is admitted before the controllers have made the default service account.
-    pub fn admits_pods(&self) -> bool {
-        self.get("/api/v1/namespaces/default/serviceaccounts/default").is_some()
-    }
-
-    /// Whether the node is Ready and has lost the taints that it starts with.
-    pub fn takes_pods(&self, node: Node) -> bool {
-        let object = self.get(&format!("/api/v1/nodes/{node}")).and_then(|response| response.json().ok());
-        let Some(v1::Node { spec: Some(spec), status: Some(status), .. }) = object else { return false };
-        let mut conditions = status.conditions.iter().flatten();
-        conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
-            && spec.taints.is_none_or(|taints| taints.is_empty())
-    }
-
-    pub fn routes_services(&self, node: Node) -> bool {
-        let kube_proxy = self.client.get(format!("http://{}:10256/healthz", node.address()));
-        kube_proxy.send().and_then(Response::error_for_status).is_ok()
-    }
-
-    fn get(&self, path: &str) -> Option<Response> {
-        let request = self.client.get(format!("https://{}{path}", self.address)).bearer_auth(&self.token);
-        request.send().and_then(Response::error_for_status).ok()
     }
 }

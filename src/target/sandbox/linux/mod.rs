@@ -1,10 +1,12 @@
 //! The sandbox's life cycle on Linux. `up` prepares a state directory and starts a supervisor, which
 //! outlives it and is the parent of everything else.
 
+mod api;
 mod cgroups;
 mod conda;
 mod control_plane;
 mod files;
+mod host;
 mod image;
 mod namespaces;
 mod network;
@@ -13,36 +15,26 @@ mod pki;
 mod process;
 mod state;
 mod supervisor;
+mod systemd;
 mod tools;
+mod volumes;
 mod wait;
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::time::Duration;
 
 use super::{Options, Progress};
-use crate::error::{Context, Error, Result, bail};
+use crate::error::{Error, Result, bail};
 use cgroups::Cgroups;
 use node::MAX_NODES;
 use process::Identity;
 use state::{NodePlan, Plan, State};
 
+pub use host::can_run_nodes;
 pub use image::{Image, from_directory as build_image};
 pub use node::run_init as run_node_init;
 pub use supervisor::run as run_supervisor;
 pub use tools::{fetch, install as tools};
-
-const START_TIMEOUT: Duration = Duration::from_secs(300);
-
-pub fn can_run_nodes() -> Result<()> {
-    if !nix::unistd::geteuid().is_root() {
-        bail!("sandbox nodes need root");
-    }
-    which::which("apt-get").context("sandbox nodes need apt-get, as on Debian or Ubuntu")?;
-    namespaces::probe().context("sandbox nodes need to make namespaces and mounts")?;
-    let cgroups = Cgroups::choose().and_then(|cgroups| cgroups.check_writable());
-    cgroups.map_err(|error| error.within("sandbox nodes need to make cgroups"))
-}
 
 pub fn up(state_dir: &Path, options: &Options, progress: &dyn Progress) -> Result<()> {
     let owner = options.owner.map(find_owner).transpose()?;
@@ -61,7 +53,7 @@ pub fn up(state_dir: &Path, options: &Options, progress: &dyn Progress) -> Resul
     }
     start(&state, &plan, progress).map_err(|error| match state.remove() {
         Ok(()) => error,
-        Err(left) => Error::new(error.class, format!("{error}\nclean-up failed too: {left}")),
+        Err(left) => Error::new(error.exit, format!("{error}\nclean-up failed too: {left}")),
     })
 }
 
@@ -75,7 +67,7 @@ pub fn load_image(state_dir: &Path, image: &Image, progress: &dyn Progress) -> R
     progress.step(&format!("loading {}", image.name()));
     plan.each_node().try_for_each(|node| {
         wait::check_cancelled(progress)?;
-        node.load(&state, image)
+        node.load(&state, image, plan.step_timeout)
     })
 }
 
@@ -109,16 +101,18 @@ fn find_owner(pid: u32) -> Result<Identity> {
 
 /// Fills the cache with what the sandbox will run.
 fn prepare(options: &Options, owner: Option<Identity>, progress: &dyn Progress) -> Result<Plan> {
+    let step_timeout = wait::step_timeout()?;
     if options.nodes == 0 {
-        return Ok(Plan::new(options, owner, tools(progress)?, None));
+        return Ok(Plan::new(options, owner, step_timeout, tools(progress)?, None));
     }
     if options.nodes > MAX_NODES {
         bail!("a sandbox has at most {MAX_NODES} nodes");
     }
     can_run_nodes()?;
     let tools = tools(progress)?;
-    let nodes = NodePlan { base: image::base(progress)?, cgroups: Cgroups::choose()? };
-    Ok(Plan::new(options, owner, tools, Some(nodes)))
+    let coredns = tools::install_coredns(progress)?;
+    let nodes = NodePlan { base: image::base(progress)?, cgroups: Cgroups::choose()?, coredns };
+    Ok(Plan::new(options, owner, step_timeout, tools, Some(nodes)))
 }
 
 fn reuse(state: &State, running: &Plan, wanted: &Plan, progress: &dyn Progress) -> Result<()> {
@@ -143,7 +137,7 @@ fn start(state: &State, plan: &Plan, progress: &dyn Progress) -> Result<()> {
         nodes => format!("starting the control plane and {nodes} nodes"),
     });
     let supervisor = supervisor::spawn(state)?;
-    wait::until("the sandbox to start", START_TIMEOUT, || {
+    wait::until("the sandbox to start", plan.step_timeout * 5 / 2, || {
         wait::check_cancelled(progress)?;
         let supervisor_ended = !supervisor.is_running();
         match state.failure() {

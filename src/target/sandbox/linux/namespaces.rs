@@ -18,6 +18,8 @@ use super::process;
 use crate::error::{Context, Result};
 
 const NONE: Option<&CStr> = None;
+pub const SEALED: CloneFlags =
+    CloneFlags::CLONE_NEWNET.union(CloneFlags::CLONE_NEWUTS).union(CloneFlags::CLONE_NEWIPC);
 
 /// Spawns the first process of a new pid namespace. It dies with the calling thread, and takes every
 /// process of the namespace with it.
@@ -47,9 +49,8 @@ fn spawn_in_pid_namespace(command: &mut Command, enter: impl FnOnce() -> nix::Re
 
 /// Gives the process its own network, host name and IPC, and mounts that the machine does not see.
 pub fn sealed(command: &mut Command) -> &mut Command {
-    let flags = CloneFlags::CLONE_NEWNET | CloneFlags::CLONE_NEWUTS | CloneFlags::CLONE_NEWIPC;
     // SAFETY: see the module's comment.
-    unsafe { command.pre_exec(move || Ok(unshare(flags).and_then(|()| unshare_mounts())?)) }
+    unsafe { command.pre_exec(|| Ok(unshare(SEALED).and_then(|()| unshare_mounts())?)) }
 }
 
 /// Gives the process mounts that the machine does not see, a `/proc` of its pid namespace, and
@@ -87,13 +88,7 @@ pub fn without_mount(command: &mut Command, point: &'static CStr) {
     };
 }
 
-/// Tries what a node needs, on a thread whose namespaces end with it.
-pub fn probe() -> nix::Result<()> {
-    let attempt = std::thread::spawn(|| unshare(CloneFlags::CLONE_NEWNET).and_then(|()| unshare_mounts()));
-    attempt.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-fn unshare_mounts() -> nix::Result<()> {
+pub fn unshare_mounts() -> nix::Result<()> {
     unshare(CloneFlags::CLONE_NEWNS)?;
     mount(NONE, c"/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
 }

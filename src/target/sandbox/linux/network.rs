@@ -16,6 +16,8 @@ use crate::error::{Context, Result, bail};
 /// From the range for benchmarks (RFC 2544), which no real network uses.
 pub const GATEWAY: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 pub const API_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(GATEWAY, 6443));
+pub const DNS_ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(GATEWAY, 53));
+pub const CLUSTER_DOMAIN: &str = "cluster.local";
 pub const POD_CIDR: &str = "10.244.0.0/16";
 
 /// Moves this thread, and all that it starts later, to a new network. Returns the address at which the

@@ -33,6 +33,8 @@ pub struct Plan {
     pub nodes: u8,
     pub audit: bool,
     pub owner: Option<Identity>,
+    #[serde(default)]
+    pub step_timeout: Duration,
     pub tools: PathBuf,
     pub for_nodes: Option<NodePlan>,
 }
@@ -41,16 +43,28 @@ pub struct Plan {
 pub struct NodePlan {
     pub base: Image,
     pub cgroups: Cgroups,
+    /// Only the supervisor needs it, so `down` can read a plan without it.
+    #[serde(default)]
+    pub coredns: PathBuf,
 }
 
 impl Plan {
     pub fn new(
         options: &Options,
         owner: Option<Identity>,
+        step_timeout: Duration,
         tools: PathBuf,
         for_nodes: Option<NodePlan>,
     ) -> Self {
-        Self { version: PLAN_VERSION, nodes: options.nodes, audit: options.audit, owner, tools, for_nodes }
+        Self {
+            version: PLAN_VERSION,
+            nodes: options.nodes,
+            audit: options.audit,
+            owner,
+            step_timeout,
+            tools,
+            for_nodes,
+        }
     }
 
     pub fn each_node(&self) -> impl Iterator<Item = Node> + use<> {
@@ -88,6 +102,10 @@ impl State {
 
     pub fn log(&self, process: &str) -> PathBuf {
         self.dir.join(LOGS).join(format!("{process}.log"))
+    }
+
+    pub fn volumes(&self) -> PathBuf {
+        self.dir.join("volumes")
     }
 
     /// `None` if the directory is missing or empty, and an error if it is somebody else's.

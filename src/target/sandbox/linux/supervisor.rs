@@ -9,17 +9,18 @@ use std::time::Duration;
 
 use tokio::net::TcpSocket;
 
-use super::control_plane::{API_SERVICE_ADDRESS, Api, ControlPlane, INTERNAL_KUBECONFIG};
+use super::api::Api;
+use super::control_plane::{API_SERVICE_ADDRESS, ControlPlane, INTERNAL_KUBECONFIG};
 use super::node::Node;
 use super::pki::Credentials;
 use super::process::{self, Identity};
 use super::state::{NodePlan, Plan, State};
+use super::volumes::Provisioner;
 use super::{files, namespaces, network, wait};
 use crate::error::{Context, Result, bail};
 use crate::target::sandbox::Sandbox;
 
 pub const NAME: &str = "supervisor";
-const STEP_TIMEOUT: Duration = Duration::from_secs(120);
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 pub fn spawn(state: &State) -> Result<Identity> {
@@ -62,7 +63,10 @@ impl Supervisor<'_> {
     fn serve(&mut self) -> Result<Infallible> {
         let plan = self.plan;
         let (entrance, address, _reservation) = match &plan.for_nodes {
-            Some(nodes) => (network::seal(&nodes.base.rootfs())?, network::API_ADDRESS, None),
+            Some(nodes) => {
+                nodes.cgroups.create()?;
+                (network::seal(&nodes.base.rootfs())?, network::API_ADDRESS, None)
+            }
             None => {
                 let (reservation, address) = reserve_port().context("reserving a port")?;
                 (address, address, Some(reservation))
@@ -83,7 +87,10 @@ impl Supervisor<'_> {
         self.start("kube-controller-manager", control_plane.controller_manager())?;
         self.start("kube-scheduler", control_plane.scheduler())?;
         if let Some(nodes) = &plan.for_nodes {
+            self.start("coredns", control_plane.dns(nodes)?)?;
+            Provisioner { api: api.clone(), dir: self.state.volumes() }.start()?;
             self.start_nodes(nodes, &api)?;
+            self.wait_for("coredns", || api.resolves_names())?;
         }
         self.wait_for("kube-controller-manager", || api.admits_pods())?;
 
@@ -106,13 +113,12 @@ impl Supervisor<'_> {
     }
 
     fn start_nodes(&mut self, nodes: &NodePlan, api: &Api) -> Result<()> {
-        nodes.cgroups.create()?;
         for node in self.plan.each_node() {
             self.start_node(node, nodes)?;
         }
         for node in self.plan.each_node() {
             self.wait_for(&node.to_string(), || api.takes_pods(node) && api.routes_services(node))?;
-            node.load(self.state, &nodes.base)?;
+            node.load(self.state, &nodes.base, self.plan.step_timeout)?;
         }
         Ok(())
     }
@@ -124,7 +130,7 @@ impl Supervisor<'_> {
         process::log_to(&mut command, &self.state.log(&name))?;
         let mut init = namespaces::spawn_as_init(namespaces::sealed(&mut command))?;
         self.state.record_process(&name, init.id())?;
-        nodes.cgroups.add_node(&name, init.id())?;
+        nodes.cgroups.add_process(&name, init.id())?;
         network::attach(&nodes.base.rootfs(), node, init.id())?;
         process::release(&mut init)?;
         self.children.push((name, init));
@@ -140,9 +146,12 @@ impl Supervisor<'_> {
     }
 
     fn wait_for(&mut self, process: &str, is_ready: impl Fn() -> bool) -> Result<()> {
-        if !wait::within(STEP_TIMEOUT, || self.check().map(|()| is_ready()))? {
+        if !wait::within(self.plan.step_timeout, || self.check().map(|()| is_ready()))? {
             let log = files::tail(&self.state.log(process));
-            bail!("{process} was not ready after {} s\n{log}", STEP_TIMEOUT.as_secs());
+            let seconds = self.plan.step_timeout.as_secs();
+            bail!(
+                "{process} was not ready after {seconds} s; on a slow machine, raise LABRIG_SANDBOX_TIMEOUT\n{log}"
+            );
         }
         Ok(())
     }

@@ -5,11 +5,12 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use nix::sys::statvfs::{FsFlags, statvfs};
 use sha2::{Digest, Sha256};
 
 use super::conda::{self, Package};
 use super::{files, wait};
-use crate::error::{Result, bail};
+use crate::error::{Context, Result, bail};
 use crate::paths;
 use crate::target::sandbox::Progress;
 
@@ -59,18 +60,43 @@ const PACKAGES: [Package; 5] = [
     },
 ];
 
-/// Returns the directory. A complete one is only read, so it may belong to another user.
+const COREDNS: Package = Package {
+    name: "coredns",
+    version: "1.8.4",
+    build: "ha8f183a_0.tar.bz2",
+    sha256: "c08a38880c25d4e5ac2be81f308530d3be55a25b7ee6cbeea67552a449273c7e",
+    megabytes: Some(14),
+    programs: &["coredns"],
+};
+
+/// Returns the directory.
 pub fn install(progress: &dyn Progress) -> Result<PathBuf> {
-    let pins = Sha256::digest(PACKAGES.map(|package| package.sha256).concat());
+    install_together(&PACKAGES, progress)
+}
+
+/// Returns the program, which only a sandbox with nodes needs.
+pub fn install_coredns(progress: &dyn Progress) -> Result<PathBuf> {
+    Ok(install_together(&[COREDNS], progress)?.join(COREDNS.name))
+}
+
+/// A complete directory is only read, so it may belong to another user.
+fn install_together(packages: &[Package], progress: &dyn Progress) -> Result<PathBuf> {
+    let pins = Sha256::digest(packages.iter().map(|package| package.sha256).collect::<String>());
     let dir = paths::cache()?.join("tools").join(hex::encode(&pins[..6]));
     let is_installed = |package: &Package| package.programs.iter().all(|program| dir.join(program).exists());
-    if PACKAGES.iter().all(is_installed) {
+    if packages.iter().all(is_installed) {
         return Ok(dir);
     }
     files::create_dir(&dir)?;
+    if statvfs(&dir).context(dir.display())?.flags().contains(FsFlags::ST_NOEXEC) {
+        bail!(
+            "no program can run from {}, which is mounted noexec: set LABRIG_CACHE to another place",
+            dir.display()
+        );
+    }
     let lock = files::create(&dir.with_extension("lock"))?;
     wait::lock(&lock, "installing the Kubernetes tools", progress)?;
-    for package in PACKAGES.iter().filter(|package| !is_installed(package)) {
+    for package in packages.iter().filter(|package| !is_installed(package)) {
         wait::check_cancelled(progress)?;
         if copy_from_path(package, &dir)? {
             progress.step(&format!("taking {} {} from PATH", package.name, package.version));
@@ -144,7 +170,7 @@ fn version_output(program: &str, path: &Path) -> Option<String> {
 /// Each of the programs ends its first line with its own version.
 fn names_version(output: &str, version: &str) -> bool {
     let word = output.lines().next().and_then(|line| line.split_whitespace().last());
-    word.is_some_and(|word| word.trim_start_matches('v') == version)
+    word.is_some_and(|word| word.trim_start_matches("CoreDNS-").trim_start_matches('v') == version)
 }
 
 #[cfg(test)]
@@ -154,6 +180,7 @@ mod tests {
     #[test]
     fn only_the_exact_version_on_the_first_line_matches() {
         assert!(names_version("etcd Version: 3.4.16\nGo Version: go1.13.15", "3.4.16"));
+        assert!(names_version("CoreDNS-1.8.4\nlinux/amd64, go1.13.15, ", "1.8.4"));
         assert!(names_version("v5.8.1\n", "5.8.1"));
         assert!(!names_version("Kubernetes v1.34.30", "1.34.3"));
         assert!(!names_version("Client Version: v1.34.3-dispatcher", "1.34.3"));

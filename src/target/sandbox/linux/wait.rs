@@ -10,6 +10,18 @@ const INTERVAL: Duration = Duration::from_millis(50);
 /// Long enough for whoever holds the lock to build an image over a slow link.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// For a server or a node to start, and for an image to load.
+pub fn step_timeout() -> Result<Duration> {
+    const VARIABLE: &str = "LABRIG_SANDBOX_TIMEOUT";
+    let Some(text) = std::env::var_os(VARIABLE).filter(|text| !text.is_empty()) else {
+        return Ok(Duration::from_secs(120));
+    };
+    match humantime::parse_duration(&text.to_string_lossy()) {
+        Ok(timeout) if (1..=86_400).contains(&timeout.as_secs()) => Ok(timeout),
+        _ => bail!("{VARIABLE} is {text:?}, not a duration from 1s to 24h, such as 10m"),
+    }
+}
+
 pub fn until(what: &str, timeout: Duration, is_done: impl FnMut() -> Result<bool>) -> Result<()> {
     if !within(timeout, is_done)? {
         bail!("waited {} for {what}", humantime::format_duration(timeout));

@@ -57,7 +57,10 @@ impl Builder<'_> {
         wait::check_cancelled(self.progress)?;
         let download = ["install", "--download-only", "--reinstall", "--no-install-recommends", "--yes"];
         if let Err(error) = apt(&[&download[..], &["mmdebstrap", "debian-archive-keyring"]].concat()) {
-            return updated.and(Err(error));
+            updated?;
+            bail!(
+                "{error}\napt's sources must have mmdebstrap and debian-archive-keyring: on Ubuntu, enable `universe`"
+            );
         }
         for package in files::entries(&cache.join("archives"))? {
             if package.extension().is_some_and(|extension| extension == "deb") {

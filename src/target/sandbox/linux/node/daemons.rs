@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{Node, command};
+use super::{Node, SANDBOX_LABEL, command};
 use crate::error::Result;
 use crate::target::sandbox::platform::cgroups::Cgroups;
 use crate::target::sandbox::platform::state::NodePlan;
@@ -56,6 +56,8 @@ pub fn kubelet(node: Node) -> Result<Command> {
         "kind": "KubeletConfiguration",
         "containerRuntimeEndpoint": format!("unix://{CONTAINERD_SOCKET}"),
         "authentication": { "x509": { "clientCAFile": CA } },
+        "clusterDNS": [network::DNS_ADDRESS.ip()],
+        "clusterDomain": network::CLUSTER_DOMAIN,
         "cgroupDriver": "cgroupfs",
         "cgroupsPerQOS": false,
         "enforceNodeAllocatable": [],
@@ -72,7 +74,7 @@ pub fn kubelet(node: Node) -> Result<Command> {
     install(KUBELET_CONFIG, &config.to_string())?;
     let mut kubelet = command("kubelet");
     kubelet.args(["--config", KUBELET_CONFIG, "--kubeconfig", KUBECONFIG]);
-    kubelet.arg(format!("--node-ip={}", node.address())).arg("--node-labels=labrig.dev/sandbox=true");
+    kubelet.arg(format!("--node-ip={}", node.address())).arg(format!("--node-labels={SANDBOX_LABEL}=true"));
     Ok(kubelet)
 }
 

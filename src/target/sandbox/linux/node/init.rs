@@ -18,7 +18,6 @@ use crate::target::sandbox::platform::control_plane::INTERNAL_KUBECONFIG;
 use crate::target::sandbox::platform::state::State;
 use crate::target::sandbox::platform::{files, network, process, wait};
 
-const CONTAINERD_TIMEOUT: Duration = Duration::from_secs(60);
 /// A kubelet ends at once if containerd is not back yet.
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
 /// A daemon that ends this often within the time is broken, and ends the node.
@@ -38,7 +37,7 @@ pub fn run(state_dir: &Path, number: u8) -> Result<()> {
     let kubeconfig = files::read(state.dir().join(INTERNAL_KUBECONFIG))?;
     let ca = files::read(state.dir().join("ca.crt"))?;
 
-    root::enter(node, node_plan, &plan.tools, &state.dir().join("node-root"))?;
+    root::enter(node, node_plan, &plan.tools, &state)?;
     enter_cgroup_namespace(&node_plan.cgroups)?;
     take_name(node)?;
     network::configure_node(node, plan.each_node())?;
@@ -49,7 +48,7 @@ pub fn run(state_dir: &Path, number: u8) -> Result<()> {
 
     let mut running = Daemons::default();
     running.start(daemons::containerd(node, node_plan)?)?;
-    wait::until("containerd", CONTAINERD_TIMEOUT, || {
+    wait::until("containerd", plan.step_timeout, || {
         running.reap(Some(WaitPidFlag::WNOHANG))?;
         Ok(UnixStream::connect(daemons::CONTAINERD_SOCKET).is_ok())
     })?;
@@ -62,7 +61,7 @@ pub fn run(state_dir: &Path, number: u8) -> Result<()> {
 
 fn enter_cgroup_namespace(cgroups: &Cgroups) -> Result<()> {
     unshare(CloneFlags::CLONE_NEWCGROUP).context("making a cgroup namespace")?;
-    if let Cgroups::V2 { .. } = cgroups {
+    if !matches!(cgroups, Cgroups::V1 { .. }) {
         // Containers get controllers only if the node's top cgroup has no process.
         let top = Path::new(cgroups::MOUNT_POINT);
         files::create_dir(top.join("init"))?;

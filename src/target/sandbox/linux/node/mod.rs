@@ -9,6 +9,7 @@ use std::fmt::{self, Display};
 use std::net::Ipv4Addr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use super::image::{self, Image};
 use super::namespaces;
@@ -19,6 +20,7 @@ pub use init::run as run_init;
 
 /// Far more than a machine that runs a sandbox has memory for, and within the address plan.
 pub const MAX_NODES: u8 = 32;
+pub const SANDBOX_LABEL: &str = "labrig.dev/sandbox";
 /// Where a node sees the cache's images.
 const IMAGE_STORE: &str = "/var/lib/labrig/images";
 
@@ -50,9 +52,15 @@ impl Node {
         Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(u8::MAX))
     }
 
-    pub fn load(self, state: &State, image: &Image) -> Result<()> {
+    pub fn load(self, state: &State, image: &Image, timeout: Duration) -> Result<()> {
         let mut command = command("timeout");
-        command.args(["60", "sh", "-c", include_str!("load-image.sh"), "load-image"]);
+        command.args([
+            &timeout.as_secs().to_string(),
+            "sh",
+            "-c",
+            include_str!("load-image.sh"),
+            "load-image",
+        ]);
         command.args([IMAGE_STORE, &image.key, image.name()]);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
         let loading = format!("loading {} on {self}", image.name());

@@ -11,8 +11,8 @@ use nix::unistd::{chdir, mkfifo, pivot_root};
 use super::{IMAGE_STORE, Node};
 use crate::error::{Context, Result};
 use crate::target::sandbox::platform::cgroups::Cgroups;
-use crate::target::sandbox::platform::files;
-use crate::target::sandbox::platform::state::NodePlan;
+use crate::target::sandbox::platform::state::{NodePlan, State};
+use crate::target::sandbox::platform::{files, volumes};
 
 const NONE: Option<&str> = None;
 
@@ -44,8 +44,9 @@ const KERNEL_SETTINGS: [(&str, &str); 6] = [
     ("kernel/keys/root_maxbytes", "25000000"),
 ];
 
-/// Builds the root on the directory `scratch` and moves into it.
-pub fn enter(node: Node, plan: &NodePlan, tools: &Path, scratch: &Path) -> Result<()> {
+/// Builds the root and moves into it.
+pub fn enter(node: Node, plan: &NodePlan, tools: &Path, state: &State) -> Result<()> {
+    let scratch = &state.dir().join("node-root");
     umask(Mode::from_bits_truncate(0o022));
     mount_new("tmpfs", scratch, "mode=755")?;
     change_dir(scratch)?;
@@ -61,6 +62,9 @@ pub fn enter(node: Node, plan: &NodePlan, tools: &Path, scratch: &Path) -> Resul
     }
     bind_read_only(tools, "usr/local/sbin")?;
     bind_read_only(&plan.base.store, IMAGE_STORE.trim_start_matches('/'))?;
+    let volumes = volumes::ON_NODES.trim_start_matches('/');
+    files::create_dir(volumes)?;
+    bind(&state.volumes(), volumes)?;
     mount_devices()?;
     mount_proc()?;
     mount_sys(node, &plan.cgroups)?;
@@ -106,7 +110,7 @@ fn mount_sys(node: Node, cgroups: &Cgroups) -> Result<()> {
     mount_new("sysfs", "sys", "")?;
     make_read_only("sys")?;
     match cgroups {
-        Cgroups::V2 { dir } => bind(&dir.join(node.to_string()), "sys/fs/cgroup"),
+        Cgroups::V2 { dir } | Cgroups::Scope { dir } => bind(&dir.join(node.to_string()), "sys/fs/cgroup"),
         Cgroups::V1 { hierarchies, callers_memory } => {
             mount_new("tmpfs", "sys/fs/cgroup", "mode=755")?;
             for hierarchy in hierarchies {
