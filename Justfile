@@ -12,10 +12,11 @@ demo:
 test *arguments:
     tests/run {{ arguments }}
 
-# Run the tests with the whole of each matrix, then install labrig both ways
+# Run the tests with the whole of each matrix, then install labrig both ways, then try it on systemd and cgroup v2
 test-full *arguments:
     LABRIG_TEST_FULL=1 tests/run {{ arguments }}
     tests/install
+    tests/cgroup-v2/run
 
 # Give each parser's property test this many inputs, from a new seed
 fuzz cases="20000":

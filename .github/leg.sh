@@ -32,9 +32,6 @@ deploy_kind() {
   for flag in CONTROLPLANE MESSAGING NFS OVN_KERNEL_MODULES CHAOS_MESH DIZZY METRICS_SERVER; do
     export "WITH_$flag=true"
   done
-  # K-ORC's images expire, so no commit can be written down here.
-  KORC_COMMIT=${KORC_COMMIT:-$(git ls-remote https://github.com/k-orc/openstack-resource-controller refs/heads/main | cut -f 1)}
-  export KORC_COMMIT
   within 45m up --target kind --out "$runs/deploy"
   within 50m run chaos-lab --target kind --out "$runs/chaos-lab"
 }

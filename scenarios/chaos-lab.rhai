@@ -31,7 +31,7 @@ guard("render", #{ about: "The target is kind, and the overlay is there" }, || {
 
 guard("deployed", #{ about: "The deploy had the flags that the plane needs, and made no other ControlPlane" }, || {
     let present = #{
-        WITH_CONTROLPLANE: serves("ControlPlane") && serves("OVNCentral"),
+        WITH_CONTROLPLANE: serves("ControlPlane.c5c3.io") && serves("OVNCentral.ovn.openstack.c5c3.io"),
         WITH_MESSAGING: broker().exists(),
         WITH_NFS: object("Service", `${NAMESPACE}/nfs-server`).exists(),
     };

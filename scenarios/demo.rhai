@@ -13,7 +13,7 @@ let has_nodes = obstacle == "";
 
 task("cluster", #{ about: "Start the sandbox, and remove it at the end" }, || {
     if !has_nodes {
-        warn(`${obstacle}. Going on with a control plane alone.`);
+        warn(`going on with a control plane alone: ${obstacle}`);
     }
     defer(|| sandbox_down());
     sandbox_up(if has_nodes { 2 } else { 0 });

@@ -8,7 +8,11 @@ import "deploy/settings";
 // Preflight, which changes nothing.
 import "deploy/preflight";
 import "deploy/cluster_checks";
+import "deploy/overlays";
+import "deploy/pins/preflight";
+import "deploy/components";
 import "deploy/render";
+import "deploy/exposure";
 
 // Step 1: the cluster.
 import "deploy/kind/kernel_modules";
@@ -28,6 +32,7 @@ import "deploy/nfs";
 
 // Step 5: the infrastructure.
 import "deploy/certificates";
+import "deploy/gateway";
 import "deploy/infrastructure";
 
 // Steps 6 and 7: OpenBao.

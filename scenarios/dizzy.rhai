@@ -13,7 +13,6 @@ exclusive();
 
 let is_external = setting("EXTERNAL_CLUSTER", false, "The context is a lab such as metal-stack, and not kind");
 setting("KIND_CLUSTER", "cobaltcore", "The kind cluster", #{ pattern: "[a-z0-9.-]+" });
-setting("DIZZY_GATEWAY_PORT", gateway::PUBLIC_PORT, "The local port of the Gateway's tunnel, which the catalogue must name", #{ min: 0, max: 65535 });
 setting("DIZZY_VOLUME_TIMEOUT", minutes(10), "For the volume to go after the teardown");
 setting("DIZZY_PRESSURE_PROFILE", "", "For pressure: a file of the checkout's tests/load/keystone-pressure, without .yaml", #{ pattern: "[A-Za-z0-9_-]+" });
 setting("DIZZY_COMPARE_BASE", "", "For compare: the run-*.json of one pressure run");
@@ -45,7 +44,7 @@ task("health", #{ after: ["consent"], about: "Step 3: VictoriaMetrics answers th
 task("install", #{ after: ["consent"], about: "Install dizzy, unless DIZZY_BIN names it" }, || load::install_dizzy());
 
 task("access", #{ needs: ["consent"], about: "Open the tunnels, and write clouds.yaml for the length of the run" }, || {
-    load::prepare_access(if is_external { gateway::open(setting("DIZZY_GATEWAY_PORT")) })
+    load::prepare_access(if is_external { load::reach_gateway() })
 });
 
 churn("keystone", ["state", "health"], false, "Step 4: churn Keystone, by default for five minutes");

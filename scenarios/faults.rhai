@@ -2,6 +2,7 @@
 // Needs the sandbox lab, or a lab with hypervisors. `labrig fault list` shows the entries.
 
 import "faults/setup";
+import "faults/preflight";
 import "faults/agent";
 import "faults/chassis";
 import "faults/central";

@@ -3,9 +3,16 @@
 
 import "lib/soak" as soak;
 import "faults";
+import "faults/preflight" as preflight;
 import "faults/signals" as signals;
 
-soak::declare(#{ needs: ["lab"] }, || {
+task("preflight", #{ needs: ["lab"], about: "The nodes can take the faults that were drawn" }, || {
+    if soak_plan().steps.some(|step| step.faults.some(|fault| fault.name == "southbound-partition")) {
+        check_fault(preflight::partition(), result("lab").helper_image);
+    }
+});
+
+soak::declare(#{ needs: ["preflight"] }, || {
     let it = result("lab");
     it.guests + signals::all(it)
 });

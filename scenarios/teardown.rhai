@@ -1,12 +1,13 @@
-// Removes the CobaltCore stack: deletes the kind cluster, or takes the stack off an external
-// cluster in finalizer order and leaves the platform as it was.
+// Removes the CobaltCore stack: deletes the kind cluster, or takes what labrig made off an
+// external cluster, in finalizer order.
 
 import "lib/stack" as stack;
-import "lib/consent" as consent;
-import "teardown/inventory" as inventory;
+import "lib/survey" as survey;
+import "teardown/question" as question;
 import "teardown/kind" as kind;
 import "teardown/openbao" as openbao;
 import "teardown/chaos_mesh" as chaos_mesh;
+import "teardown/servers" as servers;
 import "teardown/hypervisors" as hypervisors;
 import "teardown/control_plane" as control_plane;
 import "teardown/infrastructure" as infrastructure;
@@ -26,9 +27,18 @@ task("registry-cache", #{ after: ["kind"], when: on_kind && purge, about: "Remov
     kind::purge_registry_cache();
 });
 
-guard("inventory", #{ when: !on_kind, about: "The overlays render" }, || inventory::take());
-guard("ownership", #{ when: !on_kind, about: "Nothing of the platform would go" }, || inventory::check_ownership());
-guard("consent", #{ when: !on_kind, about: "The user agrees" }, || consent::ask("Remove the stack and all its data"));
+guard("survey", #{ when: !on_kind, about: "Find what labrig and its operators made" }, || survey::take_for_teardown());
+guard("ownership", #{ when: !on_kind, about: "Nothing of anybody else's would go" }, || survey::refuse_if_strangers(result("survey")));
+guard("consent", #{ when: !on_kind, about: "The user agrees" }, || question::ask(result("survey")));
+
+// What tells that an operator made an object may go before the object does, and the run may be killed between.
+guard("inventory", #{ when: !on_kind, about: "Record what the operators made" }, || {
+    let seen = result("survey");
+    if seen.known.since != () {
+        own(seen.ours, "derived");
+    }
+    seen.known.merged(#{ entries: seen.known.entries.filter(|entry| entry.kind == "ControlPlane") })
+});
 
 // An object goes while the controller that clears its finalizer, and all which that needs, still runs.
 fn step(name, needs, about, body) {
@@ -38,7 +48,11 @@ fn step(name, needs, about, body) {
 step("unseal", [], "Unseal OpenBao, which finalizers need", || openbao::unseal_if_needed());
 step("chaos-mesh", ["unseal"], "Lift every fault, then remove Chaos Mesh", || chaos_mesh::remove());
 step("soak", ["chaos-mesh"], "End the dizzy soak and remove its identity", || dizzy::remove_soak());
-step("servers", ["soak"], "Delete the servers and volumes in OpenStack", || hypervisors::delete_servers());
+step("servers", ["soak"], "Delete the servers and volumes in OpenStack", || {
+    for plane in servers::own_planes(result("inventory")) {
+        servers::delete_all(plane);
+    }
+});
 step("hypervisors", ["servers"], "Remove the compute layer and its node labels", || hypervisors::remove());
 step("control-plane", ["hypervisors"], "Remove orders, ControlPlanes and their children", || control_plane::remove());
 
@@ -54,8 +68,9 @@ step("releases", ["secrets", "gateway", "dizzy", "prometheus"], "Uninstall every
 
 step("claims", ["releases"], "Delete the volume claims", || leftovers::delete_claims());
 step("flux", ["releases"], "Remove Flux", || flux::remove());
-step("namespaces", ["claims", "flux"], "Delete the stack's namespaces", || leftovers::delete_namespaces());
-step("cluster-objects", ["flux"], "Delete the stack's roles and webhooks", || leftovers::delete_cluster_objects());
-step("kube-system", ["namespaces"], "Delete what operators left in kube-system", || leftovers::clean_kube_system());
-step("crds", ["namespaces"], "Delete the stack's CRDs", || leftovers::delete_crds());
-step("recount", ["crds", "cluster-objects", "kube-system"], "Count what is left", || leftovers::recount());
+step("leftovers", ["claims", "flux"], "Find what no controller has removed", || leftovers::find());
+step("namespaces", ["leftovers"], "Delete the stack's namespaces", || leftovers::delete_namespaces());
+step("cluster-objects", ["leftovers"], "Delete the stack's roles and webhooks", || leftovers::delete_cluster_objects());
+step("kube-system", ["namespaces"], "Delete what the stack has in namespaces that stay", || leftovers::clean_other_namespaces());
+step("crds", ["kube-system", "cluster-objects"], "Delete the stack's CRDs", || leftovers::delete_crds());
+step("recount", ["crds"], "Count what is left", || leftovers::recount());

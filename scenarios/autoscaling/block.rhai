@@ -10,7 +10,7 @@ fn horizontal() {
 }
 
 fn control_plane() {
-    object("ControlPlane.c5c3.io", "openstack/controlplane")
+    object("ControlPlane.c5c3.io", "openstack/controlplane").if_served()
 }
 
 // Returns the ControlPlane.
@@ -29,12 +29,10 @@ fn claim(block) {
 
 // Returns why the API server did not take it, or "".
 fn put(block, value) {
-    try {
+    tolerate(|| {
         control_plane().patch(change(block, keyed(block.component, #{ api: keyed(block.field, value) }), "set"));
-    } catch (error) {
-        return error.message;
-    }
-    ""
+        ""
+    }, |error| error.message)
 }
 
 fn remove(block) {

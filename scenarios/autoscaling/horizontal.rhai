@@ -50,8 +50,7 @@ fn end_of_load() {
     }
     let bound = setting("HPA_LOAD") + setting("HPA_LOAD_GRACE");
     let seen = gate("H4: the load Job ends", bound, |state| state.job in ["ready", "failed"]);
-    let output = "";
-    try { output = job().logs(#{ tail: 60 }); } catch (error) { output = `no log: ${error}`; }
+    let output = tolerate(|| job().logs(#{ tail: 60 }), |error| `no log: ${error}`);
     write_file("loadgen.log", output);
     let summary = output.captures("(?m)^(RESULT .*)$").at("0", "no RESULT line");
 

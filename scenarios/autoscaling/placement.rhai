@@ -12,16 +12,16 @@ fn deployment() {
 }
 
 fn rendered_vpa() {
-    object("VerticalPodAutoscaler.autoscaling.k8s.io", "openstack/controlplane-placement")
+    object("VerticalPodAutoscaler.autoscaling.k8s.io", "openstack/controlplane-placement").if_served()
 }
 
 fn hand_vpa() {
-    object("VerticalPodAutoscaler.autoscaling.k8s.io", "openstack/lab-placement-inplace")
+    object("VerticalPodAutoscaler.autoscaling.k8s.io", "openstack/lab-placement-inplace").if_served()
 }
 
 // Every CPU value is in millicores, and 0 where there is none.
 fn state(vpa) {
-    let resource = object("Placement.placement.openstack.c5c3.io", "openstack/controlplane-placement");
+    let resource = object("Placement.placement.openstack.c5c3.io", "openstack/controlplane-placement").if_served();
     let found = vpa.list();
     let advice = found.at("0.status.recommendation.containerRecommendations", []).filter(|one| one.containerName == "placement-api");
     let state = #{

@@ -34,5 +34,5 @@ fn expect_alone() {
 }
 
 private fn vpas(namespace) {
-    objects("VerticalPodAutoscaler.autoscaling.k8s.io", #{ namespace: namespace }).list()
+    objects("VerticalPodAutoscaler.autoscaling.k8s.io", #{ namespace: namespace }).if_served().list()
 }

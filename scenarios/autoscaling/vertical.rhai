@@ -112,16 +112,14 @@ private fn apply_by_hand(trial) {
         resourcePolicy: #{ containerPolicies: [policy] },
     };
     let metadata = #{ namespace: "openstack", name: "lab-placement-inplace" };
-    try {
+    tolerate(|| {
         if placement::hand_vpa().exists() {
             placement::hand_vpa().patch(#{ spec: spec });
         } else {
             temporary(#{ apiVersion: "autoscaling.k8s.io/v1", kind: "VerticalPodAutoscaler", metadata: metadata, spec: spec });
         }
-    } catch (error) {
-        return error.message;
-    }
-    ""
+        ""
+    }, |error| error.message)
 }
 
 private fn operator_follows(log, name, is_set) {

@@ -24,12 +24,7 @@ fn time_requests() {
     let requests = [];
     for count in 0..5 {
         let began = run_time();
-        let answer = "";
-        try {
-            answer = `${gateway::fetch(entrance, gateway::url("keystone", "/v3"), #{}).status}`;
-        } catch (error) {
-            answer = error.message;
-        }
+        let answer = tolerate(|| `${gateway::fetch(entrance, gateway::url("keystone", "/v3"), #{}).status}`, |error| error.message);
         requests.push(#{ ms: (run_time() - began).millis, answer: answer });
     }
     requests

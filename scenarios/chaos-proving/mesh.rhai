@@ -1,6 +1,6 @@
 // What the proving run and the lab's fault runs both ask of Chaos Mesh.
 
-import "../lib/consent" as consent;
+import "../lib/consent";
 
 setting("CHAOS_DAEMON_TIMEOUT", seconds(120), "For chaos-daemon to roll out");
 setting("CHAOS_INJECT_TIMEOUT", seconds(60), "For an experiment to be injected");
@@ -12,22 +12,22 @@ fn ask(action) {
     if context.starts_with("kind-") {
         refuse(`${context} is a kind cluster, and this runbook is for the lab`);
     }
-    if !serves("PodChaos") {
+    if !serves("PodChaos.chaos-mesh.org") {
         refuse("Chaos Mesh is not installed: deploy with WITH_CHAOS_MESH=true");
     }
-    consent::ask(action);
+    ask_before_faults(action);
 }
 
 // The history of step 1.
 fn inspect() {
     let is_rolled_out = true;
-    try {
+    attempt(|| {
         object("DaemonSet", "chaos-mesh/chaos-daemon").wait_rollout(#{ timeout: setting("CHAOS_DAEMON_TIMEOUT") });
-    } catch (error) {
+    }, |error| {
         warn(error.message);
         is_rolled_out = false;
-    }
-    let release = object("HelmRelease", "chaos-mesh/chaos-mesh").list();
+    });
+    let release = object("HelmRelease.helm.toolkit.fluxcd.io", "chaos-mesh/chaos-mesh").if_served().list();
     let pods = objects("Pod", #{ namespace: "chaos-mesh" }).list();
     #{
         chart: release.at("0.status.history.0.chartVersion", ""),
@@ -41,15 +41,15 @@ fn inspect() {
 // Returns its `node` and a `detail`, and an `obstacle` that is empty if both waits held.
 fn await_replacement(pods, before, ready_timeout) {
     let old = before.map(|pod| pod.metadata.uid);
-    try {
+    attempt(|| {
         let options = #{ timeout: setting("CHAOS_REPLACE_TIMEOUT") };
         eventually("a pod with a new UID", || pods.list().some(|pod| pod.metadata.uid !in old), options);
         let fresh = pods.wait_ready(#{ timeout: ready_timeout }).filter(|pod| pod.metadata.uid !in old)[0];
-        return #{ obstacle: "", node: fresh.spec.nodeName, detail: `${fresh.metadata.name} is Ready` };
-    } catch (error) {
+        #{ obstacle: "", node: fresh.spec.nodeName, detail: `${fresh.metadata.name} is Ready` }
+    }, |error| {
         let obstacle = error.message.lines()[0];
-        return #{ obstacle: obstacle, node: "", detail: obstacle };
-    }
+        #{ obstacle: obstacle, node: "", detail: obstacle }
+    })
 }
 
 // How long `delete_it` takes, beside its bound.
@@ -64,11 +64,7 @@ private fn on_node(node, pods) {
     let daemons = here.filter(|pod| pod.at("metadata.ownerReferences.0.name", "") == "chaos-daemon");
     let loader = [];
     for pod in here.filter(|pod| pod.at("metadata.ownerReferences.0.name", "") == "chaos-mesh-modules") {
-        try {
-            loader += pod.logs(#{ container: "load" }).lines();
-        } catch (error) {
-            loader.push(error.message);
-        }
+        loader += tolerate(|| pod.logs(#{ container: "load" }).lines(), |error| [error.message]);
     }
     #{
         name: node.metadata.name,

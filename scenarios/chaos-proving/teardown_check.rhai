@@ -1,6 +1,7 @@
 // Step 6: a fault left active, then the teardown and what it leaves.
 
 import "../lib/consent" as consent;
+import "../lib/survey" as survey;
 import "keystone" as keystone;
 
 setting("PROVING_LABRIG", "labrig", "The program that step 6 runs as `labrig down`");
@@ -21,7 +22,8 @@ fn run() {
     if holder != "" {
         refuse(`the lab is locked by ${holder}: run teardown-check by itself, or labrig recover first if that run was killed`);
     }
-    consent::ask("Remove the stack and all its data");
+    let seen = survey::take_for_teardown();
+    consent::ask_in_person(`Remove ${survey::announce(seen.known, seen.ours)}, with all their data,`);
 
     let experiment = standing_delay();
     defer(|| experiment.delete());

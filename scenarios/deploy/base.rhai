@@ -3,22 +3,30 @@
 import "render" as render;
 import "releases" as releases;
 
-task("base", #{ needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"], about: "Step 3: apply the sources, the releases and the Gateway" }, || {
+task("base", #{ needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"], about: "Step 3: apply the sources and the releases" }, || {
     let base = result("render").base.without("Namespace").without("FluxInstance");
     releases::apply_and_retry(base + render::infrastructure("plain"));
 });
 
 task("releases", #{ needs: ["base"], about: "Step 4: every release of the base is Ready" }, || {
-    // Nothing needs the web console. K-ORC has a task of its own.
-    releases::wait_for(result("render").base.without("HelmRelease", "headlamp").without("Kustomization", "k-orc"));
+    // Nothing needs the web console. K-ORC and the RabbitMQ operators have tasks of their own.
+    let rendered = result("render").base.without("HelmRelease", "headlamp");
+    for name in ["k-orc", "rabbitmq-cluster-operator", "messaging-topology-operator"] {
+        rendered = rendered.without("Kustomization", name);
+    }
+    releases::wait_for(rendered);
 });
 
-task("rabbitmq-operators", #{ needs: ["base"], about: "Step 4: the RabbitMQ operators are Ready, with images pinned by digest" }, || {
-    if result("render").base.only("Kustomization", "rabbitmq-cluster-operator").is_empty() {
+// Their first apply needs cert-manager's webhook, which a Kustomization cannot depend on.
+task("rabbitmq-operators", #{ needs: ["certificates"], about: "Step 4: the RabbitMQ operators are Ready, with images pinned by digest" }, || {
+    let installers = result("render").base.only("Kustomization");
+    if installers.only("Kustomization", "rabbitmq-cluster-operator").is_empty() {
         return;
     }
-    releases::wait_in_base("rabbitmq-cluster-operator");
-    releases::wait_in_base("messaging-topology-operator");
+    for name in ["rabbitmq-cluster-operator", "messaging-topology-operator"] {
+        releases::hurry(installers.only("Kustomization", name));
+        releases::wait_in_base(name);
+    }
     if !is_plan() {
         check_digests("rabbitmq-system");
     }

@@ -60,6 +60,6 @@ private fn with_rotated_key(item) {
     if item.kind != "CephClient" || !item.has(path) {
         return item;
     }
-    let live = object("CephClient", `${item.metadata.namespace}/${item.metadata.name}`).list().at(`0.${path}`, 0);
+    let live = object("CephClient.ceph.rook.io", `${item.metadata.namespace}/${item.metadata.name}`).if_served().list().at(`0.${path}`, 0);
     item.merged(#{ spec: #{ security: #{ cephx: #{ keyGeneration: max(live, item.at(path, 0)) } } } })
 }

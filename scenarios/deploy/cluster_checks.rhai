@@ -1,6 +1,7 @@
 // The refusals that read the cluster, and the question before the first deploy on an external one.
 
 import "../lib/consent" as consent;
+import "../lib/ownership";
 import "settings" as settings;
 import "kind/engine" as engine;
 import "nfs_checks" as nfs;
@@ -38,7 +39,7 @@ guard("relocation", #{ about: "No OpenBao or Garage is left where they used to r
     if object("Namespace", "openbao-system").exists() {
         steps.push("back up the Secret openbao-system/openbao-init-keys, then: kubectl delete namespace openbao-system");
     }
-    if object("GarageCluster.garage.rajsingh.info", "openstack/garage").exists() {
+    if object("GarageCluster.garage.rajsingh.info", "openstack/garage").if_served().exists() {
         steps.push("kubectl delete garagecluster garage -n openstack, then Garage's claims there and no others");
     }
     if steps.is_empty() {
@@ -52,16 +53,15 @@ guard("relocation", #{ about: "No OpenBao or Garage is left where they used to r
     warn(finding);
 });
 
-guard("same-mode", #{ when: !setting("WITH_CONTROLPLANE"), about: "Warn before a standalone deploy on a lab with a ControlPlane" }, || {
-    if result("kind-tools") != false && objects("ControlPlane", #{ namespace: "openstack" }).exists() {
-        warn("this lab has a ControlPlane: a full deploy without WITH_CONTROLPLANE=true suspends its operators and applies the standalone MariaDB over its own");
-    }
+// Returns whether there is one.
+guard("inventory", #{ about: "The lab's inventory, if it has one, can be read" }, || {
+    result("kind-tools") != false && inventory() != ()
 });
 
 guard("consent", #{ when: settings::EXTERNAL, about: "Ask before the first deploy on an external cluster" }, || {
     // Flux alone proves nothing: any cluster may run it.
-    let holds_stack = object("Namespace", "c5c3-system").exists() && object("FluxInstance", "flux-system/flux").exists();
-    if !holds_stack {
+    let holds_stack = object("Namespace", "c5c3-system").exists() && object("FluxInstance.fluxcd.controlplane.io", "flux-system/flux").if_served().exists();
+    if !result("inventory") && !holds_stack {
         consent::ask("Deploy the CobaltCore stack");
     }
 });

@@ -3,6 +3,7 @@
 
 import "../lib/stack" as stack;
 import "../lib/database_tenant" as database_tenant;
+import "../lib/public_names" as public_names;
 import "settings" as settings;
 import "openbao/database_tenant";
 
@@ -19,19 +20,19 @@ task("admission", #{ needs: ["operators"], when: by_hand, about: "The operators'
 });
 
 task("controlplane", #{
-    needs: ["operators", "rabbitmq-operators", "secret-store", "mariadb-unscaled"],
+    needs: ["operators", "rabbitmq-operators", "secret-store", "mariadb-unscaled", "openbao-tenant", "gateway"],
     when: settings::APPLIES_CONTROLPLANE,
     about: "Apply the ControlPlane and onboard its database tenant; its Ready is not awaited",
 }, || {
-    let rendered = result("render").controlplane;
+    let rendered = public_names::moved(result("gateway"), result("render").controlplane);
     rendered.map(|item| if item.kind == "ControlPlane" { item.merged(knobs()) } else { item }).apply(settings::within("WEBHOOK_TIMEOUT"));
     database_tenant::onboard(result("openbao-login"), "openstack", setting("CONTROLPLANE_NAME"), settings::within("POD_TIMEOUT"));
 });
 
 private fn knobs() {
     let edits = #{ metadata: #{ name: setting("CONTROLPLANE_NAME") } };
-    if settings::PUBLIC_PORT != 443 {
-        let endpoint = `https://keystone.127-0-0-1.nip.io:${settings::PUBLIC_PORT}/v3`;
+    if result("gateway").port != 443 {
+        let endpoint = public_names::url(result("gateway"), "keystone", "/v3");
         edits.spec = #{ services: #{ keystone: #{ publicEndpoint: endpoint } } };
     }
     let sizes = #{};

@@ -2,6 +2,11 @@
 
 import "settings" as settings;
 
+// Applies a part of an overlay, which another checkout's may lack.
+fn apply_any(rendered) {
+    rendered.apply(settings::within("WEBHOOK_TIMEOUT") + #{ allow_empty: true });
+}
+
 // Applies, and ends the back-off of those that an earlier run left unready. A new object needs no
 // nudge, because every task applies its objects after the data that they read.
 fn apply_and_nudge(rendered) {

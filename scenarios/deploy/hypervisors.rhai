@@ -1,5 +1,6 @@
 // On request: the overlays that make the lab's nodes hypervisors. They run as root there.
 
+import "../lib/registry" as registry;
 import "../lib/root_on_nodes" as root_on_nodes;
 import "../lib/stack" as stack;
 import "settings" as settings;
@@ -10,7 +11,13 @@ task("hypervisors-allowed", #{ on_request: true, about: "Refuse unless ALLOW_UNT
     if !stack::has_overlay("hypervisor") {
         refuse(`the overlay root has no hypervisor/kustomization.yaml: ${stack::ROOT}`);
     }
-    ["hypervisor-fixtures", "hypervisor"].filter(|name| stack::has_overlay(name)).map(|name| overlay(`${stack::ROOT}/${name}`))
+    let names = ["hypervisor-fixtures", "hypervisor"].filter(|name| stack::has_overlay(name));
+    let overlays = names.map(|name| overlay(`${stack::ROOT}/${name}`));
+    let answers = registry::look_up(overlays.reduce(|all, part| all + part, []));
+    registry::warn_of_unknown(answers);
+    let missing = answers.filter(|answer| answer.state == "missing");
+    registry::refuse_any(missing.map(|answer| registry::problem(answer, answer.problem, [registry::OTHER_TREE])));
+    overlays
 });
 
 task("hypervisors", #{

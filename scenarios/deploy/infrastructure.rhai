@@ -1,4 +1,4 @@
-// Step 5: the Gateway and the backing services. Each is applied once its operator runs and its Secrets exist.
+// Step 5: the backing services. Each is applied once its operator runs and its Secrets exist.
 
 import "settings" as settings;
 import "render" as render;
@@ -7,19 +7,12 @@ import "converge" as converge;
 
 let standalone = !setting("WITH_CONTROLPLANE");
 
-task("gateway", #{ needs: ["certificates"], about: "Step 5: the Gateway is Programmed" }, || {
-    releases::wait_in_base("envoy-gateway");
-    for gateway in result("render").base.only("Gateway") {
-        gateway.wait_condition("Programmed", settings::within("HELMRELEASE_TIMEOUT"));
-    }
-});
-
-task("memcached", #{ needs: ["base"], when: standalone, about: "Step 5: apply the standalone Memcached" }, || {
+task("memcached", #{ needs: ["openbao-tenant"], when: standalone, about: "Step 5: apply the standalone Memcached" }, || {
     releases::wait_in_base("memcached-operator");
-    render::infrastructure("memcached").apply(settings::within("WEBHOOK_TIMEOUT"));
+    converge::apply_any(render::infrastructure("memcached"));
 });
 
-task("mariadb", #{ needs: ["secrets", "mariadb-unscaled"], when: standalone, about: "The standalone MariaDB is Ready" }, || {
+task("mariadb", #{ needs: ["secrets", "mariadb-unscaled", "openbao-tenant"], when: standalone, about: "The standalone MariaDB is Ready" }, || {
     releases::wait_in_base("mariadb-operator");
     converge::settle(render::infrastructure("mariadb"), "POD_TIMEOUT");
 });
@@ -29,9 +22,9 @@ task("garage", #{ needs: ["secret-store"], about: "Garage is Running, with its b
     converge::settle(rendered.only("ExternalSecret"), "EXTERNALSECRET_TIMEOUT");
     releases::wait_in_base("garage-operator");
     converge::settle(rendered.only("GarageCluster"), "POD_TIMEOUT");
-    rendered.without("ExternalSecret").without("GarageCluster").apply(settings::within("WEBHOOK_TIMEOUT"));
+    converge::apply_any(rendered.without("ExternalSecret").without("GarageCluster"));
 });
 
-task("other-infrastructure", #{ needs: ["releases", "certificates"], about: "Step 5: apply what no other task knows of the infrastructure overlay" }, || {
-    render::infrastructure("other").apply(settings::within("WEBHOOK_TIMEOUT"));
+task("other-infrastructure", #{ needs: ["releases", "certificates", "openbao-tenant"], about: "Step 5: apply what no other task knows of the infrastructure overlay" }, || {
+    converge::apply_any(render::infrastructure("other"));
 });

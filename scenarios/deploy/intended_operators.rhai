@@ -6,7 +6,6 @@ setting("KORC_COMMIT", "", "Replaces the commit of K-ORC and the image tag that 
 setting("KORC_IMAGE_DIGEST", "", "Replaces the digest of K-ORC's image", #{ pattern: "sha256:[0-9a-f]{64}" });
 
 const OPERATORS = ["c5c3", "keystone", "horizon", "glance", "placement", "barbican", "ovn", "neutron", "cinder", "nova"];
-const EXPIRED_KORC_TAG = "commit-da276e4";
 
 fn is_operator(item) {
     let name = item.metadata.name;
@@ -47,14 +46,6 @@ private fn with_korc_pin(item) {
     }
     if is_set("KORC_IMAGE_DIGEST") {
         item.spec.images[0].digest = setting("KORC_IMAGE_DIGEST");
-    }
-    if settings::FLUX_CONTROLPLANE && item.at("spec.images.0.newTag", "") == global::EXPIRED_KORC_TAG {
-        let advice = `K-ORC's image tag ${global::EXPIRED_KORC_TAG} has expired upstream: set KORC_COMMIT to a current commit of its main branch`;
-        // A digest may still resolve, in a mirror or a cache.
-        if item.at("spec.images.0.digest", "") == "" {
-            refuse(advice);
-        }
-        warn(advice);
     }
     item
 }

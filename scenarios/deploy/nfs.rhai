@@ -4,8 +4,8 @@ import "settings" as settings;
 import "releases" as releases;
 import "nfs_checks" as checks;
 
-task("nfs", #{ needs: ["base"], when: setting("WITH_NFS"), about: "Step 3: the NFS server, its client policy and its CSI driver" }, || {
-    let release = object("HelmRelease", "kube-system/csi-driver-nfs");
+task("nfs", #{ needs: ["openbao-tenant"], when: setting("WITH_NFS"), about: "Step 3: the NFS server, its client policy and its CSI driver" }, || {
+    let release = object("HelmRelease.helm.toolkit.fluxcd.io", "kube-system/csi-driver-nfs").if_served();
     let driver = checks::driver();
     let live = driver.list();
 
@@ -13,7 +13,7 @@ task("nfs", #{ needs: ["base"], when: setting("WITH_NFS"), about: "Step 3: the N
     // what a run leaves that died after the delete.
     let needs_new_driver = if live.is_empty() { release.exists() } else { !checks::mounts_inline(live[0]) };
     if needs_new_driver {
-        live.delete(settings::within("POD_TIMEOUT"));
+        live.delete(settings::within("POD_TIMEOUT") + #{ allow_empty: true });
     }
 
     // First, so that the server never listens without it.

@@ -1,5 +1,6 @@
 // What NFS asks of an external cluster.
 
+import "../lib/ipv4" as ipv4;
 import "../lib/stack" as stack;
 import "cinder_backends" as cinder;
 
@@ -40,27 +41,14 @@ private fn refuse_foreign_driver() {
 
 private fn node_network() {
     let network = object("ConfigMap", "kube-system/shoot-info").list().at("0.data.nodeNetwork", "");
-    let parts = network.captures(#"^([0-9.]+)/([0-9]|[12][0-9]|3[0-2])$"#);
-    if parts == () || ipv4(parts[-2]) == () {
-        refuse(`WITH_NFS=true needs an IPv4 CIDR in nodeNetwork of the ConfigMap kube-system/shoot-info, and found "${network}"`);
-    }
-    let host_bits = 32 - parse_int(parts[-1]);
-    let prefix = ipv4(parts[-2]) >> host_bits;
+    let range = ipv4::network(network)
+        ?? refuse(`WITH_NFS=true needs an IPv4 CIDR in nodeNetwork of the ConfigMap kube-system/shoot-info, and found "${network}"`);
     for node in objects("Node").list() {
         let internal = node.at("status.addresses", []).filter(|entry| entry.type == "InternalIP");
-        if !internal.map(|entry| ipv4(entry.address)).some(|address| address != () && address >> host_bits == prefix) {
+        if !internal.map(|entry| ipv4::address(entry.address) ?? -1).some(|address| address in range.first..=range.last) {
             refuse(`the node ${node.metadata.name} has no IPv4 InternalIP in ${network}, so the NFS client policy would drop its mounts`);
         }
     }
     log(`NFS client network: ${network}`);
     network
-}
-
-// An address as a number, or `()` if the text is none.
-private fn ipv4(text) {
-    if !text.matches(#"^[0-9]{1,3}(\.[0-9]{1,3}){3}$"#) {
-        return;
-    }
-    let octets = text.split(".").map(|octet| parse_int(octet));
-    if octets.all(|octet| octet < 256) { octets.reduce(|sum, octet| sum * 256 + octet, 0) }
 }

@@ -5,14 +5,14 @@ import "releases" as releases;
 import "converge" as converge;
 import "image_digests" as image_digests;
 
-task("image-digests", #{ needs: ["flux"], when: settings::RUNS_OPERATORS, about: "Pin each operator's image to the digest of its tag latest" }, || {
-    image_digests::pin(result("render").operators)
+task("image-digests", #{ needs: ["flux", "operator-images"], when: settings::RUNS_OPERATORS, about: "Pin each operator's image to the digest of its tag latest" }, || {
+    image_digests::pin(result("operator-images") ?? [])
 });
 
 task("service-operators", #{ needs: ["base", "image-digests"], about: "Step 3: apply the service operators, suspended unless a ControlPlane needs them" }, || {
     let rendered = result("render").operators.without("HelmRelease", "c5c3-operator");
     // Dropping the flag uninstalls no Prometheus, so it must not blind one either.
-    if setting("WITH_PROMETHEUS") || object("HelmRelease", "monitoring/kube-prometheus-stack").exists() {
+    if setting("WITH_PROMETHEUS") || object("HelmRelease.helm.toolkit.fluxcd.io", "monitoring/kube-prometheus-stack").if_served().exists() {
         releases::wait_in_base("prometheus-operator-crds");
         rendered = rendered.map(|release| release.merged(#{ spec: #{ values: #{ monitoring: #{ serviceMonitor: #{ enabled: true } } } } }));
     }
@@ -23,19 +23,31 @@ task("k-orc", #{ needs: ["base"], when: settings::FLUX_CONTROLPLANE, about: "K-O
     releases::wait_in_base("k-orc");
 });
 
-// Without K-ORC's CRDs it would crash, and then sit in a restart back-off.
-task("c5c3-operator", #{ needs: ["k-orc", "service-operators"], about: "Step 3: apply the ControlPlane's operator, after K-ORC" }, || {
-    apply_operators(result("render").operators.only("HelmRelease", "c5c3-operator"));
+// It crashes without K-ORC's CRDs, and exits whenever another CRD that it watches appears. Either ends in a back-off.
+task("c5c3-operator", #{
+    needs: ["k-orc", "service-operators", "rabbitmq-operators"],
+    about: "Step 3: apply the ControlPlane's operator, once the kinds that it watches are served",
+}, || {
+    let rendered = result("render").operators;
+    if settings::RUNS_OPERATORS {
+        wait_until_served(rendered.without("HelmRelease", "c5c3-operator") + result("render").base.filter(|item| {
+            item.metadata.name in ["openbao-operator", "rabbitmq-cluster-operator"] && !item.kind.ends_with("Repository")
+        }));
+    }
+    apply_operators(rendered.only("HelmRelease", "c5c3-operator"));
 });
 
-// After `releases`, which the operators depend on, so that each of the two waits has its own deadline.
 task("operators", #{ needs: ["c5c3-operator", "releases"], about: "The operators that run are Ready, and serve their kinds" }, || {
     let rendered = result("render").operators;
-    releases::wait_for(rendered);
-    if settings::RUNS_OPERATORS && !rendered.is_empty() {
-        converge::wait_for_crds(rendered.map(|release| main_crd(release.metadata.name.replaced("-operator", ""))));
-    }
+    if settings::RUNS_OPERATORS { wait_until_served(rendered) } else { releases::wait_for(rendered) }
 });
+
+private fn wait_until_served(operators) {
+    releases::wait_for(operators);
+    if !operators.is_empty() {
+        converge::wait_for_crds(operators.map(|release| main_crd(release.metadata.name.replaced("-operator", ""))));
+    }
+}
 
 private fn apply_operators(rendered) {
     let installed = rendered.list();
@@ -60,6 +72,8 @@ private fn apply_operators(rendered) {
 private fn main_crd(service) {
     switch service {
         "c5c3" => "controlplanes.c5c3.io",
+        "openbao" => "openbaoclusters.openbao.org",
+        "rabbitmq-cluster" => "rabbitmqclusters.rabbitmq.com",
         "ovn" => "ovncentrals.ovn.openstack.c5c3.io",
         _ => `${service}s.${service}.openstack.c5c3.io`,
     }

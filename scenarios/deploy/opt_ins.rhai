@@ -1,5 +1,6 @@
 // Steps 3 and 4: the opt-ins that are one overlay each. NFS and Ceph have files of their own.
 
+import "../lib/public_names" as public_names;
 import "settings" as settings;
 import "releases" as releases;
 import "converge" as converge;
@@ -10,7 +11,13 @@ opt_in("chaos-mesh", setting("WITH_CHAOS_MESH"), ["base"], "Chaos Mesh, and on a
 opt_in("prometheus", setting("WITH_PROMETHEUS"), ["base"], "Prometheus and Grafana");
 opt_in("metrics-server", setting("WITH_METRICS_SERVER") || with_vpa, ["base"], "the resource metrics API");
 opt_in("vpa", with_vpa, ["metrics-server"], "the VPA recommender");
-opt_in("dizzy", setting("WITH_DIZZY"), ["base"], "VictoriaMetrics and Grafana for dizzy");
+opt_in("frr-k8s", setting("WITH_FRR_K8S"), ["base"], "frr-k8s");
+
+task("dizzy", #{ needs: ["base", "gateway"], when: setting("WITH_DIZZY"), about: "Step 5: VictoriaMetrics and Grafana for dizzy" }, || {
+    releases::apply_opt_in("dizzy");
+    converge::apply_any(public_names::moved(result("gateway"), result("render")["dizzy-route"]));
+    releases::wait_for_opt_in("dizzy");
+});
 
 // The recommender measures only the topmost scalable controller, and a MariaDB's scale names no pods.
 task("mariadb-unscaled", #{ needs: ["base"], when: with_vpa, about: "Step 5: take the scale subresource off the MariaDB CRD, for the VPA" }, || {
@@ -29,7 +36,7 @@ task("mariadb-unscaled", #{ needs: ["base"], when: with_vpa, about: "Step 5: tak
     }
 });
 
-task("messaging", #{ needs: ["rabbitmq-operators"], when: setting("WITH_MESSAGING"), about: "Step 5: the RabbitMQ broker" }, || {
+task("messaging", #{ needs: ["rabbitmq-operators", "openbao-tenant"], when: setting("WITH_MESSAGING"), about: "Step 5: the RabbitMQ broker" }, || {
     let rendered = result("render").messaging;
     rendered.apply(settings::within("WEBHOOK_TIMEOUT"));
     rendered.only("RabbitmqCluster").wait_condition("AllReplicasReady", settings::within("POD_TIMEOUT"));

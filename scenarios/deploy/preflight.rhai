@@ -58,6 +58,7 @@ private fn refuse_kind_flags() {
     let reasons = [
         ["WITH_VPA", "the platform runs its own VPA, which spec.sizing.<component>.<workload>.verticalAutoscaling of the ControlPlane uses"],
         ["WITH_METRICS_SERVER", "the platform runs its own metrics-server, which spec.sizing.<component>.api.autoscaling of the ControlPlane uses"],
+        ["WITH_FRR_K8S", "a metal-stack node runs an FRR of its own, and a second cannot share its network"],
         ["WITH_REGISTRY_CACHE", "the caches are containers beside the kind nodes"],
         ["WITH_OVN_KERNEL_MODULES", "it loads modules on this machine, which is not a node"],
     ];

@@ -7,7 +7,9 @@ import "converge" as converge;
 // release at all, and a failed fetch only after its interval.
 fn apply_and_retry(rendered) {
     let active = rendered.filter(|item| ".toolkit.fluxcd.io/" in item.apiVersion && !item.at("spec.suspend", false));
-    let stuck = active.list().filter(|live| is_stuck(live));
+    let installed = active.list();
+    let stuck = (installed + charts_of(installed)).filter(|live| is_stuck(live));
+    refresh_indexes(active.only("HelmRelease").filter(|release| lacks_chart(release, installed, stuck)));
     rendered.apply(settings::within("WEBHOOK_TIMEOUT"));
     if !stuck.is_empty() {
         let request = force(stuck);
@@ -29,11 +31,28 @@ fn force(selection) {
     request
 }
 
-// Waits for the releases among these objects, apart from suspended ones.
+// Spares those that are not Ready the rest of their retry interval.
+fn hurry(rendered) {
+    let waiting = rendered.list().filter(|live| readiness(live).state == "pending");
+    if !waiting.is_empty() {
+        waiting.annotate(#{ "reconcile.fluxcd.io/requestedAt": now() });
+    }
+}
+
+// Waits for the releases among these objects, apart from suspended ones. A release cannot begin before
+// those that it depends on are Ready, so its deadline starts only then.
 fn wait_for(rendered) {
-    let running = (rendered.only("HelmRelease") + rendered.only("Kustomization")).filter(|item| !item.at("spec.suspend", false));
-    if !running.is_empty() {
-        running.wait_ready(timeout());
+    let stack = running(result("render").base + result("render").operators);
+    let known = stack + running(rendered).filter(|item| item !in stack);
+    let waves = [running(rendered)];
+    // The bound ends a cycle, which Flux then reports.
+    while !waves[-1].is_empty() && waves.len() <= known.len() {
+        let dependants = waves[-1];
+        waves.push(known.filter(|item| dependants.some(|dependant| depends_on(dependant, item))));
+    }
+    waves.reverse();
+    for wave in waves.filter(|wave| !wave.is_empty()) {
+        wave.wait_ready(timeout());
     }
 }
 
@@ -66,10 +85,63 @@ fn wait_for_opt_in(name) {
     wait_for(rendered);
 }
 
+private fn running(rendered) {
+    (rendered.only("HelmRelease") + rendered.only("Kustomization")).filter(|item| !item.at("spec.suspend", false))
+}
+
+private fn depends_on(dependant, item) {
+    let namespace = dependant.metadata.namespace;
+    let names = dependant.at("spec.dependsOn", []).map(|named| `${named.at("namespace", namespace)}/${named.name}`);
+    dependant.kind == item.kind && path_of(item) in names
+}
+
 private fn is_stuck(live) {
     let fetch_failed = live.kind.ends_with("Repository")
         && live.at("status.conditions", []).some(|condition| condition.type == "Ready" && condition.status == "False");
     fetch_failed || readiness(live).state == "failed"
+}
+
+// The HelmCharts that Flux has made for these releases.
+private fn charts_of(installed) {
+    let names = installed.map(|live| live.at("status.helmChart", "")).filter(|name| name != "");
+    names.map(|name| object("HelmChart.source.toolkit.fluxcd.io", name).if_served()).list()
+}
+
+// Whether Flux has yet to find the chart that this release asks for.
+private fn lacks_chart(release, installed, stuck) {
+    let live = installed.only("HelmRelease", path_of(release)).at("0", #{});
+    let chart = live.at("status.helmChart", "");
+    asked_chart(live) != asked_chart(release) || stuck.only("HelmChart").some(|found| path_of(found) == chart)
+}
+
+private fn asked_chart(release) {
+    [release.at("spec.chart.spec.chart", ""), release.at("spec.chart.spec.version", "*")]
+}
+
+private fn path_of(item) {
+    `${item.metadata.namespace}/${item.metadata.name}`
+}
+
+// Flux looks for a chart in its own copy of the index, which is up to an interval old, and stalls if it is not there.
+private fn refresh_indexes(releases) {
+    let indexed = releases.filter(|release| release.at("spec.chart.spec.sourceRef.kind", "") == "HelmRepository");
+    let named = indexed.map(|release| {
+        let source = release.spec.chart.spec.sourceRef;
+        `${source.at("namespace", release.metadata.namespace)}/${source.name}`
+    });
+    named.sort();
+    named.dedup();
+    let repositories = named.map(|name| object("HelmRepository.source.toolkit.fluxcd.io", name).if_served()).list().filter(|live| {
+        live.at("spec.type", "") != "oci" && !live.at("spec.suspend", false)
+    });
+    if !repositories.is_empty() {
+        repositories.annotate(#{ "reconcile.fluxcd.io/requestedAt": now() });
+        // Not wait_until: the status of a repository that cannot be read stays of an older generation.
+        eventually("Flux to read its index again", || repositories.list().all(|live| {
+            let request = live.at("metadata.annotations.reconcile.fluxcd.io/requestedAt", "");
+            live.at("status.lastHandledReconcileAt", "") == request
+        }), timeout());
+    }
 }
 
 // Prometheus's images slow every other pull down.

@@ -1,6 +1,7 @@
 // Steps 7 and 8: External Secrets reads from OpenBao.
 
 import "settings" as settings;
+import "overlays" as overlays;
 import "render" as render;
 import "releases" as releases;
 import "converge" as converge;
@@ -25,6 +26,6 @@ task("tenant-store", #{ needs: ["openbao"], when: !setting("WITH_CONTROLPLANE"),
 task("secrets", #{ needs: ["secret-store", "tenant-store"], about: "Step 8: apply the ExternalSecrets, and wait for those of a standalone Keystone" }, || {
     let rendered = render::infrastructure("secrets");
     // The others are for services that come later, and may have nothing to read yet.
-    rendered.filter(|item| item.metadata.name !in render::SHIMS).apply(settings::within("WEBHOOK_TIMEOUT"));
-    converge::settle(rendered.filter(|item| item.metadata.name in render::SHIMS), "EXTERNALSECRET_TIMEOUT");
+    converge::apply_any(rendered.filter(|item| item.metadata.name !in overlays::SHIMS));
+    converge::settle(rendered.filter(|item| item.metadata.name in overlays::SHIMS), "EXTERNALSECRET_TIMEOUT");
 });

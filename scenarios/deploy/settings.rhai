@@ -15,6 +15,7 @@ setting("WITH_MESSAGING", false, "Deploy a RabbitMQ broker");
 setting("WITH_CEPH", false, "Deploy Rook and Ceph (external only)");
 setting("WITH_VPA", false, "Deploy the VPA recommender; implies WITH_METRICS_SERVER (kind only)");
 setting("WITH_METRICS_SERVER", false, "Deploy metrics-server (kind only)");
+setting("WITH_FRR_K8S", false, "Deploy frr-k8s, for the nodes labelled openstack.c5c3.io/frr-k8s=true (kind only)");
 setting("WITH_REGISTRY_CACHE", false, "Pull images through local caches; needs a fresh cluster (kind only)");
 setting("WITH_OVN_KERNEL_MODULES", false, "Load openvswitch and geneve on this machine (kind only)");
 
@@ -27,7 +28,6 @@ setting("KIND_HOST_PORT", 443, "The host port of the Gateway on kind", #{ min: 1
 
 export const ON_KIND = stack::TARGET == "kind";
 export const EXTERNAL = stack::TARGET == "external";
-export const PUBLIC_PORT = if EXTERNAL { 8443 } else { setting("KIND_HOST_PORT") };
 
 export const FLUX_CONTROLPLANE = setting("WITH_CONTROLPLANE") && setting("CONTROLPLANE_OPERATORS") == "flux";
 export const RUNS_OPERATORS = FLUX_CONTROLPLANE && !setting("INFRA_ONLY");
@@ -35,19 +35,24 @@ export const APPLIES_CONTROLPLANE = RUNS_OPERATORS && setting("WITH_CONTROLPLANE
 
 // The overlays that the flags ask for: each one's flag, and its directory.
 fn opt_ins() {
-    let kind = checkout_path("deploy/kind");
     let all = [
-        ["WITH_CHAOS_MESH", stack::ROOT, "chaos-mesh"],
-        ["WITH_PROMETHEUS", stack::ROOT, "prometheus"],
-        [if setting("WITH_VPA") { "WITH_VPA" } else { "WITH_METRICS_SERVER" }, kind, "metrics-server"],
-        ["WITH_VPA", kind, "vpa"],
-        ["WITH_DIZZY", stack::ROOT, "dizzy"],
-        ["WITH_NFS", stack::ROOT, "nfs"],
-        ["WITH_CEPH", stack::ROOT, "ceph"],
-        ["WITH_CEPH", stack::ROOT, "ceph/cluster"],
-        ["WITH_MESSAGING", kind, "messaging"],
+        ["WITH_CHAOS_MESH", "chaos-mesh"],
+        ["WITH_PROMETHEUS", "prometheus"],
+        [if setting("WITH_VPA") { "WITH_VPA" } else { "WITH_METRICS_SERVER" }, "metrics-server"],
+        ["WITH_VPA", "vpa"],
+        ["WITH_FRR_K8S", "frr-k8s"],
+        ["WITH_DIZZY", "dizzy"],
+        ["WITH_NFS", "nfs"],
+        ["WITH_CEPH", "ceph"],
+        ["WITH_CEPH", "ceph/cluster"],
+        ["WITH_MESSAGING", "messaging"],
     ];
-    all.filter(|row| setting(row[0])).map(|row| #{ flag: row[0], name: row[2], directory: `${row[1]}/${row[2]}` })
+    all.filter(|row| setting(row[0])).map(|row| #{
+        flag: row[0],
+        name: row[1],
+        // Every target has the same broker.
+        directory: if row[1] == "messaging" { overlay_path("kind/messaging") } else { stack::overlay_directory(row[1]) },
+    })
 }
 
 // The option for a wait or an apply, from one of the timeout settings.

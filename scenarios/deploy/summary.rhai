@@ -1,11 +1,12 @@
 // The closing lines: how to reach the lab, what to run next, and how to remove it.
 
+import "../lib/public_names" as public_names;
 import "../lib/stack" as stack;
 import "settings" as settings;
 
 let everything = [
     "releases", "rabbitmq-operators", "operators", "gateway", "memcached", "mariadb", "garage", "secrets",
-    "other-infrastructure", "proving-instance", "chaos-mesh", "prometheus", "vpa", "dizzy", "dizzy-port", "nfs",
+    "other-infrastructure", "proving-instance", "chaos-mesh", "prometheus", "vpa", "frr-k8s", "dizzy", "dizzy-port", "nfs",
     "messaging", "ceph-keys", "admission", "controlplane", "preload-image",
 ];
 
@@ -34,9 +35,23 @@ private fn print_access() {
     if settings::ON_KIND {
         print(`Cluster: ${setting("CLUSTER_NAME")} (context kind-${setting("CLUSTER_NAME")})`);
     } else if settings::EXTERNAL {
+        print_gateway(result("gateway"));
+    }
+}
+
+private fn print_gateway(gateway) {
+    if gateway.admits.is_empty() {
         let kubectl = "kubectl -n envoy-gateway-system";
-        print(`Access: ${kubectl} port-forward "$(${kubectl} get svc -l gateway.envoyproxy.io/owning-gateway-name=openstack-gw -o name)" 8443:443`);
-        print(`Access: Keystone, once it is deployed, is then at ${url("keystone")}/v3`);
+        let service = `"$(${kubectl} get svc -l gateway.envoyproxy.io/owning-gateway-name=openstack-gw -o name)"`;
+        let as_root = if gateway.port < 1024 { "sudo --preserve-env=KUBECONFIG " } else { "" };
+        print(`Access: ${as_root}${kubectl} port-forward ${service} ${gateway.port}:443`);
+    } else {
+        print(`Access: the Gateway's load balancer admits ${gateway.admits.join(", ")}`);
+    }
+    print(`Access: Keystone, once it is deployed, is then at ${url("keystone")}/v3`);
+    for certificate in result("render").infrastructure["gateway-certificate"].only("Certificate") {
+        let secret = `secret ${shell_word(certificate.spec.secretName)} -n ${shell_word(certificate.metadata.namespace)}`;
+        print(`Access: to trust the lab's CA, kubectl get ${secret} -o jsonpath='{.data.ca\.crt}' | base64 -d > lab-ca.pem`);
     }
 }
 
@@ -51,7 +66,12 @@ private fn print_next() {
     if !settings::APPLIES_CONTROLPLANE {
         let is_lab = settings::EXTERNAL && stack::has_overlay("controlplane");
         let directory = if is_lab { `${stack::ROOT}/controlplane` } else { overlay_path("kind/controlplane") };
-        print(`Next: kubectl apply -k ${shell_word(directory)}`);
+        let suffix = result("gateway").suffix;
+        print(if suffix == public_names::LOOPBACK {
+            `Next: kubectl apply -k ${shell_word(directory)}`
+        } else {
+            `Next: kubectl kustomize ${shell_word(directory)} | sed s/${public_names::LOOPBACK}/${suffix}/g | kubectl apply -f -`
+        });
         print(`Next: CONTROLPLANE_NAME=${name} ${labrig("up openbao-database-tenant")}`);
     }
     print(`Next: labrig wait controlplane/${name} -n openstack --timeout 30m`);
@@ -69,5 +89,5 @@ private fn labrig(arguments) {
 }
 
 private fn url(service) {
-    `https://${service}.127-0-0-1.nip.io` + if settings::PUBLIC_PORT == 443 { "" } else { `:${settings::PUBLIC_PORT}` }
+    public_names::url(result("gateway"), service, "")
 }

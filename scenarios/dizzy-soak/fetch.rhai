@@ -8,11 +8,12 @@ fn copy_run(run) {
         fail("no soak has run here: there is no claim dizzy/dizzy-soak-reports");
     }
     if job::runner_phase() == "Running" {
-        try {
+        let saved = tolerate(|| {
             let copy = read_run(job::runner_pods(), "runner", run);
-            return saved_copy(copy + #{ is_live: copy.run == job::run_of_job() });
-        } catch (error) {
-            warn(`cannot copy from the soak's pod, which may just have ended: ${error}`);
+            saved_copy(copy + #{ is_live: copy.run == job::run_of_job() })
+        }, |error| warn(`cannot copy from the soak's pod, which may just have ended: ${error}`));
+        if saved != () {
+            return saved;
         }
     }
     defer(|| job::reader_pod().delete());

@@ -72,12 +72,10 @@ fn end_soak() {
         [soak_job(), runner_pods()].delete(within);
         return false;
     }
-    try {
-        runner_pods().exec(["bash", "-c", "kill -TERM 1"], #{ container: "runner" });
-    } catch (error) {
+    tolerate(|| runner_pods().exec(["bash", "-c", "kill -TERM 1"], #{ container: "runner" }), |error| {
         // It may have ended by itself meanwhile, which the wait shows.
         warn(`the runner took no signal: ${error}`);
-    }
+    });
     soak_job().wait_finished(within);
     true
 }

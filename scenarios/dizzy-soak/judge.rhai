@@ -11,7 +11,7 @@ fn judge_run(files, spared) {
     if meta.at("version", 0) != 1 || !meta.has("limits") {
         refuse("labrig did not start this run, and cannot judge its files");
     }
-    let limits = limits::laid_over(meta.limits);
+    let limits = limits::laid_over(meta.limits, !spared.is_empty());
     let log = files.get("dizzy.log") ?? "";
     tool::expect_clean_exit("dizzy-exit", meta.at("exitCode", ()), files.keys(), log);
     tool::expect_no_leak("leak-check", log);
@@ -72,17 +72,13 @@ private fn judge_operator_pods(scrapes, spared, limits) {
 }
 
 private fn expect_within_limits(report, limits) {
-    let overall = #{};
-    try {
-        overall = parse_json(report).metrics.overall;
-    } catch {
-        // Without a report nothing was attempted, which fails either check.
-    }
+    // Without a report nothing was attempted, which fails either check.
+    let overall = tolerate(|| parse_json(report)).at("metrics.overall", #{});
     let attempted = overall.at("attempted", 0);
     let lacking = "dizzy's report shows no operation";
-    if limits.MAX_ERROR_RATE != "" && attempted == 0 {
+    if attempted == 0 {
         expect("error-rate", false, lacking);
-    } else if limits.MAX_ERROR_RATE != "" {
+    } else {
         let holds = overall.failed * 100.0 / attempted <= parse_float(limits.MAX_ERROR_RATE);
         expect("error-rate", holds, `${overall.failed} of ${attempted} operations failed; the limit is ${limits.MAX_ERROR_RATE} %`);
     }

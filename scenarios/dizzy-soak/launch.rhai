@@ -1,5 +1,6 @@
 // Starting a soak: what it needs, its identity, its configuration and its Job.
 
+import "../lib/ownership";
 import "../dizzy/tool" as tool;
 import "../lib/growth" as growth;
 import "job" as job;
@@ -82,7 +83,7 @@ private fn has_started_dizzy() {
 }
 
 private fn require_control_planes() {
-    let planes = objects("ControlPlane.c5c3.io", #{ namespace: "*" }).list();
+    let planes = objects("ControlPlane.c5c3.io", #{ namespace: "*" }).if_served().list();
     if planes.is_empty() {
         refuse("there is no ControlPlane to put under load");
     }
@@ -92,7 +93,7 @@ private fn require_control_planes() {
 }
 
 private fn require_boot_fixture(kind, name) {
-    let conditions = object(`${kind}.openstack.k-orc.cloud`, name).list().at("0.status.conditions", []);
+    let conditions = object(`${kind}.openstack.k-orc.cloud`, name).if_served().list().at("0.status.conditions", []);
     if !conditions.some(|one| one.type == "Available" && one.status == "True") {
         refuse(`the default scenario boots with the K-ORC ${kind} ${name}, which is not Available: apply hypervisor-fixtures, or set DIZZY_SCENARIO`);
     }

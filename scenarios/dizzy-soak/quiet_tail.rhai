@@ -2,18 +2,25 @@
 
 import "../dizzy/tool" as tool;
 
+// VictoriaMetrics can take 15 seconds to find a new series, whatever `nocache` says, and a first error makes one.
+const INDEX_LAG_SECONDS = 20;
+
 fn judge_tail(from, to) {
     if epoch(from) >= epoch(to) {
         return expect("quiet-tail", false, `there is no quiet interval: it would begin at ${from}, and the churn ended at ${to}`);
     }
+    let age = max(0, (epoch(now()) - epoch(to)).to_int());
+    sleep(seconds(max(0, global::INDEX_LAG_SECONDS - age)));
     let errors = 0;
     let operations = 0;
-    try {
+    let silence = tolerate(|| {
         let address = tool::victoria_metrics().tunnel(tool::METRICS_PORT).address;
         errors = counted_between(address, "dizzy_operation_errors_total", from, to);
         operations = counted_between(address, "dizzy_operation_duration_seconds_count", from, to);
-    } catch (error) {
-        return expect("quiet-tail", false, `VictoriaMetrics did not answer: ${error}`);
+        ""
+    }, |error| `VictoriaMetrics did not answer: ${error}`);
+    if silence != "" {
+        return expect("quiet-tail", false, silence);
     }
     // The error counter exists only after an error, so it is also flat when nothing was exported.
     if errors == 0 && operations == 0 {

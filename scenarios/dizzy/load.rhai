@@ -1,9 +1,11 @@
 // dizzy on this machine: installing it, and running it against the lab's public endpoints.
 
 import "../lib/gateway" as gateway;
+import "../lib/public_names" as public_names;
 import "tool" as tool;
 
 setting("DIZZY_BIN", "", "A dizzy binary; if empty, Go installs DIZZY_VERSION into ./bin");
+setting("DIZZY_GATEWAY_PORT", gateway::PUBLIC_PORT, "The local port of the Gateway's tunnel, which the catalogue must name; unless set, the lab's own", #{ min: 0, max: 65535 });
 setting("DIZZY_SECRET", "controlplane-keystone-admin-credentials", "The Secret with the admin's password", #{ pattern: "[a-z0-9.-]+" });
 setting("DIZZY_TIMEOUT", duration("2h"), "How long one run of dizzy may take");
 setting("DIZZY_STOP_TIMEOUT", seconds(540), "How long dizzy may clean up after an interruption");
@@ -25,20 +27,31 @@ fn install_dizzy() {
     `${directory}/dizzy`
 }
 
+// The `suffix`, `port` and `ca` by which dizzy reaches an external lab. It follows the catalogue, so it can use a
+// tunnel only where the host names resolve to this machine.
+fn reach_gateway() {
+    let names = gateway::locate();
+    if names.suffix != public_names::LOOPBACK {
+        return names + gateway::trust();
+    }
+    let opened = gateway::open(if is_set("DIZZY_GATEWAY_PORT") { setting("DIZZY_GATEWAY_PORT") } else { names.port });
+    opened + #{ port: opened.tunnel.port }
+}
+
 // Writes the admin's clouds.yaml, which is removed when the run ends, and returns dizzy's environment.
-// `opened` is the tunnel to the Gateway, or `()` on kind.
+// `opened` is what `reach_gateway` returns, or `()` on kind.
 fn prepare_access(opened) {
     let password = if is_set("ADMIN_SECRET") {
-        gateway::admin_auth().password
+        object("Secret", setting("ADMIN_SECRET")).secret_value("password")
     } else {
         object("Secret", `${setting("DIZZY_CP_NAMESPACE")}/${setting("DIZZY_SECRET")}`).secret_value("password")
     };
-    let port = if opened != () { opened.tunnel.port } else if is_set("DIZZY_AUTH_URL") { 443 } else { kind_host_port() };
-    let url = "https://keystone.127-0-0-1.nip.io" + if port == 443 { "/v3" } else { `:${port}/v3` };
+    let names = opened ?? #{ suffix: public_names::LOOPBACK, port: if is_set("DIZZY_AUTH_URL") { 443 } else { kind_host_port() } };
+    let url = public_names::url(names, "keystone", "/v3");
     log(`Keystone auth URL: ${if is_set("DIZZY_AUTH_URL") { setting("DIZZY_AUTH_URL") } else { url }}`);
 
     // The certificates come from Secrets, so an ordinary file would have them masked.
-    let trust = if opened != () { #{ cacert: write_file("gateway-ca.pem", opened.ca, #{ credential: true }) } } else { #{ verify: false } };
+    let trust = #{ cacert: write_file("gateway-ca.pem", (opened ?? gateway::trust()).ca, #{ credential: true }) };
     let path = write_file("clouds.yaml", tool::clouds_yaml(global::CLOUD, url, "admin", password, trust), #{ credential: true });
     defer(|| command(["rm", "-f", path]));
     // An OS_CACERT of the user's would beat the file's.
@@ -71,30 +84,30 @@ fn run_dizzy(binary, environment, name, words, scenario) {
 // Saves dizzy's comparison of two records of `keystone pressure`.
 fn compare_records(binary, base, other) {
     let arguments = [binary, "keystone", "report", "--run", base, "--compare", other, "--format"];
-    let table = command(arguments + ["table"]).stdout;
+    let table = command(arguments + ["table"], #{ quiet: true }).stdout;
     write_file("comparison.txt", table);
-    write_file("comparison.html", command(arguments + ["html"]).stdout);
+    write_file("comparison.html", command(arguments + ["html"], #{ quiet: true }).stdout);
     print(table.trimmed());
 }
 
 // A load is worth running without its metrics, so this only warns.
 private fn metrics_export() {
-    try {
+    tolerate(|| {
         let address = tool::victoria_metrics().tunnel(tool::METRICS_PORT).address;
         if http(`http://${address}/health`).status != 200 {
             throw "it is not healthy";
         }
-        return tool::export_to(address);
-    } catch (error) {
+        tool::export_to(address)
+    }, |error| {
         warn(`VictoriaMetrics cannot be reached, so dizzy exports nothing: ${error}`);
-    }
-    #{}
+        #{}
+    })
 }
 
 private fn kind_host_port() {
     let engine = setting("KIND_EXPERIMENTAL_PROVIDER");
     let node = `${setting("KIND_CLUSTER")}-control-plane`;
-    let mapped = if has_program(engine) { command([engine, "port", node, "31443/tcp"], #{ check: false }).stdout } else { "" };
+    let mapped = if has_program(engine) { command([engine, "port", node, "31443/tcp"], #{ check: false, quiet: true }).stdout } else { "" };
     let found = mapped.captures("(?m):([0-9]+)$");
     if found == () {
         warn(`${engine} names no host port for 31443 of ${node}: taking 443`);

@@ -2,6 +2,7 @@
 
 import "../lib/gateway" as gateway;
 import "../lib/metrics_stack" as metrics_stack;
+import "../lib/public_names" as public_names;
 import "tool" as tool;
 
 setting("DIZZY_METRICS_TIMEOUT", minutes(2), "For exported metrics to show in a query");
@@ -28,15 +29,14 @@ fn expect_stack(is_external) {
 }
 
 fn expect_healthy() {
-    let answer = "";
-    try { answer = ask_metrics("/health").trimmed(); } catch (error) { answer = `${error}`; }
+    let answer = tolerate(|| ask_metrics("/health").trimmed(), |error| error.message);
     expect("VictoriaMetrics is healthy", answer == "OK", answer)
 }
 
 // `since` is when this run started dizzy, or `()`. Names alone could be an earlier run's.
 fn expect_families(since) {
     if since != () {
-        metrics_stack::gate("this run's metrics arrive", || {
+        check("this run's metrics arrive", || {
             eventually("dizzy's last export", || newest_export() >= epoch(since), patience_for_metrics())
         });
     }
@@ -49,12 +49,12 @@ fn expect_families(since) {
 // Returns the numbers that the panels read.
 fn expect_grafana(opened) {
     let options = #{ via: opened.tunnel.address, ca: opened.ca };
-    metrics_stack::expect_dashboards(gateway::url("dizzy", ""), options, ["dizzy-api-operations", "dizzy-overview", "dizzy-time-to-ready"]);
+    metrics_stack::expect_dashboards(public_names::url(opened, "dizzy", ""), options, ["dizzy-api-operations", "dizzy-overview", "dizzy-time-to-ready"]);
 
     // VictoriaMetrics hides the last 30 seconds from Grafana, and numbers that still move cannot be compared.
     let newest = newest_export();
     if newest > 0 {
-        metrics_stack::gate("Grafana sees dizzy's last export", || {
+        check("Grafana sees dizzy's last export", || {
             eventually("Grafana to catch up", || (grafana_number(opened, newest_export_query()) ?? 0.0) >= newest, patience_for_metrics())
         });
     }
@@ -70,9 +70,7 @@ fn expect_metrics_survive(opened, before) {
         return;
     }
     // Grafana reaches the new pod a little after it is ready.
-    let after = eventually("Grafana to reach the new pod", || {
-        try { return panel_numbers(opened); } catch { }
-    }, patience_for_metrics());
+    let after = eventually("Grafana to reach the new pod", || tolerate(|| panel_numbers(opened)), patience_for_metrics());
     for metric in before.keys() {
         let holds = before[metric] != () && after[metric] == before[metric];
         expect(`${metric} survives the pod`, holds, `${before[metric] ?? "none"} before, ${after[metric] ?? "none"} after`);

@@ -1,7 +1,7 @@
 // What every use of dizzy shares: its release, scenario, arguments and clouds.yaml, and how its ending is judged.
 
-setting("DIZZY_VERSION", "v0.7.0", "The dizzy release", #{ pattern: "[A-Za-z0-9._-]+" });
-setting("DIZZY_ARCHIVE_URL", `https://github.com/B42Labs/dizzy/archive/refs/tags/${setting("DIZZY_VERSION")}.tar.gz`, "Replaces the URL of dizzy's archive");
+import "../lib/dizzy_release";
+
 setting("DIZZY_SCENARIO", "", "A scenario file for dizzy, in place of the default one");
 setting("DIZZY_ARGS", "", "More arguments for dizzy, split at white space");
 setting("DIZZY_AUTH_URL", "", "Replaces the URL of Keystone", #{ pattern: "https?://\\S+" });

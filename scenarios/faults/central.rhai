@@ -2,6 +2,7 @@
 // mostly serve on. An agent can also stop answering until it has reconnected, so only the recovery is bounded.
 
 import "../lib/lab" as lab;
+import "preflight" as preflight;
 import "trial" as trial;
 
 trial::entry("southbound-down", #{ scope: "lab", recovery: seconds(60), is_held: true, group: "central" },
@@ -11,11 +12,11 @@ trial::entry("southbound-down", #{ scope: "lab", recovery: seconds(60), is_held:
     });
 });
 
-// A rule on the servers' side needs no certificate, and leaves the nodes' own networks and Raft alone.
-trial::entry("southbound-partition", #{ scope: "lab", recovery: seconds(120), is_held: true, group: "central" },
+trial::entry("southbound-partition",
+    #{ scope: "lab", recovery: seconds(120), is_held: true, group: "central", needs: ["packet-filter"] },
     "No client reaches a member or relay; any outage ends within 2 minutes of the hold", |it| {
     trial::judge(it, #{ max_recovery: minutes(2) }, || {
-        inject(drop_ports(lab::central("sb,sb-relay"), [6642]));
+        inject(preflight::partition());
         hold(it.hold);
     });
 });

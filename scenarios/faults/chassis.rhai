@@ -16,7 +16,7 @@ trial::entry("ovn-controller-down", #{ scope: "node", recovery: seconds(60), is_
     "Old guests lose at most 3 s; one on a new network is served only afterwards", |it| {
     let nursery = guests::nursery(it);
     trial::judge(it, #{ max_outage: seconds(3) }, || {
-        let held = stop_controller(it);
+        let held = inject(hold_down(lab::chassis("ovn-controller", it.node)));
         let newcomer = guests::start_new(nursery, 1);
         hold(it.hold);
         expect(`${it.name}: a guest on a new network is not served meanwhile`, !guests::is_served(nursery, newcomer));
@@ -44,7 +44,7 @@ trial::entry("stale-system-id", #{ scope: "node", recovery: seconds(90), is_held
     let stale = "57a1e000-0000-4000-8000-000000000000";
     let before = chassis_names();
     trial::judge(it, #{ disrupts: true, max_recovery: seconds(90) }, || {
-        let held = stop_controller(it);
+        let held = inject(hold_down(lab::chassis("ovn-controller", it.node)));
         let changed = inject(change_system_id(lab::chassis("ovs", it.node), "ovsdb-server", stale));
         let killed = inject(kill_pods(lab::agent_on(it.node)));
         let agent = lab::agent_on(it.node);
@@ -60,14 +60,6 @@ trial::entry("stale-system-id", #{ scope: "node", recovery: seconds(90), is_held
         expect(`${it.name}: no stray chassis remains`, chassis_names() == before, chassis_names().join(", "));
     });
 });
-
-// A killed pod's process lives on for a moment after the pod is gone.
-private fn stop_controller(it) {
-    let held = inject(hold_down(lab::chassis("ovn-controller", it.node)));
-    let ask = ["ovn-appctl", "--timeout=2", "-t", "ovn-controller", "version"];
-    eventually("ovn-controller to end", || lab::chassis("ovs", it.node).exec(ask, #{ check: false }).code != 0, #{ timeout: "60s" });
-    held
-}
 
 private fn chassis_names() {
     let names = signals::southbound_table(["--columns=name", "list", "Chassis"]).map(|row| row[0]);

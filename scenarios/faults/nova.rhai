@@ -27,7 +27,7 @@ trial::entry("secret-mismatch", #{ scope: "lab", recovery: seconds(180), is_held
 
 // Where an operator runs, the reference is changed in its resource: it would take back a change to the DaemonSet.
 private fn agents_with_another_secret() {
-    for agent in objects("NeutronMetadataAgent", #{ namespace: "openstack" }).list() {
+    for agent in objects("NeutronMetadataAgent.neutron.openstack.c5c3.io", #{ namespace: "openstack" }).if_served().list() {
         let key = agent.at("spec.novaMetadata.sharedSecretRef.key", "shared_secret");
         return wrong_secret(agent, "/spec/novaMetadata/sharedSecretRef/name", key);
     }

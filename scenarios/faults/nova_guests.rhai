@@ -23,8 +23,8 @@ fn boot(it, node, name) {
     let server = cloud.create("server", #{
         name: name,
         host: node,
-        imageRef: id_by_name(cloud, "image", setting("GUEST_IMAGE")),
-        flavorRef: id_by_name(cloud, "flavor", setting("GUEST_FLAVOR")),
+        imageRef: by_name(cloud, "image", setting("GUEST_IMAGE")).id,
+        flavorRef: flavor(cloud).id,
         networks: [#{ uuid: network.id }],
         config_drive: true,
         user_data: base64_encode(read_beside("guest-probe.sh")),
@@ -32,9 +32,18 @@ fn boot(it, node, name) {
     #{ server: server.id, network: network.id }
 }
 
+fn flavor(cloud) {
+    by_name(cloud, "flavor", setting("GUEST_FLAVOR"))
+}
+
 fn has_logged_own_uuid(it, guest) {
+    let status = it.cloud.resource("server", guest.server).status;
+    if status == "ERROR" {
+        // This raises the reason, which may be a quota that servers have raced for.
+        it.cloud.wait_status("server", guest.server, "ACTIVE");
+    }
     // Nova serves no console log of a server that it is still building.
-    it.cloud.resource("server", guest.server).status == "ACTIVE" && it.cloud.console_log(guest.server, 50).contains(` ok ${guest.server}`)
+    status == "ACTIVE" && it.cloud.console_log(guest.server, 50).contains(` ok ${guest.server}`)
 }
 
 fn discard(it, guest) {
@@ -42,9 +51,9 @@ fn discard(it, guest) {
     it.cloud.destroy("network", guest.network);
 }
 
-private fn id_by_name(cloud, kind, name) {
+private fn by_name(cloud, kind, name) {
     for found in cloud.resources(kind).filter(|resource| resource.name == name) {
-        return found.id;
+        return found;
     }
     refuse(`OpenStack has no ${kind} named ${name}`);
 }

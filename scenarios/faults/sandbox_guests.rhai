@@ -15,8 +15,16 @@ fn workbench(it) {
 }
 
 fn plug(pod, name) {
-    pod.exec(["sh", "/scripts/guest.sh", "create-network", name]);
-    pod.exec(["sh", "/scripts/guest.sh", "plug", name, name, "10"]);
+    attempt(|| {
+        pod.exec(["sh", "/scripts/guest.sh", "create-network", name]);
+        pod.exec(["sh", "/scripts/guest.sh", "plug", name, name, "10"]);
+    }, |error| {
+        let refusal = error.message.captures(#"(Quota exceeded[^"\n]*)"#);
+        if refusal != () {
+            inconclusive(`the guest ${name} is refused: ${refusal[0]}`);
+        }
+        throw error;
+    });
     name
 }
 

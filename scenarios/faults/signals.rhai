@@ -3,8 +3,9 @@
 import "../lib/lab" as lab;
 
 fn all(it) {
-    let resources = ["NeutronMetadataAgent", "OVNChassis", "OVNCentral"].map(|kind| {
-        signal(kind, || of_resources(kind), seconds(2))
+    let kinds = ["NeutronMetadataAgent.neutron", "OVNChassis.ovn", "OVNCentral.ovn"].map(|kind| `${kind}.openstack.c5c3.io`);
+    let resources = kinds.map(|kind| {
+        signal(kind.split(".")[0], || of_resources(kind), seconds(2))
     });
     let cloud = it.cloud;
     [signal("pods", || of_pods())] + resources + [
@@ -40,7 +41,7 @@ private fn of_pods() {
 }
 
 private fn of_resources(kind) {
-    let found = objects(kind, #{ namespace: "openstack" }).list();
+    let found = objects(kind, #{ namespace: "openstack" }).if_served().list();
     for status in found.map(|resource| readiness(resource)).filter(|status| status.state != "ready") {
         return pending(status.reason);
     }
@@ -49,7 +50,10 @@ private fn of_resources(kind) {
 
 // As Neutron has it, an agent that is at most one ping behind is alive.
 private fn of_southbound() {
-    let ping = southbound_table(["--columns=nb_cfg", "list", "SB_Global"])[0][0];
+    let ping = southbound_table(["--columns=nb_cfg", "list", "SB_Global"]).at("0.0", ());
+    if ping == () {
+        return pending("the database is empty");
+    }
     let agents = registrations().filter(|chassis| chassis.ids.has("neutron:ovn-metadata-id"));
     for agent in agents {
         if parse_int(agent.ids.at("neutron:ovn-metadata-sb-cfg", "0")) < ping - 1 {

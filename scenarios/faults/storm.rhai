@@ -2,17 +2,17 @@
 
 import "../lib/lab" as lab;
 import "guests" as guests;
+import "preflight";
 import "trial" as trial;
 
-setting("STORM_NETWORKS", 32, "How many networks boot-storm leaves on the node in all", #{ min: 2, max: 32 });
 setting("STORM_LIMIT_MIB", 0, "The agent's memory limit; by default its pod's, or the operator's 2 GiB", #{ min: 1 });
 
-trial::entry("boot-storm", #{ scope: "node" },
+trial::entry("boot-storm", #{ scope: "node", needs: ["storm-quota"] },
     "Every new guest is served under 90 % of the agent's memory limit; old ones lose at most 10 s", |it| {
     let agent = lab::agent_on(it.node);
     let nursery = guests::nursery(it);
     let before = networks_on(agent);
-    trial::judge(it, #{ max_outage: seconds(10) }, || {
+    trial::judge(it, #{ max_outage: seconds(10), expires: () }, || {
         let started = disturb(`boot guests on new networks of ${it.node}`, || storm(agent, nursery), || networks_on(agent) > before);
         guests::remove_new(nursery, started);
     });

@@ -7,14 +7,15 @@ setting("SOAK_MAX_HOLD", seconds(30), "In a soak a held fault lasts from a sixth
 // Declares an entry. `run` gets what the task `lab` found, with the entry's name. `traits` has:
 //   scope      `node` or `lab`
 //   recovery   its budget in a soak; without one a soak never draws it
+//   needs      the checks of `preflight` that it must pass
 //   is_held    whether it lasts for a hold
 //   group      in a soak it may overlap with an entry of another group, and without one with none
 fn entry(name, traits, effect, run) {
-    let traits = #{ recovery: (), is_held: false, group: () } + traits;
+    let traits = #{ recovery: (), needs: [], is_held: false, group: () } + traits;
     let longest = setting("SOAK_MAX_HOLD");
     let hold = if traits.is_held { [millis(longest.millis / 6), longest] };
     let options = #{
-        needs: ["lab"],
+        needs: ["lab"] + traits.needs,
         alone: true,
         // An entry that needs a sandbox is left out of a run of all.
         on_request: effect.starts_with("Sandbox only"),

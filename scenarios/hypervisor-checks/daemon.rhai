@@ -50,12 +50,12 @@ fn check_restart(cloud) {
         ["the console log grows after a reset", || console_bytes(server) > size],
         ["Nova shows the new console output", || cloud.console_log(server.id) != shown],
     ] {
-        try {
+        attempt(|| {
             eventually(pair[0], pair[1], within);
             expect(pair[0], true, `${size} bytes, then ${console_bytes(server)}`);
-        } catch (error) {
+        }, |error| {
             expect(pair[0], false, `${error.message}; does qemu.conf have stdio_handler = "file", and was the server started since?`);
-        }
+        });
     }
 }
 

@@ -27,7 +27,7 @@ fn reissue() {
     let nodes = daemon::nodes();
     let written = nodes.map(|node| #{ node: node, times: write_times(node) });
     let secrets = nodes.map(|node| object("Secret", `hypervisor-system/tls-libvirt-${node}`));
-    let certificates = nodes.map(|node| object("Certificate", `hypervisor-system/libvirt-${node}`));
+    let certificates = nodes.map(|node| object("Certificate.cert-manager.io", `hypervisor-system/libvirt-${node}`).if_served());
     if certificates.list().len() < nodes.len() {
         refuse("not every node has a Certificate libvirt-NODE in hypervisor-system, so nothing would replace its Secret");
     }

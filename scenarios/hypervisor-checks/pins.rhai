@@ -1,6 +1,5 @@
 // What the hypervisor manifests pin or copy, against the registry and the ControlPlane.
 
-import "../lib/registry" as registries;
 import "judge" as judge;
 
 setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The lab's overlay root, relative to the checkout");
@@ -54,18 +53,6 @@ private fn look_up(image) {
     if parts == () {
         return #{ digest: "", problem: `${image} is not a tagged image of ghcr.io` };
     }
-    let registry = setting("IMAGE_REGISTRY_URL");
-    try {
-        let grant = http(registries::token_url(registry, parts[0]));
-        if grant.status != 200 {
-            return #{ digest: "", problem: `${registry} answered ${grant.status} when asked for a token` };
-        }
-        let headers = registries::manifest_headers(grant);
-        let reply = http(`${registry}/v2/${parts[0]}/manifests/${parts[1]}`, #{ headers: headers });
-        let digest = if reply.status == 200 { reply.at("headers.docker-content-digest", "") } else { "" };
-        let problem = if digest == "" && reply.status != 404 { `${registry} answered ${reply.status} with no digest` } else { "" };
-        return #{ digest: digest, problem: problem };
-    } catch (error) {
-        return #{ digest: "", problem: error.message };
-    }
+    let answer = resolve_image(`ghcr.io/${parts[0]}:${parts[1]}`, #{ registry: setting("IMAGE_REGISTRY_URL") });
+    #{ digest: answer.digest, problem: if answer.state == "unknown" { answer.problem } else { "" } }
 }

@@ -39,15 +39,13 @@ fn wait_pool(when) {
 fn wait_compute(when, cloud, node) {
     bounds::holds(`${when}: nova-compute on ${node} takes requests`, "COMPUTE_REPORT_TIMEOUT", |within| {
         let seen = #{ container: (), times: [] };
-        let deadline = run_time() + within.timeout;
-        while seen.times.len() < 3 {
-            if run_time() > deadline {
-                let state = if seen.container == () { "no pod runs with the current ConfigMap" } else { `it reported at ${seen.times}` };
-                throw #{ message: `timed out waiting for two reports of nova-compute on ${node}: ${state}` };
-            }
-            sleep(seconds(2));
+        eventually(`two reports of nova-compute on ${node}`, || {
             seen = followed(seen, current_container(node), reported_at(cloud, node));
-        }
+            if seen.container == () {
+                return pending("no pod runs with the current ConfigMap");
+            }
+            if seen.times.len() < 3 { pending(`it reported at ${seen.times}`) } else { true }
+        }, within + #{ pause: seconds(2) });
     });
 }
 

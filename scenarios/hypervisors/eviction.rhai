@@ -35,7 +35,7 @@ fn evict_and_return(cloud) {
 
 // Also one that a killed run has left, whose node would take no server.
 fn end_own_maintenance(cloud) {
-    for hypervisor in objects("Hypervisor", #{ fields: #{ "spec.maintenanceReason": global::REASON } }).list() {
+    for hypervisor in objects("Hypervisor.kvm.cloud.sap", #{ fields: #{ "spec.maintenanceReason": global::REASON } }).if_served().list() {
         let node = hypervisor.metadata.name;
         clear_maintenance(node);
         if is_plan() {

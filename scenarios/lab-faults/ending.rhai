@@ -13,14 +13,14 @@ const READ_BLOCK = #"dd bs=512 count=1 skip="$1" <"$(ls /var/lib/cinder/mnt/*/vo
 fn new_volume(lab) {
     let cloud = lab.cloud;
     let volume = cloud.create("volume", #{ name: "lab-chaos-vol-after", size: 1, volume_type: "nfs" });
-    expect_done("after F5: a new volume becomes available", || {
+    check("after F5: a new volume becomes available", || {
         cloud.wait_status("volume", volume.id, "available", #{ timeout: setting("LAB_FAULTS_VOLUME_TIMEOUT") })
     });
-    expect_done("after F5: the new volume is deleted", || cloud.destroy("volume", volume.id, #{ timeout: setting("VOLUME_TIMEOUT") }));
+    check("after F5: the new volume is deleted", || cloud.destroy("volume", volume.id, #{ timeout: setting("VOLUME_TIMEOUT") }));
 }
 
 fn counter(lab) {
-    let is_released = expect_done("the end: the disk probe stops and the volume is detached", || {
+    let is_released = check("the end: the disk probe stops and the volume is detached", || {
         guests::stop_disk_probe(lab);
         clouds::detach(lab.cloud, #{ id: lab.volume, name: "lab-chaos-nfs" });
     });
@@ -38,13 +38,4 @@ fn counter(lab) {
 private fn block(lab, number) {
     let service = object("Deployment", "openstack/controlplane-cinder-volume-nfs1");
     service.exec(["sh", "-c", global::READ_BLOCK, lab.volume, `${number}`]).stdout.trimmed()
-}
-
-private fn expect_done(name, work) {
-    try {
-        work.call();
-    } catch (error) {
-        return expect(name, false, error.message);
-    }
-    expect(name, true)
 }

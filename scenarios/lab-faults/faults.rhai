@@ -74,10 +74,8 @@ private fn at_most_twice(wait) {
 }
 
 private fn obstacle_of(wait) {
-    try {
+    attempt(|| {
         wait.call();
-        return "";
-    } catch (error) {
-        return error.message.lines()[0];
-    }
+        ""
+    }, |error| error.message.lines()[0])
 }

@@ -53,13 +53,15 @@ fn await_twice(lab, console, began, bound) {
 fn reboot_hard(lab, console, began) {
     warn("a gate has failed twice: hard-rebooting lab-chaos-0");
     let reboot = #{ ms: (run_time() - began).millis, failure: "", console: [] };
-    try {
+    let failure = tolerate(|| {
         lab.cloud.reboot(lab.server, "hard");
         lab.cloud.wait_status("server", lab.server, "ACTIVE", #{ timeout: setting("SERVER_TIMEOUT") });
         console = probes::merged_with(console, lab.cloud.console_log(lab.server));
         guests::start_probes(lab);
-    } catch (error) {
-        return reboot + #{ failure: error.message.lines()[0] };
+        ""
+    }, |error| error.message.lines()[0]);
+    if failure != "" {
+        return reboot + #{ failure: failure };
     }
     let waited = await_gate(lab, console, began, setting("LAB_FAULTS_GATE"));
     reboot + #{ gate: waited.look, console: waited.console.extract(console.len()) }
@@ -92,19 +94,17 @@ private fn look_once(lab, console, began) {
 }
 
 private fn read_on(lab, console) {
-    try {
-        return #{ console: probes::merged_with(console, lab.cloud.console_log(lab.server)), unread: "" };
-    } catch (error) {
-        return #{ console: console, unread: error.message.lines()[0] };
-    }
+    tolerate(|| {
+        #{ console: probes::merged_with(console, lab.cloud.console_log(lab.server)), unread: "" }
+    }, |error| #{ console: console, unread: error.message.lines()[0] })
 }
 
 private fn can_log_in() {
-    try {
+    tolerate(|| {
         clouds::admin();
-        return true;
-    } catch (error) {
+        true
+    }, |error| {
         warn(error.message);
-        return false;
-    }
+        false
+    })
 }

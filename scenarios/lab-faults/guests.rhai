@@ -52,12 +52,10 @@ fn stop_disk_probe(lab) {
 
 // Why the console gives no prompt, or "" if it does.
 fn console_silence(lab) {
-    try {
+    tolerate(|| {
         guest::run(lab.cloud.resource("server", lab.server), []);
-        return "";
-    } catch (error) {
-        return `the console does not answer: ${error.message.lines()[0]}`;
-    }
+        ""
+    }, |error| `the console does not answer: ${error.message.lines()[0]}`)
 }
 
 private fn as_root_in(lab, scripts) {

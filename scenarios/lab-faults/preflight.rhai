@@ -17,7 +17,7 @@ fn run() {
     let computes = cloud.resources("compute_service", #{ binary: "nova-compute" });
     let hosts = computes.filter(|each| each.state == "up" && each.status == "enabled").map(|each| each.host);
     hosts.sort();
-    let planes = objects("ControlPlane", #{ namespace: "openstack" }).list().map(|plane| readiness(plane));
+    let planes = objects("ControlPlane.c5c3.io", #{ namespace: "openstack" }).if_served().list().map(|plane| readiness(plane));
     let backend = state::nfs_service(cloud);
     let types = cloud.request("block-storage", "types").at("volume_types", []).map(|each| each.name);
     // What a killed run has left bears its mark, and goes when this run takes the lock.

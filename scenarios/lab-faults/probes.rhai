@@ -39,11 +39,13 @@ fn parsed(line) {
     if words.get(3) !in ["ok", "lost", "error"] {
         return;
     }
-    try {
-        let time = words[2].split(":");
-        let clock = parse_int(time[0]) * 3600 + parse_int(time[1]) * 60 + parse_int(time[2]);
-        return #{ clock: clock, result: words[3], counter: if words[1] == "disk" { parse_int(words[4]) } };
-    } catch {}
+    let time = words[2].captures("^([0-9]{1,2}):([0-9]{1,2}):([0-9]{1,2})$");
+    let is_disk = words[1] == "disk";
+    if time == () || (is_disk && !words.at("4", "").matches("^[0-9]{1,18}$")) {
+        return;
+    }
+    let clock = parse_int(time[0]) * 3600 + parse_int(time[1]) * 60 + parse_int(time[2]);
+    #{ clock: clock, result: words[3], counter: if is_disk { parse_int(words[4]) } }
 }
 
 // One probe's lines as `result` and `ms`, counted from the fault, which came when the guest's clock was at `origin`.

@@ -108,11 +108,7 @@ private fn evidence(lab, fault) {
 }
 
 private fn lines_or_failure(reader) {
-    try {
-        return reader.call();
-    } catch (error) {
-        return [`ERROR: unreadable: ${error.message}`];
-    }
+    tolerate(reader, |error| [`ERROR: unreadable: ${error.message}`])
 }
 
 private fn report_probes(lab, history) {

@@ -34,11 +34,7 @@ fn signals(lab) {
 
 // A read that fails gives a value that no rule takes for healthy.
 fn field(lab, name) {
-    try {
-        return read_field(lab, name);
-    } catch (error) {
-        return `unreadable (${error.message.lines()[0]})`;
-    }
+    tolerate(|| read_field(lab, name), |error| `unreadable (${error.message.lines()[0]})`)
 }
 
 // The libvirt pod shares its host's PIDs.
@@ -47,12 +43,10 @@ fn pids(lab) {
 }
 
 private fn pid_of(lab, pattern) {
-    try {
+    tolerate(|| {
         let found = libvirt::run(lab.host, ["pgrep"] + pattern).stdout.lines();
-        return if found.is_empty() { "none" } else { found.join(" ") };
-    } catch (error) {
-        return `unreadable (${error.message.lines()[0]})`;
-    }
+        if found.is_empty() { "none" } else { found.join(" ") }
+    }, |error| `unreadable (${error.message.lines()[0]})`)
 }
 
 private fn read_field(lab, name) {
@@ -66,7 +60,7 @@ private fn read_field(lab, name) {
         "cinder-volume" => nfs_service(cloud),
         "ready" => {
             let kinds = rules::KINDS;
-            let found = kinds.map(|kind| objects(kind, #{ namespace: "openstack" })).list();
+            let found = kinds.map(|kind| objects(kind, #{ namespace: "openstack" }).if_served()).list();
             found.map(|each| `${each.kind}:${condition(each, "Ready")}`).join(",")
         }
         "hypervisor" => condition(object("Hypervisor", lab.host).get(), "LibVirtConnection"),

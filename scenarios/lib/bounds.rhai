@@ -5,13 +5,10 @@
 fn holds(what, bound, work) {
     let detail = `${bound} is ${setting(bound)}`;
     let began = run_time();
-    let outcome = ();
-    try {
-        outcome = work.call(#{ timeout: setting(bound) });
-    } catch (error) {
+    let outcome = attempt(|| work.call(#{ timeout: setting(bound) }), |error| {
         expect(what, false, `${error.message} (${detail})`);
         throw error;
-    }
+    });
     if !is_plan() {
         expect(what, true, `after ${run_time() - began}; ${detail}`);
     }

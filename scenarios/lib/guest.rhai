@@ -8,7 +8,8 @@ setting("CONSOLE_TIMEOUT", minutes(5), "Each wait on a server's console: for its
 
 const LEAVE = "\x1d";
 const INTERRUPT = "\x03";
-const PROMPT = "[$#] ";
+// The whole last line. CirrOS boots with lines that begin with `### `, and some shells ask for the cursor's place.
+const PROMPT = #"(^|\n)([^#\n].*)?[$#] (\x1b\[6n)?$"#;
 
 // Returns each command's `code` and `output`. What else the guest writes to its console may be part of the output.
 // `server` must be a fresh answer of Nova's, since it names the host.
@@ -17,41 +18,39 @@ fn run(server, commands) {
     // A console has one user at a time, and a killed run may still be it.
     let attach = ["virsh", "console", "--force", server["OS-EXT-SRV-ATTR:instance_name"]];
     let console = libvirt::pods(server["OS-EXT-SRV-ATTR:host"]).terminal(attach, #{ container: "libvirtd" });
-    let results = [];
-    try {
+    let results = tolerate(|| {
         console.read_until("Escape character is", within);
         reach_shell(console, server.name, within);
-        for command in commands {
-            results.push(type_command(console, command, within));
-        }
-    } catch (error) {
+        commands.map(|command| type_command(console, command, within))
+    }, |error| {
         leave_console(console, global::INTERRUPT);
         throw error;
-    }
+    });
     leave_console(console, "");
     results
 }
 
-// A guest that still boots swallows Enter, so it is pressed until something answers.
+// A guest that still boots swallows Enter, so it is pressed until a shell answers.
 private fn reach_shell(console, name, within) {
     let prompt = global::PROMPT;
-    let step = #{ timeout: if within.timeout < seconds(10) { within.timeout } else { seconds(10) } };
-    let answer = eventually(`a prompt on the console of ${name}`, || {
+    let step = #{ timeout: min(within.timeout, seconds(10)) };
+    eventually(`a prompt on the console of ${name}`, || {
         console.send("\r");
-        try {
-            let seen = console.read_until(`login: |${prompt}`, step);
-            if !seen.ends_with("login: ") {
-                return seen;
-            }
-            console.send(setting("GUEST_USER") + "\r");
-            console.read_until("Password: ", step);
-            console.send(setting("GUEST_PASSWORD") + "\r");
-            return console.read_until(`Login incorrect|${prompt}`, step);
-        } catch {
-            return false;
+        // Other output may follow a prompt at once, and then Enter has to bring another.
+        let seen = console.read_until(`login: $|${prompt}`, #{ timeout: seconds(2) });
+        if seen.ends_with("login: ") {
+            log_in(console, name, prompt, step);
         }
+        // A serial line brings its text in pieces, and a piece of any text can end like a prompt.
+        type_command(console, "true", step)
     }, within);
-    if answer.ends_with("Login incorrect") {
+}
+
+private fn log_in(console, name, prompt, within) {
+    console.send(setting("GUEST_USER") + "\r");
+    console.read_until("Password: ", within);
+    console.send(setting("GUEST_PASSWORD") + "\r");
+    if console.read_until(`Login incorrect|${prompt}`, within).ends_with("Login incorrect") {
         fail(`${name} refuses the login ${setting("GUEST_USER")}: check GUEST_USER and GUEST_PASSWORD`);
     }
 }
@@ -67,8 +66,6 @@ private fn type_command(console, command, within) {
 
 private fn leave_console(console, keys) {
     // virsh may have ended already.
-    try {
-        console.send(keys + global::LEAVE);
-    } catch {}
+    tolerate(|| console.send(keys + global::LEAVE));
     console.close();
 }

@@ -1,13 +1,5 @@
 // The checks that the runs of the Prometheus stack and of the dizzy stack share.
 
-// Records whether `wait` ends without a failure, and returns that. The task goes on either way.
-fn gate(name, wait) {
-    let began = run_time();
-    let failure = "";
-    try { wait.call(); } catch (error) { failure = `${error}`; }
-    expect(name, failure == "", if failure == "" { `after ${run_time() - began}` } else { failure })
-}
-
 // A cluster that carries a stack is not deployed onto.
 fn expect_bare(namespaces) {
     let found = present(namespaces);
@@ -17,7 +9,7 @@ fn expect_bare(namespaces) {
 // `release` is `namespace/name`.
 fn expect_release(release) {
     let name = `the release ${release} is Ready with a chart version`;
-    let found = object("HelmRelease.helm.toolkit.fluxcd.io", release).list();
+    let found = object("HelmRelease.helm.toolkit.fluxcd.io", release).if_served().list();
     if found.is_empty() {
         return expect(name, false, "there is no such HelmRelease");
     }
@@ -66,7 +58,7 @@ fn replace_pod(namespace, stateful_set, timeout) {
     let old = pod.get();
     let claims = claims_of(old);
     pod.delete(#{ wait: false });
-    let is_back = gate(`the rollout of ${stateful_set} completes`, || {
+    let is_back = check(`the rollout of ${stateful_set} completes`, || {
         pod.wait_successors([old], #{ timeout: timeout });
         object("StatefulSet", `${namespace}/${stateful_set}`).wait_rollout(#{ timeout: timeout });
     });
@@ -83,7 +75,7 @@ fn replace_pod(namespace, stateful_set, timeout) {
 fn expect_gone(namespace, timeout) {
     expect(`the namespace ${namespace} is gone`, present([namespace]).is_empty());
     let volumes = objects("PersistentVolume", #{ fields: #{ "spec.claimRef.namespace": namespace } });
-    gate(`no PersistentVolume of ${namespace} is left`, || volumes.wait_gone(#{ timeout: timeout }));
+    check(`no PersistentVolume of ${namespace} is left`, || volumes.wait_gone(#{ timeout: timeout }));
 }
 
 private fn present(namespaces) {

@@ -1,7 +1,10 @@
 // What the three parts of the metal-stack quick start share: consent, the order of steps, and the lab's overlays.
 
 import "consent" as consent;
+import "gateway" as gateway;
 import "lab" as lab;
+import "ownership";
+import "public_names" as public_names;
 
 exclusive();
 
@@ -30,7 +33,7 @@ fn control_plane() {
     object("ControlPlane", "openstack/controlplane")
 }
 
-// The overlay `controlplane` or `controlplane-nfs`, with this shoot's networks in each Ceph entry.
+// The overlay `controlplane` or `controlplane-nfs`, with this lab's host names, and its networks in each Ceph entry.
 fn for_this_shoot(name) {
     let rendered = lab_overlay(name);
     let plane = rendered.only("ControlPlane", "openstack/controlplane");
@@ -51,5 +54,6 @@ fn for_this_shoot(name) {
     if cinder.has("backupBackend.rbd") {
         cinder.backupBackend = cinder.backupBackend.merged(own);
     }
-    rendered.edit("ControlPlane", "openstack/controlplane", #{ spec: #{ services: #{ cinder: cinder } } })
+    let edited = rendered.edit("ControlPlane", "openstack/controlplane", #{ spec: #{ services: #{ cinder: cinder } } });
+    public_names::moved(gateway::locate(), edited)
 }

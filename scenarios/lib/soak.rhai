@@ -22,8 +22,7 @@ fn fault(name, options, body) {
     let drawn = #{ recovery: options.recovery, hold: options.hold, group: options.group };
     task(name, #{ soak: drawn, needs: options.needs, when: options.when, about: options.about }, || {
         let plan = planned();
-        let defaults = #{ helper_image: breaking::helper_image(), expires: plan.hold + minutes(10) };
-        observe(name, [], defaults + options.expected, || body.call(plan));
+        observe(name, [], #{ helper_image: breaking::helper_image() } + options.expected, || body.call(plan));
     });
 }
 

@@ -15,12 +15,19 @@ export const TARGET = target("kind", #{
     external_setting: "EXTERNAL_CLUSTER",
 });
 
+const ROOT_IN_CHECKOUT = if TARGET == "external" { setting("EXTERNAL_OVERLAY") } else { "deploy/kind" };
+
 // The directory that holds `base`, `infrastructure` and the opt-ins.
-export const ROOT = checkout_path(if TARGET == "external" { setting("EXTERNAL_OVERLAY") } else { "deploy/kind" });
+export const ROOT = checkout_path(ROOT_IN_CHECKOUT);
+
+// Where one of the root's overlays lies. A checkout's layout may keep it outside the root.
+fn overlay_directory(name) {
+    checkout_path(`${global::ROOT_IN_CHECKOUT}/${name}`)
+}
 
 // Whether the overlay root has this overlay.
 fn has_overlay(name) {
-    file_exists(`${global::ROOT}/${name}/kustomization.yaml`)
+    file_exists(`${overlay_directory(name)}/kustomization.yaml`)
 }
 
 // Ends the run unless the overlay root has the two overlays that every stack has.

@@ -64,7 +64,7 @@ fn expect_alerts() {
 
 // Only the lab shows whether these jobs of the chart can be fed. `switches` are the values that turn one off.
 private fn expect_chart_job(targets, job, switches) {
-    let release = object("HelmRelease.helm.toolkit.fluxcd.io", "monitoring/kube-prometheus-stack").list();
+    let release = object("HelmRelease.helm.toolkit.fluxcd.io", "monitoring/kube-prometheus-stack").if_served().list();
     let own = targets.filter(|target| target.job == job);
     if own.is_empty() && !release.at(`0.spec.values.${switches[0]}`, true) {
         return log(`the job ${job} is switched off`);
@@ -76,11 +76,8 @@ private fn expect_chart_job(targets, job, switches) {
 
 // A pod that has just started knows nothing yet. After the bound, what is still unknown is judged as it is.
 private fn once_known(what, read) {
-    let deadline = run_time() + setting("PROMETHEUS_SAMPLE_TIMEOUT");
-    eventually(what, || {
-        let found = read.call();
-        if run_time() >= deadline || (!found.is_empty() && found.all(|one| one.health != "unknown")) { found }
-    }, #{ timeout: setting("PROMETHEUS_SAMPLE_TIMEOUT") + minutes(1) })
+    let are_known = |found| !found.is_empty() && found.all(|one| one.health != "unknown");
+    settled(what, read, are_known, #{ timeout: setting("PROMETHEUS_SAMPLE_TIMEOUT") })
 }
 
 private fn shown(targets) {

@@ -17,7 +17,7 @@ fn expect_hypervisor_monitoring() {
 
 // The deploy's last word on Prometheus is to turn on the ServiceMonitors.
 fn settle() {
-    let made = objects("ServiceMonitor.monitoring.coreos.com", #{ namespace: "*" }).list();
+    let made = objects("ServiceMonitor.monitoring.coreos.com", #{ namespace: "*" }).if_served().list();
     let ages = made.map(|monitor| epoch(now()) - epoch(monitor.metadata.creationTimestamp));
     let youngest = ages.reduce(|least, age| min(least, age), setting("PROMETHEUS_SETTLE").millis / 1000.0);
     let left = setting("PROMETHEUS_SETTLE") - seconds(max(youngest, 0.0).floor());
@@ -28,5 +28,5 @@ fn settle() {
 }
 
 private fn names_of(kind, namespace) {
-    objects(kind, #{ namespace: namespace }).list().map(|found| found.metadata.name)
+    objects(kind, #{ namespace: namespace }).if_served().list().map(|found| found.metadata.name)
 }

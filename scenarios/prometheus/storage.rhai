@@ -47,16 +47,14 @@ private fn expect_not_oom_killed(which, pod) {
 
 // The successor has its predecessor's name, so a reading counts only if it is younger than the pod.
 private fn memory_of(pod) {
-    let readings = object("PodMetrics.metrics.k8s.io", `monitoring/${pod.metadata.name}`);
-    try {
-        return eventually("a memory reading of the new pod", || {
+    let readings = object("PodMetrics.metrics.k8s.io", `monitoring/${pod.metadata.name}`).if_served();
+    tolerate(|| {
+        eventually("a memory reading of the new pod", || {
             let reading = readings.list().find(|reading| epoch(reading.timestamp) > epoch(pod.metadata.creationTimestamp));
             let memory = server_among(reading.at("containers", [])).at("usage.memory", "");
             if memory != "" { quantity(memory) }
-        }, #{ timeout: setting("PROMETHEUS_SAMPLE_TIMEOUT") });
-    } catch (error) {
-        warn(error);
-    }
+        }, #{ timeout: setting("PROMETHEUS_SAMPLE_TIMEOUT") })
+    }, |error| warn(error))
 }
 
 private fn server_among(containers) {

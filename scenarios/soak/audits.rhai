@@ -13,7 +13,7 @@ const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs
 const ROUTINE = "OVN SB DB|pvlan_pg_drop not found";
 
 fn placement_audit(cp, ns) {
-    try {
+    audited("placement-audit", "nova-manage did not run: ", || {
         let ran = nova::nova_manage(cp, ns, ["placement", "audit", "--verbose"]);
         write_file("placement-audit.log", ran.stdout + ran.stderr);
         expect("placement-audit", ran.code == 0, switch ran.code {
@@ -21,14 +21,12 @@ fn placement_audit(cp, ns) {
             3 => "Placement has orphaned allocations" + log_end(ran.stdout),
             _ => `nova-manage exited ${ran.code}` + log_end(ran.stderr + ran.stdout),
         });
-    } catch (error) {
-        expect("placement-audit", false, `nova-manage did not run: ${error.message}`);
-    }
+    });
 }
 
 // Has the operator make the CronJob that `ovn_db_sync` copies. Call it before the faults, which may hit the operator.
 fn prepare_ovn_sync(cp, ns) {
-    let neutron = object("Neutron", `${ns}/${cp}-neutron`);
+    let neutron = object("Neutron.neutron.openstack.c5c3.io", `${ns}/${cp}-neutron`).if_served();
     if neutron.exists() && !neutron.get().has("spec.ovnDBSync") {
         defer(|| neutron.patch(#{ spec: #{ ovnDBSync: () } }));
         neutron.patch(#{ spec: #{ ovnDBSync: #{ syncMode: "log", suspend: true } } });
@@ -36,8 +34,8 @@ fn prepare_ovn_sync(cp, ns) {
 }
 
 fn ovn_db_sync(cp, ns) {
-    try {
-        let neutron = object("Neutron", `${ns}/${cp}-neutron`);
+    audited("ovn-db-sync", "", || {
+        let neutron = object("Neutron.neutron.openstack.c5c3.io", `${ns}/${cp}-neutron`).if_served();
         if !neutron.list().has("0.spec.ovnDBSync") {
             return undecided("ovn-db-sync", `there is no Neutron ${ns}/${cp}-neutron with spec.ovnDBSync`);
         }
@@ -48,9 +46,7 @@ fn ovn_db_sync(cp, ns) {
             return undecided("ovn-db-sync", "its CronJob is not in log mode, and a repair would rewrite what is being judged");
         }
         compare_databases(ns, template);
-    } catch (error) {
-        expect("ovn-db-sync", false, error.message);
-    }
+    });
 }
 
 private fn compare_databases(ns, template) {
@@ -81,11 +77,11 @@ fn stuck_resources(cloud) {
     let stuck = [];
     let seen = [];
     for kind in kinds {
-        try {
+        attempt(|| {
             // Only a service that the catalogue lacks is excused. One that does not answer is a finding.
             if kind.service != () && !cloud.has_service(kind.service) {
                 seen.push(`${kind.name}s: no such service`);
-                continue;
+                return;
             }
             let listed = cloud.resources(kind.name, kind.filter);
             seen.push(`${kind.name}s: ${listed.len()}`);
@@ -94,31 +90,33 @@ fn stuck_resources(cloud) {
                     stuck.push(`the ${kind.name} ${item.id} (${item.at("name", "") ?? ""}) is ${item.status}`);
                 }
             }
-        } catch (error) {
-            stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`);
-        }
+        }, |error| stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`));
     }
     expect_none("stuck-resources", stuck, `all in a steady state (${seen.join(", ")})`);
 }
 
 fn stuck_objects() {
-    try {
+    audited("stuck-objects", "", || {
         let pods = objects("Pod", #{ namespace: "*" }).list();
         let stuck = left_over_chaos() + long_terminating(pods) + deleting_services();
         if pods.is_empty() && stuck.is_empty() {
             return undecided("stuck-objects", "the cluster has no pod");
         }
         expect_none("stuck-objects", stuck, `no chaos object, no service being deleted, and none of ${pods.len()} pods stuck terminating`);
-    } catch (error) {
-        expect("stuck-objects", false, error.message);
-    }
+    });
+}
+
+// One audit's trouble leaves the others to be made, and counts against the lab only where the lab caused it.
+private fn audited(name, preface, work) {
+    let judged = || attempt(work, |error| expect(name, false, preface + error.message));
+    tolerate(judged, |error| undecided(name, preface + error.message));
 }
 
 // Not all of the group: Chaos Mesh keeps an empty PodNetworkChaos for each pod that it has ever hit.
 private fn left_over_chaos() {
     let found = [];
     for kind in ["podchaos", "networkchaos", "workflownodes"] {
-        found += objects(`${kind}.chaos-mesh.org`, #{ namespace: "*" }).list().map(|item| `${object_id(item)} is left over`);
+        found += objects(`${kind}.chaos-mesh.org`, #{ namespace: "*" }).if_served().list().map(|item| `${object_id(item)} is left over`);
     }
     found
 }

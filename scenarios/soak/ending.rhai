@@ -1,6 +1,6 @@
 // What must not be left at the end of a soak. Each check runs where the lab has what it looks at.
 
-import "../lib/cloud" as clouds;
+import "../lib/cloud";
 import "../lib/lab" as lab;
 import "audits" as audits;
 
@@ -8,7 +8,8 @@ import "audits" as audits;
 fn prepare(control_plane) {
     audits::prepare_ovn_sync(control_plane.name, control_plane.namespace);
     describe_sandbox();
-    let cloud = if object("Secret", setting("CLOUD_SECRET")).exists() { clouds::admin() };
+    let secret = admin_secret(control_plane);
+    let cloud = if object("Secret", secret).exists() { openstack(#{ secret: secret }) };
     #{ cloud: cloud, resources: if cloud != () { resources_in(cloud) }, namespaces: metadata_namespaces() }
 }
 
@@ -18,14 +19,28 @@ fn audit(control_plane, before) {
         expect_no_new("no leaked OpenStack resource", before.resources, || resources_in(cloud));
         audits::stuck_resources(cloud);
         audits::placement_audit(control_plane.name, control_plane.namespace);
+    } else if has_openstack(control_plane) {
+        for name in ["no leaked OpenStack resource", "stuck-resources", "placement-audit"] {
+            undecided(name, `there was no Secret ${admin_secret(control_plane)}: name the ControlPlane, or set CLOUD_SECRET`);
+        }
     }
     if before.namespaces != () {
         expect_no_new("no leaked ovnmeta namespace", before.namespaces, || metadata_namespaces());
     }
-    if object("Neutron", `${control_plane.namespace}/${control_plane.name}-neutron`).exists() {
+    if object("Neutron.neutron.openstack.c5c3.io", `${control_plane.namespace}/${control_plane.name}-neutron`).if_served().exists() {
         audits::ovn_db_sync(control_plane.name, control_plane.namespace);
     }
     audits::stuck_objects();
+}
+
+private fn admin_secret(control_plane) {
+    if is_set("CLOUD_SECRET") { setting("CLOUD_SECRET") } else { `${control_plane.namespace}/${control_plane.name}-admin-password-cloud` }
+}
+
+// The user has said so, or the cluster does.
+private fn has_openstack(control_plane) {
+    is_set("CLOUD_SECRET") || control_plane.name != "controlplane"
+        || objects("ControlPlane.c5c3.io", #{ namespace: "*" }).if_served().exists()
 }
 
 // For `labrig shrink`, which makes the sandbox anew.

@@ -120,7 +120,7 @@ private fn sample(survivors, containers) {
 // A read that fails costs a sample, and the check counts those.
 private fn memory_by_name(containers) {
     let usage = #{};
-    try {
+    tolerate(|| {
         if serves("pods.metrics.k8s.io") {
             for pod in api_get("/apis/metrics.k8s.io/v1beta1/pods").items {
                 for container in pod.containers {
@@ -129,7 +129,8 @@ private fn memory_by_name(containers) {
             }
         } else if lab::is_sandbox() {
             let by_id = #{};
-            let options = #{ stdin: read_beside("container-memory.sh"), env: #{ CONTAINERS: containers.map(|one| one.id).join(" ") } };
+            let ids = containers.map(|one| one.id).join(" ");
+            let options = #{ stdin: read_beside("container-memory.sh"), env: #{ CONTAINERS: ids }, quiet: true };
             for line in command(["sh"], options).stdout.lines() {
                 let fields = line.split(" ");
                 by_id[fields[0]] = by_id.at(fields[0], 0) + parse_int(fields[1]) * 1024;
@@ -138,18 +139,14 @@ private fn memory_by_name(containers) {
                 usage[container.name] = by_id[container.id];
             }
         }
-    } catch (error) {
-        log(`no sample of memory: ${error.message}`);
-    }
+    }, |error| log(`no sample of memory: ${error.message}`));
     usage
 }
 
 private fn scrape(url) {
-    try {
-        if url != () {
-            return growth::parse_operator_metrics(http(url, #{ timeout: seconds(10) }).body);
-        }
-    } catch {}
+    if url != () {
+        tolerate(|| growth::parse_operator_metrics(http(url, #{ timeout: seconds(10) }).body))
+    }
 }
 
 private fn judge_growth(survivors, rounds) {
@@ -162,7 +159,7 @@ private fn judge_growth(survivors, rounds) {
     let operators = survivors.filter(|one| one.metrics != ());
     if !operators.is_empty() {
         growth::expect_operators_flat(operators, rounds);
-    } else if serves("ControlPlane") {
+    } else if serves("ControlPlane.c5c3.io") {
         undecided("operator-leak", "too few samples: no operator lived through the run");
     }
 }

@@ -6,7 +6,7 @@ setting("SOAK_NAMESPACES", "", "The namespaces to watch; by default all but the 
 fn watched(kind) {
     let named = setting("SOAK_NAMESPACES").replaced(",", " ").split().filter(|name| name != "");
     let ignored = ["kube-system", "kube-public", "kube-node-lease", "default", "dizzy", "labrig-system"];
-    objects(kind, #{ namespace: "*" }).list().filter(|item| {
+    objects(kind, #{ namespace: "*" }).if_served().list().filter(|item| {
         if named.is_empty() { item.metadata.namespace !in ignored } else { item.metadata.namespace in named }
     })
 }
@@ -19,7 +19,7 @@ fn as_signal() {
 }
 
 private fn health() {
-    let all = watched("Deployment") + watched("StatefulSet") + watched("helmreleases.helm.toolkit.fluxcd.io") + watched("ControlPlane")
+    let all = watched("Deployment") + watched("StatefulSet") + watched("helmreleases.helm.toolkit.fluxcd.io") + watched("ControlPlane.c5c3.io")
         // One that selects no node is waiting for none.
         + watched("DaemonSet").filter(|item| item.at("status.desiredNumberScheduled", 1) > 0);
     let unready = all.filter(|item| readiness(item).state !in ["ready", "suspended"]);

@@ -1,6 +1,6 @@
 // Chaos Mesh goes first: only its controller can lift a fault.
 
-import "inventory" as inventory;
+import "ours" as ours;
 import "removal" as removal;
 
 const MAKE_EXPERIMENTS = ["Schedule", "Workflow", "WorkflowNode"];
@@ -18,9 +18,9 @@ fn remove() {
     let cluster_scoped = rest.filter(|found| !found.has("metadata.namespace"));
     removal::remove("the cluster-scoped Chaos Mesh objects", cluster_scoped, advice);
 
-    removal::remove("Chaos Mesh", [removal::release("chaos-mesh/chaos-mesh"), inventory::rendered("chaos-mesh")]);
+    removal::remove("Chaos Mesh", removal::release("chaos-mesh/chaos-mesh"));
 }
 
 private fn everything() {
-    inventory::find_all(["chaos-mesh.org"])
+    ours::in_groups(["chaos-mesh.org"])
 }

@@ -1,7 +1,6 @@
 // dizzy: the soak, whose servers would hold the hypervisors, and its metrics stack.
 
 import "identities" as identities;
-import "inventory" as inventory;
 import "removal" as removal;
 
 fn remove_soak() {
@@ -10,11 +9,10 @@ fn remove_soak() {
     let reader = object("Pod", "dizzy/dizzy-soak-reader");
     removal::remove("the dizzy soak", [object("Job", "dizzy/dizzy-soak"), reader, runners]);
 
-    let roles = ["ClusterRole", "ClusterRoleBinding"].map(|kind| object(kind, "dizzy-soak-platform-reader"));
-    identities::remove("the dizzy soak's identity", "dizzy-soak", [roles, inventory::rendered("dizzy-soak")]);
+    identities::remove("the dizzy soak's identity", "dizzy-soak");
 }
 
 fn remove() {
-    removal::remove("the dizzy HelmReleases", objects("HelmRelease.helm.toolkit.fluxcd.io", #{ namespace: "dizzy" }));
+    removal::remove("the dizzy HelmReleases", objects("HelmRelease.helm.toolkit.fluxcd.io", #{ namespace: "dizzy" }).if_served());
     removal::remove_claims("dizzy");
 }

@@ -1,6 +1,8 @@
 // The releases, which Flux uninstalls, and then Flux.
 
-import "inventory" as inventory;
+import "../lib/ownership" as ownership;
+import "../lib/survey" as survey;
+import "ours" as ours;
 import "removal" as removal;
 
 fn remove_releases() {
@@ -14,7 +16,7 @@ fn remove_releases() {
         let gone = wave.map(|release| release.metadata.uid);
         left.retain(|release| release.metadata.uid !in gone);
     }
-    let sources = inventory::find_standalone(inventory::FLUX_GROUPS).without("HelmRelease").without("Kustomization");
+    let sources = ours::standalone(survey::FLUX_GROUPS).without("HelmRelease").without("Kustomization");
     removal::remove("Flux's sources", sources.filter(|found| !found.apiVersion.starts_with("fluxcd.controlplane.io/")));
 }
 
@@ -26,7 +28,7 @@ fn remove() {
 }
 
 private fn flux_objects() {
-    inventory::find_all(inventory::FLUX_GROUPS)
+    ours::in_groups(survey::FLUX_GROUPS)
 }
 
 // The releases that no other depends on. Helm cannot uninstall objects whose kind has gone, so CRDs go last.
@@ -38,7 +40,7 @@ private fn unneeded(releases) {
             needed.push(`${release.kind} ${need.at("namespace", namespace)}/${need.name}`);
         }
     }
-    let free = releases.filter(|release| inventory::describe(release) !in needed);
+    let free = releases.filter(|release| ownership::describe(release) !in needed);
     let without_crds = free.filter(|release| !release.metadata.name.ends_with("-crds"));
     // With a cycle none is free, and all go at once.
     [without_crds, free, releases].find(|wave| !wave.is_empty())

@@ -1,10 +1,9 @@
-// The compute layer: what runs on it, its operators, and what they left on the nodes.
+// The compute layer: its pools, its operators, and what they left on the nodes.
 
-import "../lib/stack" as stack;
+import "../lib/ownership" as ownership;
 import "identities" as identities;
-import "inventory" as inventory;
+import "ours" as ours;
 import "removal" as removal;
-import "servers" as servers;
 
 const NODE_LABELS = [
     "openstack.c5c3.io/chassis", "openstack.c5c3.io/nova-compute-pool",
@@ -12,32 +11,27 @@ const NODE_LABELS = [
 ];
 const NODE_ANNOTATIONS = ["nova.openstack.cloud.sap/aggregates", "nova.openstack.cloud.sap/custom-traits"];
 
-fn delete_servers() {
-    let pools = objects("NovaCompute.nova.openstack.c5c3.io", #{ namespace: "*" });
-    if stack::has_overlay("hypervisor") || pools.exists() {
-        for plane in objects("ControlPlane.c5c3.io", #{ namespace: "*" }).list() {
-            servers::delete_all(plane);
-        }
-    }
-}
-
 fn remove() {
-    let compute = inventory::find_standalone(["openstack.c5c3.io"]);
+    let compute = ours::standalone(["openstack.c5c3.io"]);
     let advice = "A compute pool stays while a server is on it: delete the servers, then run this again.";
     removal::remove("the compute pools", compute.only("NovaCompute"), advice);
     removal::remove("the metadata agents", compute.only("NeutronMetadataAgent"));
     removal::remove("the OVN chassis", compute.only("OVNChassis"));
     // Nodes own these, so nothing ever collects them.
-    removal::remove("the Hypervisors, Evictions and Migrations", inventory::find_all(["kvm.cloud.sap"]));
-    identities::remove("the hypervisor fixtures", "hvo-", inventory::rendered("hypervisor-fixtures"));
+    removal::remove("the Hypervisors, Evictions and Migrations", ours::in_groups(["kvm.cloud.sap"]));
+    identities::remove("the hypervisor fixtures", "hvo-");
 
     let operators = ["openstack/openstack-hypervisor-operator", "hypervisor-system/kvm-node-agent"];
     let releases = operators.map(|name| removal::release(name));
-    removal::remove("the hypervisor overlay", [releases, inventory::rendered("hypervisor")]);
+    removal::remove("the hypervisor overlay", [releases, object("DaemonSet", "openstack/libvirt")]);
+    if !ours::made(ownership::HYPERVISOR_OPERATOR) {
+        return;
+    }
     // The operator would make its blockers again for as long as its pod lives.
     // The lab's release shortens that pod's name with fullnameOverride.
     let pods = objects("Pod", #{ namespace: "openstack" }).list();
-    pods.filter(|pod| pod.metadata.name.matches("^(openstack-)?hypervisor-operator")).wait_gone(removal::patience());
+    let operator = pods.filter(|pod| pod.metadata.name.matches("^(openstack-)?hypervisor-operator"));
+    operator.wait_gone(removal::patience() + #{ allow_empty: true });
     parallel_map(objects("Node").list(), |node| release_node(node));
 }
 

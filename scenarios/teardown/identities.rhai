@@ -1,15 +1,14 @@
 // K-ORC's objects, which can only go while Keystone answers.
 
-import "inventory" as inventory;
+import "ours" as ours;
 import "removal" as removal;
 
-// Removes those whose names start with `prefix`, and with them an overlay's objects.
-fn remove(what, prefix, rendered) {
-    let standalone = inventory::find_standalone(["openstack.k-orc.cloud"]);
+// Removes those whose names start with `prefix`.
+fn remove(what, prefix) {
+    let standalone = ours::standalone(["openstack.k-orc.cloud"]);
     let named = standalone.filter(|found| found.metadata.name.starts_with(prefix));
-    let present = [named, rendered].list();
-    disable(present.only("Domain.openstack.k-orc.cloud"));
-    removal::remove(what, present);
+    disable(named.only("Domain.openstack.k-orc.cloud"));
+    removal::remove(what, named);
 }
 
 // Keystone keeps an enabled domain, and K-ORC ignores an edit once the object is being deleted.

@@ -1,13 +1,14 @@
 // The custom resources of the infrastructure, each before what its finalizer needs.
 
+import "../lib/survey" as survey;
 import "control_plane" as control_plane;
-import "inventory" as inventory;
+import "ours" as ours;
 import "removal" as removal;
 
 const SERVERS = ["MariaDB", "Memcached", "GarageCluster", "RabbitmqCluster", "OpenBaoCluster"];
 
 fn remove_services() {
-    let services = inventory::find_standalone(inventory::SERVICE_GROUPS);
+    let services = ours::standalone(survey::SERVICE_GROUPS);
     let tenants = services.only("OpenBaoTenant");
     let servers = services.filter(|found| found.kind in global::SERVERS);
     let clients = services.without("OpenBaoTenant").filter(|found| found.kind !in global::SERVERS);
@@ -21,7 +22,7 @@ fn remove_services() {
 }
 
 fn remove_secrets() {
-    let all = inventory::find_standalone(inventory::SECRET_GROUPS);
+    let all = ours::standalone(survey::SECRET_GROUPS);
     let synced = all.filter(|found| found.kind.ends_with("Secret"));
     removal::remove("the ExternalSecrets and PushSecrets", synced);
     removal::remove("the secret stores and certificates", all.filter(|found| !found.kind.ends_with("Secret")));
@@ -29,5 +30,8 @@ fn remove_secrets() {
 }
 
 fn remove_gateway() {
-    removal::remove("the Gateway and its routes", inventory::find_standalone(inventory::GATEWAY_GROUPS));
+    let all = ours::standalone(survey::GATEWAY_GROUPS);
+    // Without its EnvoyProxy, a Gateway may get a load balancer that admits every source.
+    removal::remove("the Gateway and its routes", all.without("EnvoyProxy").without("GatewayClass"));
+    removal::remove("the GatewayClass and its EnvoyProxy", all);
 }

@@ -16,7 +16,7 @@ fn purge_registry_cache() {
 
 private fn purge(program, noun, list_flags, remove_flags) {
     let labelled = ["--quiet", "--filter", "label=cobaltcore.registry-cache=true"];
-    let found = command([program, noun, "ls"] + list_flags + labelled).stdout.lines();
+    let found = command([program, noun, "ls"] + list_flags + labelled, #{ quiet: true }).stdout.lines();
     if !found.is_empty() {
         log(`Deleting ${found.len()} registry cache ${noun}s...`);
         command([program, noun, "rm"] + remove_flags + found);

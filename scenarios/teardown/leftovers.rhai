@@ -1,81 +1,66 @@
 // What no controller removes: claims, namespaces, hook objects and CRDs; and the final count.
 
-import "inventory" as inventory;
+import "../lib/ownership" as ownership;
+import "../lib/survey" as survey;
+import "ours" as ours;
 import "removal" as removal;
 
-const CHART_KINDS = [
-    "ClusterRole", "ClusterRoleBinding", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration",
-];
-const FLUX_ROLES = ["flux-operator-edit", "flux-operator-view", "flux-web-admin", "flux-web-user"];
-const LEASES = ["cert-manager-controller", "cert-manager-cainjector-leader-election"];
+// Again, because an uninstall has hooks too.
+fn find() {
+    survey::take(result("survey").known).ours
+}
 
 // The openbao-operator's admission policy forbids this, and the API server drops it a moment after the uninstall.
 fn delete_claims() {
     let holders = ["openstack", "shared-services", setting("OPENBAO_NAMESPACE")];
-    for namespace in inventory::namespaces().filter(|name| name in holders) {
+    for namespace in ours::namespaces().filter(|name| name in holders) {
         retry(|| removal::remove_claims(namespace), #{ attempts: 10 });
     }
 }
 
 fn delete_namespaces() {
-    removal::remove("the stack's namespaces", live_namespaces());
+    removal::remove_exactly("the stack's namespaces", surveyed().only("Namespace"));
 }
 
 fn delete_cluster_objects() {
-    let ours = inventory::namespaces();
-    let rendered = (inventory::rendered("base") + inventory::rendered("infrastructure")).filter(|found| {
-        found.at("metadata.namespace", "") !in ours && !inventory::is_stack_group(found.apiVersion.split("/")[0])
-    });
-    let of_flux = global::FLUX_ROLES.map(|name| object("ClusterRole", name));
-    of_flux.push(object("ClusterRoleBinding", "flux-operator-cluster-admin"));
-    removal::remove("the roles of the overlays and of Flux", [rendered, of_flux]);
-
-    let hooks = chart_objects();
-    for hook in hooks {
-        log(`Chart leftover: ${inventory::describe(hook)}`);
-    }
-    removal::remove("the chart leftovers", hooks);
+    removal::remove_exactly("the stack's roles, webhooks and other cluster-scoped objects", cluster_objects(surveyed()));
 }
 
-// Only now that their pods have gone can nothing write these again.
-fn clean_kube_system() {
-    let kubelet = ["Service", "Endpoints"].map(|kind| object(kind, "kube-system/kube-prometheus-stack-kubelet"));
-    removal::remove("the kubelet Service and Endpoints the Prometheus Operator left in kube-system", kubelet);
-    // A stale Lease would delay the next deploy.
-    removal::remove("cert-manager's Leases", global::LEASES.map(|name| object("Lease", `kube-system/${name}`)));
+// Only now that their pods have gone can nothing write these again. A stale Lease would delay the next deploy.
+fn clean_other_namespaces() {
+    let own = ours::namespaces();
+    let outside = surveyed().filter(|found| found.has("metadata.namespace") && found.metadata.namespace !in own);
+    removal::remove("what the stack has in namespaces that stay", [exactly(outside), ownership::unmarked()]);
 }
 
 fn delete_crds() {
-    removal::remove("the stack's CRDs", crds());
+    let crds = surveyed().only("CustomResourceDefinition");
+    // Again, since a teardown takes minutes.
+    survey::refuse_if_strangers(#{ known: result("inventory"), ours: crds });
+    removal::remove_exactly("the stack's CRDs", crds);
 }
 
 fn recount() {
     if is_plan() {
         return;
     }
-    let left = [crds(), live_namespaces(), chart_objects()];
-    let unreadable = sweep(inventory::GROUPS, "*").unreadable;
-    print(`Stack CRDs left: ${left[0].len()}; stack namespaces left: ${left[1].len()}; `
-        + `cluster-scoped chart objects left: ${left[2].len()}`);
-    let present = (left[0] + left[1] + left[2]).map(|found| inventory::describe(found));
+    let seen = survey::take(ownership::read());
+    let counts = [seen.ours.only("CustomResourceDefinition"), seen.ours.only("Namespace"), cluster_objects(seen.ours)];
+    print(`Stack CRDs left: ${counts[0].len()}; stack namespaces left: ${counts[1].len()}; `
+        + `cluster-scoped chart objects left: ${counts[2].len()}`);
+    let present = seen.ours.map(|found| ownership::describe(found));
     for name in present {
         print(`Still present: ${name}`);
     }
-    expect("nothing of the stack is left", present.is_empty(), present.join(", "));
-    expect("every API group of the stack could be read", unreadable.is_empty(), unreadable.join(", "));
+    if expect("nothing of the stack is left", present.is_empty(), present.join(", ")) && seen.known.since != () {
+        drop_inventory();
+    }
 }
 
-private fn live_namespaces() {
-    let ours = inventory::namespaces();
-    objects("Namespace").list().filter(|found| found.metadata.name in ours)
+private fn surveyed() {
+    result("leftovers")
 }
 
-private fn crds() {
-    objects("CustomResourceDefinition").list().filter(|crd| inventory::is_stack_group(crd.spec.group))
-}
-
-// Helm never removes what a hook made.
-private fn chart_objects() {
-    let labels = `helm.toolkit.fluxcd.io/namespace in (${inventory::namespaces().join(",")})`;
-    global::CHART_KINDS.map(|kind| objects(kind, #{ labels: labels })).list()
+private fn cluster_objects(listed) {
+    listed.without("Namespace").without("CustomResourceDefinition").filter(|found| !found.has("metadata.namespace"))
 }

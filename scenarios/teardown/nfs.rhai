@@ -1,16 +1,16 @@
 // The NFS server and its CSI driver. A driver that the platform runs is left alone.
 
-import "inventory" as inventory;
+import "ours" as ours;
 import "removal" as removal;
 
 const DRIVER = "nfs.csi.k8s.io";
 
 fn remove() {
     let release = removal::release("kube-system/csi-driver-nfs");
-    if release.exists() {
+    if !ours::live(release).is_empty() {
         wait_unmounted();
     }
-    removal::remove("the NFS stack", [release, inventory::rendered("nfs")]);
+    removal::remove("the NFS stack", [release, object("Deployment", "openstack/nfs-server")]);
 
     let of_release = "helm.toolkit.fluxcd.io/name=csi-driver-nfs,helm.toolkit.fluxcd.io/namespace=kube-system";
     removal::remove("the NFS CSIDriver", objects("CSIDriver", #{ labels: of_release }));

@@ -2,13 +2,13 @@
 
 import "../lib/openbao_api" as api;
 import "../lib/stack" as stack;
-import "inventory" as inventory;
+import "ours" as ours;
 import "removal" as removal;
 
 fn unseal_if_needed() {
     let keys = stack::openbao_keys();
     let was_initialized = object("Secret", `${keys.namespace}/${keys.name}`).exists();
-    if !was_initialized || inventory::find_all(["external-secrets.io"]).is_empty() {
+    if !was_initialized || ours::in_groups(["external-secrets.io"]).is_empty() {
         return;
     }
     let servers = objects("Pod", #{ namespace: keys.namespace, labels: "app.kubernetes.io/name=openbao" });
@@ -23,10 +23,11 @@ fn unseal_if_needed() {
 
 // Returns the pod if it was sealed.
 private fn unseal_pod(pod, keys) {
-    try {
-        pod.wait_field("status.phase", "Running", #{ timeout: minutes(1) });
-    } catch (error) {
-        return warn(`going on without OpenBao: ${error.message}`);
+    let running = tolerate(|| pod.wait_field("status.phase", "Running", #{ timeout: minutes(1) }), |error| {
+        warn(`going on without OpenBao: ${error.message}`)
+    });
+    if type_of(running) == "()" {
+        return;
     }
     let server = api::reach(keys.namespace, pod);
     let status = server.seal_status();

@@ -1,50 +1,76 @@
-// Empties an OpenStack from a Job beside it, where the catalog's internal endpoints resolve.
+// Empties the lab's own OpenStack: servers and volumes would outlive it on the nodes and on outside storage.
 
+import "../lib/ownership" as ownership;
+import "../lib/survey" as survey;
 import "removal" as removal;
 
-const NAME = "teardown-openstack-cleanup";
+setting("CONTROLPLANE_NAME", "controlplane", "The name of the ControlPlane", #{ pattern: "[a-z0-9]([a-z0-9.-]*[a-z0-9])?" });
+setting("EMPTY_OPENSTACK", true, "Delete the servers and volumes of all projects of the lab's ControlPlane first");
 
-fn delete_all(plane) {
-    let namespace = plane.metadata.namespace;
-    let cloud = `${plane.metadata.name}-admin-password-cloud`;
-    let nova = object("Deployment", `${namespace}/${plane.metadata.name}-nova`).list();
-    if nova.is_empty() || !object("Secret", `${namespace}/${cloud}`).exists() || removal::is_deleting(plane) {
-        return;
-    }
-    if nova[0].at("status.availableReplicas", 0) == 0 {
-        return warn(`Nova of ${plane.metadata.name} is not available, so its servers and volumes are not deleted`);
-    }
-    log(`Deleting the servers and volumes of ${plane.metadata.name}...`);
-    let job = cleanup_job(namespace, nova[0].spec.template.spec, cloud);
-    removal::remove("the Job of an earlier run", job);
-    job.apply();
-    // A failed Job stays, so that its log can be read.
-    job.wait_ready(removal::patience());
-    removal::remove("the finished Job", job);
+// Those that labrig applied, and the one that a deploy asks the user to apply. Only these have a Nova to ask.
+fn own_planes(known) {
+    let applied = known.entries.filter(|entry| entry.origin == "created").map(|entry| entry.uid);
+    let planes = ownership::among(known, objects("ControlPlane.c5c3.io", #{ namespace: "*" }).if_served().list());
+    planes.filter(|plane| {
+        let is_own = plane.metadata.uid in applied || path(plane, "") == `openstack/${setting("CONTROLPLANE_NAME")}`;
+        setting("EMPTY_OPENSTACK") && is_own && !removal::is_deleting(plane)
+            && object("Deployment", path(plane, "-nova")).exists() && object("Secret", cloud_secret(plane)).exists()
+    })
 }
 
-// Nova's image has Python and the OpenStack SDK, and is on the nodes already.
-private fn cleanup_job(namespace, nova, cloud) {
-    let container = #{
-        name: "cleanup",
-        image: nova.containers[0].image,
-        command: ["python3", "-u", "-c", read_beside("empty_openstack.py")],
-        volumeMounts: [#{ name: "cloud", mountPath: "/etc/openstack", readOnly: true }],
-        securityContext: #{ allowPrivilegeEscalation: false, capabilities: #{ drop: ["ALL"] } },
-    };
-    let pod = #{
-        restartPolicy: "Never",
-        automountServiceAccountToken: false,
-        imagePullSecrets: nova.at("imagePullSecrets", []),
-        securityContext: #{ runAsNonRoot: true, runAsUser: 42424, seccompProfile: #{ type: "RuntimeDefault" } },
-        containers: [container],
-        volumes: [#{ name: "cloud", secret: #{ secretName: cloud } }],
-    };
-    let deadline = setting("TEARDOWN_TIMEOUT") + minutes(1);
-    #{
-        apiVersion: "batch/v1",
-        kind: "Job",
-        metadata: #{ namespace: namespace, name: global::NAME },
-        spec: #{ backoffLimit: 0, activeDeadlineSeconds: deadline.millis / 1000, template: #{ spec: pod } },
+// For the question. A fault that the teardown is yet to lift may keep OpenStack from answering.
+fn count(plane) {
+    let counts = "all servers and volumes";
+    tolerate(|| {
+        let cloud = log_in(plane);
+        counts = kinds(cloud).map(|kind| survey::counted(every(cloud, kind).len(), kind)).join(", ");
+    }, |error| log(`OpenStack's servers and volumes cannot be counted: ${error.message}`));
+    `${counts} of the ControlPlane ${path(plane, "")}`
+}
+
+fn delete_all(plane) {
+    log(`Deleting the servers and volumes of ${plane.metadata.name}...`);
+    tolerate(|| {
+        let cloud = log_in(plane);
+        for kind in kinds(cloud) {
+            empty(cloud, kind);
+        }
+    }, |error| fail(error.message + "\nMend OpenStack and run this again, or set EMPTY_OPENSTACK=false to leave what it holds behind."));
+}
+
+private fn empty(cloud, kind) {
+    let options = removal::patience() + #{ force: true };
+    loop {
+        let left = every(cloud, kind);
+        // An incremental backup holds the one before it.
+        let free = left.filter(|each| is_plan() || each.at("has_dependent_backups", false) != true);
+        if free.is_empty() && !left.is_empty() {
+            fail(`each of the ${left.len()} ${kind}s that are left has one that depends on it`);
+        }
+        parallel_map(free, |each| { cloud.destroy(kind, each.id, options); }, #{ limit: 8 });
+        if left.is_empty() || is_plan() {
+            return;
+        }
     }
+}
+
+// Each holds those after it.
+private fn kinds(cloud) {
+    if cloud.has_service("block-storage") { ["server", "backup", "snapshot", "volume"] } else { ["server"] }
+}
+
+private fn every(cloud, kind) {
+    cloud.resources(kind, #{ all_tenants: 1 })
+}
+
+private fn log_in(plane) {
+    openstack(#{ secret: cloud_secret(plane) })
+}
+
+private fn cloud_secret(plane) {
+    path(plane, "-admin-password-cloud")
+}
+
+private fn path(plane, suffix) {
+    `${plane.metadata.namespace}/${plane.metadata.name}${suffix}`
 }

@@ -34,7 +34,7 @@ task("kind-cluster", #{ needs: ["render"], when: settings::ON_KIND, about: "Step
 
 task("dizzy-port", #{ needs: ["kind-cluster"], when: settings::ON_KIND && setting("WITH_DIZZY"), about: "Warn if the node does not publish dizzy's metrics port" }, || {
     engine::softly("find the host port of dizzy's metrics", || {
-        let published = kind_nodes().some(|node| command([engine::name(), "port", node, "30428/tcp"], #{ check: false }).code == 0);
+        let published = kind_nodes().some(|node| command([engine::name(), "port", node, "30428/tcp"], #{ check: false, quiet: true }).code == 0);
         if !published {
             warn("no node publishes the port 30428, so dizzy cannot send its metrics from this machine: recreate the cluster");
         }

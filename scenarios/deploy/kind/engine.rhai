@@ -5,7 +5,7 @@ fn name() {
     if is_set("KIND_EXPERIMENTAL_PROVIDER") {
         return setting("KIND_EXPERIMENTAL_PROVIDER");
     }
-    let has_docker = has_program("docker") && (is_plan() || command(["docker", "-v"], #{ check: false }).stdout.starts_with("Docker version"));
+    let has_docker = has_program("docker") && (is_plan() || command(["docker", "-v"], #{ check: false, quiet: true }).stdout.starts_with("Docker version"));
     if !has_docker && has_program("podman") { "podman" } else { "docker" }
 }
 
@@ -17,7 +17,7 @@ fn check_tools() {
         }
     }
     if !is_plan() {
-        let answer = command([engine, "info"], #{ check: false, timeout: "30s" });
+        let answer = command([engine, "info"], #{ check: false, quiet: true, timeout: "30s" });
         if answer.code != 0 {
             refuse(`${engine} does not answer: ${answer.stderr.trimmed()}`);
         }
@@ -26,13 +26,13 @@ fn check_tools() {
 
 // What a command in a node prints, or `()` if it fails.
 fn ask_node(engine, node, arguments) {
-    let answer = command([engine, "exec", node] + arguments, #{ check: false });
+    let answer = command([engine, "exec", node] + arguments, #{ check: false, quiet: true });
     if answer.code == 0 { answer.stdout }
 }
 
 fn write_to_node(engine, node, directory, file, text) {
     command([engine, "exec", node, "mkdir", "-p", directory]);
-    command([engine, "exec", "-i", node, "tee", `${directory}/${file}`], #{ stdin: text });
+    command([engine, "exec", "-i", node, "tee", `${directory}/${file}`], #{ stdin: text, quiet: true });
 }
 
 // Runs a step on this machine whose failure is worth only a warning. A plan runs no command, so it
@@ -41,9 +41,5 @@ fn softly(what, step) {
     if is_plan() {
         return log(`would ${what}, where needed`);
     }
-    try {
-        step.call();
-    } catch (error) {
-        warn(`could not ${what}: ${error.message}`);
-    }
+    tolerate(step, |error| warn(`could not ${what}: ${error.message}`));
 }

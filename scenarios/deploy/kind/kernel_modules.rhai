@@ -44,5 +44,5 @@ private fn load(modules) {
 }
 
 private fn succeeds(arguments) {
-    command(arguments, #{ check: false }).code == 0
+    command(arguments, #{ check: false, quiet: true }).code == 0
 }

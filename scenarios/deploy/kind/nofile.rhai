@@ -25,12 +25,10 @@ private fn cap(program, node, limit) {
     if `LimitNOFILE=${limit}` in written.lines() && loaded.trimmed() == limit {
         return false;
     }
-    try {
+    tolerate(|| {
         engine::write_to_node(program, node, directory, "nofile.conf", unit);
         // One command: after a reload alone the unit shows the limit, though containerd lacks it.
         command([program, "exec", node, "sh", "-c", "systemctl daemon-reload && systemctl restart containerd"]);
-    } catch (error) {
-        warn(`could not cap the open files of ${node}: ${error.message}`);
-    }
+    }, |error| warn(`could not cap the open files of ${node}: ${error.message}`));
     true
 }

@@ -34,14 +34,12 @@ fn containerd_patch() {
 
 private fn set_up(program, nodes) {
     for cache in global::CACHES {
-        try {
+        tolerate(|| {
             start(program, cache);
             for node in nodes {
                 engine::write_to_node(program, node, `${global::HOSTS_DIRECTORY}/${cache.host}`, "hosts.toml", hosts_file(cache));
             }
-        } catch (error) {
-            warn(`${cache.host} is not cached: ${error.message}`);
-        }
+        }, |error| warn(`${cache.host} is not cached: ${error.message}`));
     }
     for node in nodes {
         if engine::ask_node(program, node, ["grep", "-qF", global::HOSTS_DIRECTORY, "/etc/containerd/config.toml"]) == () {
@@ -52,7 +50,7 @@ private fn set_up(program, nodes) {
 
 private fn start(program, cache) {
     let network = setting("KIND_DOCKER_NETWORK");
-    let found = command([program, "container", "inspect", cache.name], #{ check: false });
+    let found = command([program, "container", "inspect", cache.name], #{ check: false, quiet: true });
     if found.code == 0 {
         let container = parse_json(found.stdout)[0];
         if container.State.Running {
@@ -64,7 +62,7 @@ private fn start(program, cache) {
         command([program, "rm", "--force", cache.name]);
     }
     let volume = `${cache.name}-data`;
-    if command([program, "volume", "inspect", volume], #{ check: false }).code != 0 {
+    if command([program, "volume", "inspect", volume], #{ check: false, quiet: true }).code != 0 {
         command([program, "volume", "create", "--label", global::LABEL, volume]);
     }
     command([

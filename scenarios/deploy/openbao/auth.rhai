@@ -26,6 +26,11 @@ task("openbao-auth", #{ needs: ["openbao-login"], about: "Step 7: the auth metho
     for name in roles.keys() {
         api::ensure(bao, `auth/kubernetes/management/role/${name}`, roles[name]);
     }
+    // For a site whose Ceph and hypervisors are clusters of their own.
+    api::ensure(bao, "auth/kubernetes/storage/role/push-ceph-keys", roles["push-ceph-keys"]);
+    let cinder_key = role("ceph-keys-read", "openstack", "read-ceph-client-cinder", "1h", "4h");
+    api::ensure(bao, "auth/kubernetes/hypervisor/role/read-ceph-client-cinder", cinder_key);
+
     api::ensure(bao, "auth/approle/role/provisioner", app_role("ci-cd-provisioner", "8760h"));
     api::ensure(bao, "auth/approle/role/barbican", app_role("barbican-secretstore", "720h") + #{ secret_id_num_uses: 0 });
 });

@@ -10,7 +10,7 @@ task("openbao-database-tenant", #{
     about: "Onboard the databases of the ControlPlane TENANT_NAMESPACE/CONTROLPLANE_NAME",
 }, || {
     let id = `${setting("TENANT_NAMESPACE")}/${setting("CONTROLPLANE_NAME")}`;
-    if !object("ControlPlane", id).exists() {
+    if !object("ControlPlane.c5c3.io", id).if_served().exists() {
         refuse(`there is no ControlPlane ${id}: apply it first, or set TENANT_NAMESPACE and CONTROLPLANE_NAME`);
     }
     let within = settings::within("POD_TIMEOUT");

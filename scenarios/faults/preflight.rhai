@@ -1,0 +1,43 @@
+// What single entries need of the lab. These tasks are declared ahead of the entries, so they run before any fault.
+
+import "../lib/lab" as lab;
+import "nova_guests" as nova;
+
+setting("STORM_NETWORKS", 32, "How many networks boot-storm leaves on the node in all", #{ min: 2, max: 32 });
+
+task("packet-filter", #{ needs: ["lab"], on_request: true, about: "The Southbound's nodes can drop packets" }, || {
+    check_fault(partition(), result("lab").helper_image);
+});
+
+task("storm-quota", #{ needs: ["lab"], on_request: true, about: "Nova's quota has room for boot-storm" }, || {
+    let it = result("lab");
+    if it.cloud != () {
+        let present = lab::metadata_networks(lab::agent_on(it.node)).len();
+        refuse_beyond_quota(it.cloud, setting("STORM_NETWORKS") - present, present);
+    }
+});
+
+// A rule on the servers' side needs no certificate, and leaves the nodes' own networks and Raft alone.
+fn partition() {
+    drop_ports(lab::central("sb,sb-relay"), [6642])
+}
+
+private fn refuse_beyond_quota(cloud, servers, present) {
+    let flavor = nova::flavor(cloud);
+    let limits = cloud.request("compute", "limits").limits.absolute;
+    let quotas = [
+        #{ name: "instances", each: 1, limit: limits.maxTotalInstances, used: limits.totalInstancesUsed },
+        #{ name: "cores", each: flavor.vcpus, limit: limits.maxTotalCores, used: limits.totalCoresUsed },
+        #{ name: "ram", each: flavor.ram, limit: limits.maxTotalRAMSize, used: limits.totalRAMUsed },
+    ];
+    // A negative limit is none.
+    let exceeded = quotas.filter(|quota| quota.limit >= 0 && quota.used + servers * quota.each > quota.limit);
+    if servers > 0 && !exceeded.is_empty() {
+        let numbers = exceeded.map(|quota| `${servers * quota.each} ${quota.name} with ${quota.used} of ${quota.limit} in use`);
+        let raised = exceeded.map(|quota| `--${quota.name} ${quota.used + servers * quota.each}`);
+        let room = exceeded.reduce(|least, quota| min(least, (quota.limit - quota.used) / quota.each), servers);
+        let smaller = if room > 0 { `, or pass --set STORM_NETWORKS=${present + room}` } else { "" };
+        refuse(`boot-storm does not fit the project's quota in Nova: it needs ${numbers.join(", and ")}. `
+            + "Raise it with `openstack quota set " + raised.join(" ") + " PROJECT`" + smaller);
+    }
+}
