@@ -2,37 +2,11 @@
 apiVersion: v1
 kind: List
 items:
-  - apiVersion: storage.k8s.io/v1
-    kind: StorageClass
-    metadata: {name: dizzy-test, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}
-    provisioner: kubernetes.io/no-provisioner
-  - apiVersion: v1
-    kind: PersistentVolume
-    metadata: {name: dizzy-metrics}
-    spec:
-      <<: &on_n1
-        storageClassName: dizzy-test
-        accessModes: [ReadWriteOnce]
-        nodeAffinity:
-          required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n1]}]}]}
-      capacity: {storage: 10Gi}
-      claimRef: {namespace: dizzy, name: server-volume-dizzy-victoria-metrics-server-0}
-      local: {path: /var/dizzy/metrics}
-  - apiVersion: v1
-    kind: PersistentVolume
-    metadata: {name: dizzy-reports}
-    spec:
-      <<: *on_n1
-      capacity: {storage: 5Gi}
-      claimRef: {namespace: dizzy, name: dizzy-soak-reports}
-      local: {path: /var/dizzy/reports}
-
   - apiVersion: v1
     kind: Service
     metadata: {name: dizzy-victoria-metrics-server, namespace: dizzy}
     spec:
-      # The chart's is headless, which needs a DNS.
-      clusterIP: 10.96.0.84
+      clusterIP: None
       selector: {app: dizzy-victoria-metrics-server}
       ports: [{port: 8428}]
   - apiVersion: apps/v1
@@ -66,6 +40,11 @@ items:
     subjects:
       - {kind: ServiceAccount, name: default, namespace: envoy-gateway-system}
       - {kind: ServiceAccount, name: default, namespace: openstack}
+  - apiVersion: gateway.networking.k8s.io/v1
+    kind: Gateway
+    metadata: {name: openstack-gw, namespace: openstack}
+    spec:
+      listeners: [{hostname: keystone.127-0-0-1.nip.io, tls: {certificateRefs: [{name: keystone-nip-io-tls}]}}]
   - apiVersion: v1
     kind: Service
     metadata:
@@ -88,7 +67,7 @@ items:
           volumeMounts: [{name: code, mountPath: /code}, {name: tls, mountPath: /tls}]
         - name: grafana
           image: localhost/labrig/test-dizzy:1
-          command: [python3, /code/grafana.py, /code, --listen=0.0.0.0:3000, --datasource=victoriametrics=http://10.96.0.84:8428]
+          command: [python3, /code/grafana.py, /code, --listen=0.0.0.0:3000, --datasource=victoriametrics=http://dizzy-victoria-metrics-server.dizzy.svc:8428]
           readinessProbe: {tcpSocket: {port: 3000}, periodSeconds: 1}
           volumeMounts: [{name: code, mountPath: /code}]
   - apiVersion: v1

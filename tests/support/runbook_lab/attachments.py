@@ -2,7 +2,17 @@
 
 from stack.objects import Obj
 
-from .cinder import EXPORT, SECRET_UUID, TABLES, Rejected, add, get, is_on_nfs, route
+from .cinder import (
+    EXPORT,
+    SECRET_UUID,
+    TABLES,
+    Rejected,
+    add,
+    get,
+    is_on_nfs,
+    remove_volume,
+    route,
+)
 
 
 def of_volume(volume: Obj) -> list[Obj]:
@@ -80,5 +90,12 @@ def act(body: Obj, key: str) -> None:
         get("volume", key, "in-use")["status"] = "detaching"
     elif "os-roll_detaching" in body:
         settle(get("volume", key))
+    elif body == {"os-reset_status": {"attach_status": "detached"}}:
+        volume = get("volume", key)
+        for attachment in of_volume(volume):
+            del TABLES["attachment"][attachment["id"]]
+        settle(volume)
+    elif "os-force_delete" in body:
+        remove_volume(get("volume", key))
     else:
         raise Rejected(f"the stand-in has no action {list(body)}")

@@ -21,7 +21,7 @@ EXPORT = "nfs-server.openstack.svc.cluster.local:/volumes"
 # The controllers keep this current.
 BACKENDS: list[str] = []
 TABLES: dict[str, dict[str, Obj]] = {
-    kind: {} for kind in ("volume", "backup", "attachment", "type")
+    kind: {} for kind in ("volume", "snapshot", "backup", "attachment", "type")
 }
 Handler = Callable[..., Obj | None]
 ROUTES: list[tuple[str, Handler]] = []
@@ -105,7 +105,7 @@ def pools(body: Obj) -> Obj:
     return {"pools": [{"name": f"{HOST}@{name}#{name}"} for name in names]}
 
 
-@route("GET /v3/(volume|backup)s/([^/]+)")
+@route("GET /v3/(volume|snapshot|backup)s/([^/]+)")
 def show(body: Obj, kind: str, key: str) -> Obj:
     """What is under way is seen once, so a caller that does not wait is refused."""
     items = list(TABLES[kind].values()) if key == "detail" else [get(kind, key)]
@@ -161,8 +161,32 @@ def create_volume(body: Obj) -> Obj:
 
 @route("DELETE /v3/volumes/*")
 def delete_volume(body: Obj, key: str) -> None:
-    file_of(get("volume", key, "available", "error")).unlink(missing_ok=True)
-    del TABLES["volume"][key]
+    remove_volume(get("volume", key, "available", "error"))
+
+
+def remove_volume(volume: Obj) -> None:
+    """Also by force, these two hold a volume."""
+    snapshots = [each["volume_id"] for each in TABLES["snapshot"].values()]
+    if volume["attachments"] or volume["id"] in snapshots:
+        raise Rejected("Invalid volume: it must not be attached or have snapshots")
+    file_of(volume).unlink(missing_ok=True)
+    del TABLES["volume"][volume["id"]]
+
+
+@route("POST /v3/snapshots")
+def create_snapshot(body: Obj) -> Obj:
+    get("volume", body["snapshot"]["volume_id"], "available")
+    return {"snapshot": add("snapshot", body["snapshot"] | {"status": "creating"})}
+
+
+@route("POST /v3/(snapshot|backup)s/*/action")
+def force_delete(body: Obj, kind: str, key: str) -> None:
+    if list(body) != ["os-force_delete"]:
+        raise Rejected(f"the stand-in has no action {list(body)}")
+    item = get(kind, key)
+    if kind == "backup":
+        image_of(item).unlink(missing_ok=True)
+    del TABLES[kind][key]
 
 
 @route("POST /v3/backups")

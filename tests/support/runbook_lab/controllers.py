@@ -24,6 +24,7 @@ KINDS = [
     ("kvm.cloud.sap/v1", "Hypervisor* Eviction*"),
     ("ceph.rook.io/v1", "CephClient"),
     ("cert-manager.io/v1", "Certificate Issuer"),
+    ("gateway.networking.k8s.io/v1", "Gateway"),
     ("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
     ("source.toolkit.fluxcd.io/v1", "OCIRepository"),
     (ORC, "Domain Flavor Image Project Role RoleAssignment User"),
@@ -83,7 +84,11 @@ STEPS: list[Callable[[World], None]] = [report_ready]
 
 def start() -> World:
     crds = Schemaless()
-    world = World(PodApi(), crds, Options(STORE, 0.3, [], False, 0))
+    world = World(
+        PodApi(),
+        crds,
+        Options(STORE, delay=0.3, slow={}, stall=[], platform=False, nodes=0),
+    )
     for crd in crds.of("lab"):
         world.create(crd)
     STEPS.append(end_pass)

@@ -44,8 +44,9 @@ class Domain:
         name = f"qemu-system-x86_64 -name guest={self.spec['name']},debug-threads=on"
         isolation = ["--mount", "--net", "--uts", "--pid", "--kill-child"]
         boot = ["python3", "-Sm", "runbook_lab.guest_init", str(self.root)]
+        pace = "slow" if has_quirk("slow-boot") else "fast"
         self.process = subprocess.Popen(
-            [name, *isolation, *boot, self.spec["hostname"], os.ttyname(line)],
+            [name, *isolation, *boot, self.spec["hostname"], os.ttyname(line), pace],
             executable="unshare",
             stdin=line,
             stdout=line,

@@ -6,12 +6,17 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import termios
 from pathlib import Path
 
 from .storage import MS_BIND, mount
 
 LOGIN = ("cirros", "gocubsgo")
+BUSYBOX = "/opt/busybox"
+HERE = Path(__file__).parent
+# Like what CirrOS prints when it finds no gateway. The second piece ends within a comment of resolv.conf.
+BOOT_TEXT = ("### route -n\n### cat /etc/resolv.conf\n", "# ", "no name server\n")
 
 
 def enter(root: Path, line: str) -> None:
@@ -26,6 +31,20 @@ def enter(root: Path, line: str) -> None:
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
+def install_applets(folder: Path) -> None:
+    for line in (HERE / "guest_applets.txt").read_text().splitlines():
+        for applet in line.partition("#")[0].split():
+            (folder / applet).symlink_to(BUSYBOX)
+
+
+def boot(is_slow: bool) -> None:
+    """A slow boot goes on a piece with each line that is typed, and swallows it."""
+    for piece in BOOT_TEXT:
+        if is_slow:
+            input()
+        print(piece, end="", flush=True)
+
+
 def read_password() -> str:
     modes = termios.tcgetattr(0)
     silent = [*modes[:3], modes[3] & ~termios.ECHO, *modes[4:]]
@@ -36,12 +55,15 @@ def read_password() -> str:
     return password
 
 
-def main(root: str, hostname: str, line: str) -> None:
+def main(root: str, hostname: str, line: str, pace: str) -> None:
     enter(Path(root), line)
     socket.sethostname(hostname)
     signal.signal(signal.SIGINT, lambda *_: None)
-    tools = Path(__file__).with_name("guest_bin")
-    variables = {"PS1": "$ ", "PATH": f"{tools}:/usr/bin", "DOMAIN": Path(root).name}
+    applets = Path(tempfile.mkdtemp(dir=root))
+    install_applets(applets)
+    path = f"{HERE / 'guest_bin'}:{applets}"
+    variables = {"PS1": "$ ", "PATH": path, "DOMAIN": Path(root).name}
+    boot(pace == "slow")
     print(f"The stand-in guest {hostname} has booted.")
     while True:
         if user := input(f"\n{hostname} login: ").strip():

@@ -59,7 +59,8 @@ task("compute", || {
 task("resources", ["stand-ins"], || {
     let plugins = list_files(setting("PLUGINS")).filter(|name| name.ends_with(".yaml")).map(|name| manifests(`plugins/${name}`));
     let client = overlay("lab/metal-stack/ceph/cluster/clients.yaml").only("CephClient", "cinder").filter(|each| !each.exists());
-    for rendered in client + ["controlplane", "hypervisor-fixtures", "hypervisor"].map(|name| manifests(`overlay/${name}`)) + plugins {
+    let gateway = overlay("kind/base/openstack-gateway.yaml").only("Gateway");
+    for rendered in client + gateway + ["controlplane", "hypervisor-fixtures", "hypervisor"].map(|name| manifests(`overlay/${name}`)) + plugins {
         rendered.apply();
     }
     for kind in ["DaemonSet", "Deployment"] {

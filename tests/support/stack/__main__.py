@@ -27,6 +27,7 @@ from . import (
     openbao,
     openbao_operator,
     platforms,
+    registry,
     rook,
     vault,
 )
@@ -45,6 +46,7 @@ STEPS: list[Callable[[World], None]] = [
     *openbao_operator.CONTROLLERS,
     *backing_services.CONTROLLERS,
     *envoy.CONTROLLERS,
+    platforms.balance_load,
     *rook.CONTROLLERS,
     rook.start_cleanup,
     *chaos_mesh.CONTROLLERS,
@@ -84,6 +86,13 @@ def arguments() -> argparse.Namespace:
         metavar="SECONDS",
         help="the time a release takes",
     )
+    add(
+        "--slow",
+        action="append",
+        default=[],
+        metavar="RELEASE=SECONDS",
+        help="the time that this one takes",
+    )
     add("--nodes", type=int, help="default: 1, or 2 with --platform")
     cache = Path(tempfile.gettempdir(), f"labrig-stand-ins-{os.getuid()}")
     add("--cache", type=Path, default=cache, help="for the corpus CRDs as JSON")
@@ -105,10 +114,11 @@ def main() -> None:
     violations = state / "violations.log"
     violations.touch()
     nodes = (2 if given.platform else 1) if given.nodes is None else given.nodes
-    options = Options(state, given.delay, given.stall, given.platform, nodes)
+    slow = {key: float(value) for key, value in (e.split("=") for e in given.slow)}
+    options = Options(state, given.delay, slow, given.stall, given.platform, nodes)
     world = World(Api(given.kubeconfig), Catalogue(given.corpus, given.cache), options)
     ready = {
-        "env": downloads.start(world),
+        "env": downloads.start(world) | registry.start(world, given.corpus),
         "nodes": platforms.plant(world, kubelet_server.start(world)),
         "violations": str(violations),
     }

@@ -11,8 +11,8 @@ from .objects import Obj, name, namespace, uid
 
 CRD = "CustomResourceDefinition"
 BUILT_IN = {
-    "v1": "ConfigMap Endpoints Event Namespace Node PersistentVolume "
-    "PersistentVolumeClaim Pod Secret Service ServiceAccount",
+    "v1": "ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume "
+    "PersistentVolumeClaim Pod ResourceQuota Secret Service ServiceAccount",
     "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration "
     "ValidatingWebhookConfiguration",
     "apiextensions.k8s.io/v1": CRD,

@@ -1,7 +1,6 @@
-"""Serves the manifests, the archive and the image digests that a deploy fetches."""
+"""Serves the manifests and the archive that a deploy fetches."""
 
 import gzip
-import hashlib
 import io
 import json
 import tarfile
@@ -9,11 +8,10 @@ import tarfile
 from .flux_operator import OPERATOR
 from .objects import OPERATOR_LABEL, RBAC, Obj, annotations, deployment, new
 from .serving import Request, reply, serve
+from .webhooks import ADMISSION, WRITES
 from .world import World
 
-GATEWAY_API_VERSION = "v1.6.2"
-REGISTRY_TOKEN = "anonymous-pull-grant"
-INDEX = "application/vnd.oci.image.index.v1+json"
+GATEWAY_API_VERSION = "v1.6.3"
 FLUX_ROLES = [
     "flux-operator-edit",
     "flux-operator-view",
@@ -53,7 +51,30 @@ def gateway_api(world: World) -> list[Obj]:
     bundle = {"gateway.networking.k8s.io/bundle-version": GATEWAY_API_VERSION}
     for crd in crds:
         crd["metadata"]["annotations"] = annotations(crd) | bundle
-    return crds
+    return crds + gateway_policy()
+
+
+def gateway_policy() -> list[Obj]:
+    """The bundle is not only CRDs: it has a policy that refuses the oldest releases."""
+    title = "safe-upgrades.gateway.networking.k8s.io"
+    rule = {
+        "apiGroups": ["apiextensions.k8s.io"],
+        "apiVersions": ["v1"],
+        "operations": WRITES,
+        "resources": ["customresourcedefinitions"],
+    }
+    version = (
+        "object.metadata.?annotations[?'gateway.networking.k8s.io/bundle-version']"
+    )
+    policy = {
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": f"!{version}.orValue('').startsWith('v0.')"}],
+    }
+    binding = {"policyName": title, "validationActions": ["Deny"]}
+    return [
+        new(ADMISSION, "ValidatingAdmissionPolicy", title, spec=policy),
+        new(ADMISSION, "ValidatingAdmissionPolicyBinding", title, spec=binding),
+    ]
 
 
 def dizzy_archive() -> bytes:
@@ -68,19 +89,6 @@ def dizzy_archive() -> bytes:
             entry.size = len(body)
             archive.addfile(entry, io.BytesIO(body))
     return gzip.compress(buffer.getvalue(), mtime=0)
-
-
-def registry(request: Request) -> None:
-    """An OCI registry that hands out anonymous tokens and has every tag."""
-    if request.path.startswith("/token?scope=repository:"):
-        return reply(request, 200, json.dumps({"token": REGISTRY_TOKEN}).encode())
-    if request.headers.get("Authorization") != f"Bearer {REGISTRY_TOKEN}":
-        return reply(request, 401, b"")
-    if "/manifests/" not in request.path or INDEX not in request.headers["Accept"]:
-        return reply(request, 404, b"")
-    body = json.dumps({"mediaType": INDEX, "path": request.path}).encode()
-    headers = {"Docker-Content-Digest": f"sha256:{hashlib.sha256(body).hexdigest()}"}
-    return reply(request, 200, body, INDEX, headers)
 
 
 def start(world: World) -> dict[str, str]:
@@ -103,5 +111,4 @@ def start(world: World) -> dict[str, str]:
         reply(request, 200 if body else 404, body or b"", "application/octet-stream")
 
     port = serve(handle)
-    urls = {key: f"http://127.0.0.1:{port}{path}" for key, (path, _) in files.items()}
-    return urls | {"OPERATOR_REGISTRY_URL": f"http://127.0.0.1:{serve(registry)}"}
+    return {key: f"http://127.0.0.1:{port}{path}" for key, (path, _) in files.items()}

@@ -1,4 +1,7 @@
-"""Envoy Gateway: a Gateway is programmed once its proxy settings and certificates exist."""
+"""Envoy Gateway: a Gateway gets its Service once it has its proxy settings and a certificate.
+
+It is programmed once that Service has an address.
+"""
 
 from .objects import Obj, condition, dig, generation, is_true, name, namespace, new
 from .world import Controller, World
@@ -54,27 +57,41 @@ def listener_status(world: World, gateway: Obj, listener: Obj) -> Obj:
     }
 
 
-def proxy_service(gateway: Obj) -> Obj:
+def proxy_service(world: World, gateway: Obj, gateway_class: Obj) -> Obj:
+    ref = dig(gateway_class, "spec.parametersRef")
+    proxy = ref and world.find("EnvoyProxy", ref["namespace"], ref["name"])
+    settings = dig(proxy, "spec.provider.kubernetes.envoyService", {})
+    spec = {"ports": [{"port": 443}], "type": settings.get("type", "LoadBalancer")}
+    if "loadBalancerSourceRanges" in settings:
+        spec["loadBalancerSourceRanges"] = settings["loadBalancerSourceRanges"]
     owner = {
         "gateway.envoyproxy.io/owning-gateway-name": name(gateway),
         "gateway.envoyproxy.io/owning-gateway-namespace": namespace(gateway),
     }
     path = f"envoy-gateway-system/envoy-{namespace(gateway)}-{name(gateway)}"
-    return new(
-        "v1", "Service", path, {"labels": owner}, spec={"ports": [{"port": 443}]}
-    )
+    return new("v1", "Service", path, {"labels": owner}, spec=spec)
+
+
+def publish(world: World, gateway: Obj, service: Obj) -> bool:
+    """Returns whether the Service has an address."""
+    if world.memo(gateway).get("service") != service:
+        world.apply(service)
+        world.memo(gateway)["service"] = service
+    live = world.find("Service", namespace(service), name(service))
+    is_balanced = service["spec"]["type"] == "LoadBalancer"
+    return not is_balanced or bool(dig(live, "status.loadBalancer.ingress"))
 
 
 def reconcile_gateway(world: World, gateway: Obj) -> None:
-    if not is_true(
-        world.find("GatewayClass", "", gateway["spec"]["gatewayClassName"]), "Accepted"
-    ):
+    gateway_class = world.find("GatewayClass", "", gateway["spec"]["gatewayClassName"])
+    if not gateway_class or not is_true(gateway_class, "Accepted"):
         return
-    world.ensure(proxy_service(gateway))
     listeners = [
         listener_status(world, gateway, entry) for entry in gateway["spec"]["listeners"]
     ]
-    up = all(is_true({"status": entry}, "Programmed") for entry in listeners)
+    valid = [is_true({"status": entry}, "Programmed") for entry in listeners]
+    service = proxy_service(world, gateway, gateway_class)
+    up = any(valid) and publish(world, gateway, service) and all(valid)
     seen, reason = generation(gateway), "Programmed" if up else "Pending"
     conditions = [
         condition("Accepted", True, "Accepted", "The Gateway has been scheduled", seen),

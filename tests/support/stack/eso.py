@@ -90,7 +90,9 @@ def reconcile_external_secret(world: World, obj: Obj) -> None:
     spec, title = obj["spec"], dig(obj, "spec.target.name", name(obj))
     exists = world.find("Secret", namespace(obj), title) is not None
     synced = dig(obj, "status.syncedResourceVersion")
-    if synced and exists and spec.get("refreshPolicy") == "CreatedOnce":
+    is_orphan = dig(spec, "target.creationPolicy") == "Orphan"
+    # Nothing brings an orphaned Secret back, not even a nudge.
+    if synced and (exists or is_orphan) and spec.get("refreshPolicy") == "CreatedOnce":
         return
     if world.resting(obj) and (exists or not world.memo(obj).pop("written", False)):
         return

@@ -11,6 +11,7 @@ from .objects import (
     describe,
     dig,
     generation,
+    labelled,
     name,
     namespace,
 )
@@ -40,6 +41,10 @@ def flux_deployments(instance: Obj) -> list[Obj]:
     ]
 
 
+def owner_labels(prefix: str, obj: Obj) -> dict[str, str]:
+    return {f"{prefix}/name": name(obj), f"{prefix}/namespace": namespace(obj)}
+
+
 def report(world: World, obj: Obj, ready: bool) -> None:
     """Only the conditions carry a generation."""
     seen = generation(obj)
@@ -65,8 +70,9 @@ def reconcile_instance(world: World, instance: Obj) -> None:
         world.ensure(controller)
     running = world.operators >= {name(controller) for controller in controllers}
     if world.elapsed(instance, f"generation {seen}") and running:
+        owner = owner_labels("fluxcd.controlplane.io", instance)
         for crd in flux_crds(world):
-            world.ensure(crd)
+            world.ensure(labelled(crd, owner))
         report(world, instance, True)
         memo["ready"] = seen
 
@@ -102,8 +108,9 @@ def rendered(resource_set: Obj) -> list[Obj]:
 def reconcile_resource_set(world: World, resource_set: Obj) -> None:
     memo = world.memo(resource_set)
     if memo.get("ready") != generation(resource_set):
+        owner = owner_labels("resourceset.fluxcd.controlplane.io", resource_set)
         for obj in rendered(resource_set):
-            world.apply(obj)
+            world.apply(labelled(obj, owner))
         report(world, resource_set, True)
         memo["ready"] = generation(resource_set)
 

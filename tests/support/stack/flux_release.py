@@ -1,6 +1,8 @@
 """Flux's helm-controller and kustomize-controller, which install what charts.py lists."""
 
-from . import charts
+import time
+
+from . import charts, registry
 from .api import ApiError
 from .charts import Release
 from .flux_operator import FLUX_FINALIZER
@@ -19,6 +21,7 @@ from .objects import (
     namespace,
     new,
     now,
+    seconds,
 )
 from .world import Controller, World
 
@@ -54,6 +57,12 @@ def source_of(world: World, obj: Obj) -> Obj | None:
     )
     source = world.find(ref["kind"], ref.get("namespace", namespace(obj)), ref["name"])
     return source if source and (is_static(source) or is_true(source)) else None
+
+
+def revision_of(world: World, obj: Obj) -> str | None:
+    """Of a source that the object names itself. An edit there leaves its generation alone."""
+    source = None if "chart" in obj["spec"] else source_of(world, obj)
+    return dig(source, "status.artifact.revision") or None
 
 
 def release_of(obj: Obj, source: Obj) -> Release:
@@ -103,8 +112,8 @@ def retry(world: World, obj: Obj, reason: str, message: str) -> None:
     world.status(obj, conditions=conditions, **handled(obj))
 
 
-def stall(world: World, obj: Obj) -> None:
-    seen, why = generation(obj), "the release was made to stall"
+def stall(world: World, obj: Obj, why: str) -> None:
+    seen = generation(obj)
     final, failed = (
         ("RetriesExceeded", "InstallFailed") if is_helm(obj) else ("AccessDenied",) * 2
     )
@@ -115,8 +124,25 @@ def stall(world: World, obj: Obj) -> None:
     world.status(obj, conditions=conditions, observedGeneration=seen, **handled(obj))
 
 
+def late_siblings(world: World) -> list[str]:
+    """The c5c3-operator exits when one of their CRDs appears."""
+    siblings = [*charts.SERVICES, "openbao", "rabbitmq-cluster"]
+    return [
+        name(obj)
+        for obj in world.all("HelmRelease") + world.all("Kustomization")
+        if name(obj).removesuffix("-operator") in siblings
+        and name(obj).endswith("-operator")
+        and not dig(obj, "spec.suspend")
+        and "done" not in world.memo(obj)
+    ]
+
+
 def begin(world: World, obj: Obj) -> None:
     memo, seen = world.memo(obj), generation(obj)
+    # A failed apply is tried again only after its interval, or on request.
+    attempt, pause_ends = memo.get("failed", (None, 0))
+    if attempt == (seen, handled(obj)) and not world.due(pause_ends):
+        return None
     if dependency := unready_dependency(world, obj):
         return retry(
             world, obj, "DependencyNotReady", f"dependency '{dependency}' is not ready"
@@ -126,12 +152,23 @@ def begin(world: World, obj: Obj) -> None:
         reason = "SourceNotReady" if is_helm(obj) else "ArtifactFailed"
         return retry(world, obj, reason, "the source is missing or has no artifact")
     if name(obj) in world.options.stall:
-        return stall(world, obj)
+        return stall(world, obj, "the release was made to stall")
     release = release_of(obj, source)
     failed = "InstallFailed" if is_helm(obj) else "ReconciliationFailed"
+    if is_helm(obj) and registry.is_gone(world, release.chart):
+        return retry(world, obj, "SourceNotReady", "no chart name found")
+    floor = registry.floor(world, release.chart)
+    if floor and floor > int(world.api.call("GET", "/version")["minor"]):
+        return stall(world, obj, f"chart requires kubeVersion: >=1.{floor}.0-0")
+    if release.chart == "c5c3-operator" and "release" not in memo:
+        for late in late_siblings(world):
+            world.violation(f"{describe(obj)} started before the CRDs of {late}")
     if missing := charts.missing_kinds(world, release):
         if release.chart == "gateway-helm" and world.elapsed(obj, "missing CRDs"):
             world.violation(f"{describe(obj)} started without the CRD of {missing[0]}")
+        if not is_helm(obj):
+            pause = seconds(obj["spec"].get("retryInterval", obj["spec"]["interval"]))
+            memo["failed"] = ((seen, handled(obj)), time.monotonic() + pause)
         return retry(world, obj, failed, f'no matches for kind "{missing[0]}"')
     if dig(obj, "spec.install.createNamespace") or not is_helm(obj):
         world.ensure(new("v1", "Namespace", release.namespace))
@@ -152,7 +189,7 @@ def begin(world: World, obj: Obj) -> None:
         condition("Ready", None, *progress),
     ]
     world.status(obj, conditions=conditions)
-    memo["running"] = (seen, handled(obj))
+    memo.update(running=(seen, handled(obj)), attempted=revision_of(world, obj))
     return None
 
 
@@ -174,8 +211,9 @@ def snapshot(release: Release, memo: Obj) -> Obj:
 def finish(world: World, obj: Obj) -> None:
     memo = world.memo(obj)
     release, (seen, requests) = memo["release"], memo["running"]
+    takes = world.options.slow.get(name(obj))
     if not (
-        world.elapsed(obj, f"version {memo['version']}")
+        world.elapsed(obj, f"version {memo['version']}", takes)
         and charts.finish(world, release)
     ):
         return
@@ -194,14 +232,15 @@ def finish(world: World, obj: Obj) -> None:
         status |= {
             "history": [snapshot(release, memo)],
             "storageNamespace": namespace(obj),
+            "lastAttemptedRevisionDigest": memo["attempted"],
         }
     else:
-        applied = dig(source_of(world, obj), "status.artifact.revision")
+        applied = memo["attempted"]
         message = f"Applied revision: {applied}"
         conditions = [
             condition("Ready", True, "ReconciliationSucceeded", message, seen)
         ]
-        status["lastAppliedRevision"] = applied
+        status |= {"lastAppliedRevision": applied, "lastAttemptedRevision": applied}
     world.status(obj, conditions=conditions, **status, **requests)
     memo["done"] = memo.pop("running")
 
@@ -213,7 +252,9 @@ def reconcile(world: World, obj: Obj) -> None:
         if dig(obj, "spec.suspend"):
             if is_helm(obj):
                 world.status(obj, observedGeneration=generation(obj))
-        elif memo.get("done") != (generation(obj), handled(obj)):
+        elif memo.get("done") != (generation(obj), handled(obj)) or (
+            revision_of(world, obj) not in (None, memo["attempted"])
+        ):
             begin(world, obj)
     if "running" in memo:
         finish(world, obj)

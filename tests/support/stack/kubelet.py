@@ -4,7 +4,7 @@ import contextlib
 import time
 from datetime import UTC, datetime
 
-from . import openbao
+from . import openbao, registry
 from .api import Api, ApiError
 from .hypervisors import UNPULLABLE_IMAGE
 from .objects import Obj, condition, deleting, dig, name, namespace, new, now, uid
@@ -108,7 +108,10 @@ def report(world: World, pod: Obj, phase: str, state: Obj, ready: bool) -> None:
 def run_pod(world: World, pod: Obj) -> None:
     phase = dig(pod, "status.phase")
     running = {"running": {"startedAt": pod["metadata"]["creationTimestamp"]}}
-    if pod["spec"]["containers"][0]["image"] == UNPULLABLE_IMAGE:
+    image = pod["spec"]["containers"][0]["image"]
+    if image == UNPULLABLE_IMAGE or (
+        phase == "Pending" and registry.is_gone(world, image)
+    ):
         report(
             world, pod, "Pending", {"waiting": {"reason": "ImagePullBackOff"}}, False
         )

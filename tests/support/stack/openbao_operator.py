@@ -14,6 +14,7 @@ from .objects import (
     is_owned_by,
     name,
     namespace,
+    new,
     owned_by,
     secret,
 )
@@ -23,9 +24,21 @@ OPERATOR = "openbao-operator"
 OWN_EGRESS_PORT = 6443
 
 
+def guardrails(tenant: Obj) -> list[Obj]:
+    spec = tenant["spec"]
+    path = f"{spec['targetNamespace']}/openbao-operator-tenant"
+    fields = {"ResourceQuota": "quota", "LimitRange": "limitRange"}
+    return [new("v1", k, path, spec=spec[f]) for k, f in fields.items() if f in spec]
+
+
 def reconcile_tenant(world: World, tenant: Obj) -> None:
     target = world.find("Namespace", "", tenant["spec"]["targetNamespace"])
-    world.status(tenant, provisioned=target is not None)
+    is_due = target is not None and world.elapsed(tenant, "provisioning")
+    if is_due and world.memo(tenant).get("provisioned") != generation(tenant):
+        for guardrail in guardrails(tenant):
+            world.apply(guardrail)
+        world.memo(tenant)["provisioned"] = generation(tenant)
+    world.status(tenant, provisioned=is_due)
 
 
 def reaches_api_server(world: World, instance: Obj) -> bool:

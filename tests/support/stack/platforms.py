@@ -1,8 +1,10 @@
 """What a cluster holds before a deploy: a kind cluster's objects, or a metal-stack shoot's."""
 
+import json
+
 from . import kubelet
 from .crds import schemaless
-from .objects import PLATFORM_LABEL, RBAC, Obj, labelled, new
+from .objects import PLATFORM_LABEL, RBAC, Obj, describe, dig, labelled, new
 from .world import World
 
 STORAGE = "storage.k8s.io/v1"
@@ -64,6 +66,19 @@ def shoot() -> list[Obj]:
         new("v1", "Service", "kube-system/kube-dns", spec={"ports": [{"port": 53}]}),
         new("coordination.k8s.io/v1", "Lease", "kube-system/gardener-resource-manager"),
     ]
+
+
+def balance_load(world: World) -> None:
+    """A shoot's load balancer. It hands out the `testIngress` of `shoot-info`, if any."""
+    info = world.find("ConfigMap", "kube-system", "shoot-info")
+    for service in world.all("Service") if info else []:
+        if service["spec"]["type"] != "LoadBalancer":
+            continue
+        if not service["spec"].get("loadBalancerSourceRanges"):
+            world.violation(f"{describe(service)} is published with no source ranges")
+        ingress = dig(info, "data.testIngress")
+        if ingress and world.elapsed(service, "address"):
+            world.status(service, loadBalancer={"ingress": [json.loads(ingress)]})
 
 
 def node(index: int, platform: bool) -> Obj:

@@ -85,7 +85,11 @@ def destroys_data(ceph: Obj) -> bool:
 def cleanup_job(space: str, node: str) -> Obj:
     tags = {"app": "rook-ceph-cleanup", "rook-ceph-cleanup": "true"}
     containers = [{"name": "host-cleanup", "image": "stand-in"}]
-    pod = {"nodeName": node, "restartPolicy": "OnFailure", "containers": containers}
+    pod = {
+        "nodeSelector": {"kubernetes.io/hostname": node},
+        "restartPolicy": "OnFailure",
+        "containers": containers,
+    }
     spec = {"template": {"metadata": {"labels": tags}, "spec": pod}}
     return new(
         "batch/v1",

@@ -21,7 +21,8 @@ def reply(
     request.send_header("Content-Type", content)
     request.send_header("Content-Length", str(len(body)))
     request.end_headers()
-    request.wfile.write(body)
+    if request.command != "HEAD":
+        request.wfile.write(body)
 
 
 def serve(handle: Callable[[Request], None], tls: ssl.SSLContext | None = None) -> int:
@@ -34,7 +35,7 @@ def serve(handle: Callable[[Request], None], tls: ssl.SSLContext | None = None) 
         def do_GET(self) -> None:
             handle(self)
 
-        do_POST = do_GET
+        do_HEAD = do_POST = do_GET
 
         def handle(self) -> None:
             try:

@@ -20,6 +20,12 @@ WRITES = ["CREATE", "UPDATE"]
 HOOKS = {
     "cert-manager": ("webhook.cert-manager.io", WRITES, "cert-manager.io", "*"),
     "c5c3-operator": ("vcontrolplane.c5c3.io", WRITES, "c5c3.io", "controlplanes"),
+    "external-secrets": (
+        "validate.external-secrets.io",
+        [*WRITES, "DELETE"],
+        "external-secrets.io",
+        "*",
+    ),
     "openbao-operator": ("lock.openbao.org", ["DELETE"], "", "persistentvolumeclaims"),
 }
 

@@ -36,6 +36,7 @@ BATCH_SECONDS = 0.02
 class Options:
     state: Path
     delay: float
+    slow: dict[str, float]
     stall: list[str]
     platform: bool
     nodes: int

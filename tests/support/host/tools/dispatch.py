@@ -11,7 +11,7 @@ from .call import Call, Failure, Obj, Rejected, parse, setting
 
 
 def empty_state() -> Obj:
-    shelves = ("containers", "volumes", "networks", "images")
+    shelves = ("containers", "volumes", "networks")
     engines: Obj = {
         name: {shelf: {} for shelf in shelves} for name in ("docker", "podman")
     }

@@ -1,9 +1,8 @@
-"""docker and podman: containers, volumes, networks and images, kept apart per engine."""
+"""docker and podman: containers, volumes and networks, kept apart per engine."""
 
 import hashlib
 import json
 import re
-from pathlib import Path
 from typing import Any
 
 from . import node
@@ -21,9 +20,6 @@ COMMANDS = {
     "container run": "detach,d name= restart= network,net= label,l= env,e= volume,v=",
     "container start": "",
     "container stop": "",
-    "image inspect": "format,f=",
-    "image pull": "quiet,q platform=",
-    "image save": "output,o=",
     "network connect": "",
     "network create": "label=",
     "network inspect": "format,f=",
@@ -33,7 +29,7 @@ COMMANDS = {
     "volume ls": LIST,
     "volume rm": "force,f",
 }
-SHORT = {"ps": "container ls", "pull": "image pull", "save": "image save"} | {
+SHORT = {"ps": "container ls"} | {
     verb: f"container {verb}"
     for verb in ("exec", "inspect", "port", "rm", "run", "start", "stop")
 }
@@ -83,7 +79,6 @@ class Engine:
         self.containers: dict[str, Obj] = call.state[name]["containers"]
         self.networks: dict[str, Obj] = call.state[name]["networks"]
         self.volumes: dict[str, Obj] = call.state[name]["volumes"]
-        self.images: dict[str, Obj] = call.state[name]["images"]
 
     def connect(self) -> None:
         if self.name in setting("DOWN"):
@@ -249,18 +244,3 @@ class Engine:
         # Without -i the command reads nothing, as with the real tool.
         stdin = self.call.stdin() if "interactive" in given.flags else ""
         self.call.output.append(node.execute(container["Node"], given.words[1:], stdin))
-
-    def _pull(self, given: Arguments) -> None:
-        image = given.words[0]
-        digest = f"sha256:{hashlib.sha256(image.encode()).hexdigest()}"
-        repository = re.sub(r"(:[\w.-]+)?(@.*)?$", "", image, count=1)
-        self.images[image] = {
-            "Name": image,
-            "Id": digest,
-            "RepoDigests": [f"{repository}@{digest}"],
-        }
-
-    def _save(self, given: Arguments) -> None:
-        if not given.one("output"):
-            raise Rejected("the stand-in saves only to --output")
-        Path(given.one("output")).write_text(self.get("image", given.words[0])["Name"])

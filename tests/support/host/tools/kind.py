@@ -1,8 +1,8 @@
 """kind: a cluster is its node containers, as in the real tool.
 
-Checked against pkg/cmd/kind of kubernetes-sigs/kind: create at 00081c41, and delete, get nodes
-and load at 046e2bbe, get kubeconfig at 1c03193a, export kubeconfig at 073f3c72 and load
-image-archive at 08092b1b. It reports v0.23.0, the version at 0296c52b.
+Checked against pkg/cmd/kind of kubernetes-sigs/kind: create at 00081c41, and delete and get nodes
+at 046e2bbe, get kubeconfig at 1c03193a and export kubeconfig at 073f3c72.
+It reports v0.23.0, the version at 0296c52b.
 """
 
 import os
@@ -25,8 +25,6 @@ COMMANDS = {
     "get clusters": "",
     "get kubeconfig": "name,n= internal",
     "get nodes": "name,n=",
-    "load docker-image": "name,n= nodes=",
-    "load image-archive": "name,n= nodes=",
     "version": "",
 }
 
@@ -100,21 +98,6 @@ def create(call: Call, engine: Engine, given: Arguments) -> None:
     write_kubeconfig(given)
 
 
-def load(engine: Engine, command: str, sources: list[str], nodes: list[str]) -> None:
-    if not sources:
-        raise Rejected("ERROR: name of image is required")
-    for source in sources:
-        if command == "load image-archive":
-            if not Path(source).is_file():
-                raise Failure(f"ERROR: stat {source}: no such file or directory")
-            source = Path(source).read_text()
-        elif engine.name != "docker" or source not in engine.images:
-            # The real command always asks docker, whatever the provider.
-            raise Failure(f'ERROR: image: "{source}" not present locally')
-        for name in nodes:
-            engine.containers[name]["Node"]["images"].append(source)
-
-
 def run(call: Call, argv: list[str]) -> None:
     leading = parse(argv, f"{GLOBAL_FLAGS} version", interspersed=False)
     words = ["version"] if "version" in leading.flags else leading.words
@@ -122,7 +105,7 @@ def run(call: Call, argv: list[str]) -> None:
     if command is None:
         raise Rejected(f'ERROR: unknown command "{" ".join(words[:2])}" for "kind"')
     given = parse(words[len(command.split()) :], f"{GLOBAL_FLAGS} {COMMANDS[command]}")
-    if given.words and not command.startswith("load"):
+    if given.words:
         raise Rejected(
             f'ERROR: unknown command "{given.words[0]}" for "kind {command}"'
         )
@@ -149,8 +132,6 @@ def run(call: Call, argv: list[str]) -> None:
         raise Failure(f'ERROR: no nodes found for cluster "{name}"')
     elif command == "get kubeconfig":
         call.output.append(kubeconfig())
-    elif command == "export kubeconfig":
-        write_kubeconfig(given)
     else:
-        load(engine, command, given.words, nodes)
+        write_kubeconfig(given)
     return None

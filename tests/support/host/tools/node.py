@@ -1,4 +1,4 @@
-"""What `exec` can do inside a kind node: a few file commands, systemctl, and simple `sh -c`."""
+"""What `exec` can do inside a kind node: a few file commands, systemctl, crictl, and simple `sh -c`."""
 
 import re
 import shlex
@@ -92,6 +92,8 @@ def execute(node: Obj, argv: list[str], stdin: str) -> str:
                 folder for p in map(PurePosixPath, paths) for folder in (p, *p.parents)
             ]
             node["folders"] = sorted({*node["folders"], *map(str, made)})
+        case ["crictl", "pull", image]:
+            node["images"] = sorted({*node["images"], image})
         case ["cat"]:
             return stdin
         case ["cat", path]:

@@ -53,7 +53,7 @@ def parse():
 
 @functools.cache
 def address_of(host):
-    """There is no DNS. A Service's name leads to the pod that has it as its label `app`."""
+    """Without asking DNS: a Service's name leads to the pod that has it as its label `app`."""
     if host == "localhost" or host.endswith(".127-0-0-1.nip.io"):
         return "127.0.0.1"
     if not host.endswith(".svc"):
@@ -78,7 +78,7 @@ def log_in(name):
     # As in Go, a certificate in the CA file is trusted even if it is no root.
     context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
     if cloud.get("verify") is False:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        sys.exit("error: the password would cross unverified TLS")
     auth = cloud["auth"]
     if ".svc" in auth["auth_url"] and cloud.get("interface") != "internal":
         sys.exit("error: the public endpoints lead nowhere from a pod")

@@ -60,10 +60,12 @@ spec:
             - {name: sockets, mountPath: /run/libvirt}
             - {name: nova, mountPath: /var/lib/nova, mountPropagation: Bidirectional}
             - {name: pki, mountPath: /etc/pki}
+            - {name: busybox, mountPath: /opt/busybox}
       volumes:
         - {name: stand-ins, hostPath: {path: /opt/stand-ins}}
         - {name: sockets, hostPath: {path: /run/libvirt, type: DirectoryOrCreate}}
         - {name: nova, hostPath: {path: /var/lib/nova, type: DirectoryOrCreate}}
+        - {name: busybox, hostPath: {path: /bin/busybox, type: File}}
         - {name: pki, hostPath: {path: /var/lib/stand-in-pki, type: DirectoryOrCreate}}
 ---
 apiVersion: apps/v1
