@@ -1,5 +1,10 @@
 //! Each way to reach a cluster, the roles of `docs/rbac.yaml`, and what is said when something is lacking.
 
+mod children;
+mod clouds;
+mod kubeconfigs;
+mod witness;
+
 use std::io::Write;
 use std::net::TcpStream;
 use std::sync::mpsc;
@@ -85,7 +90,9 @@ fn a_proxy_is_used_where_kubectl_uses_it() {
     assert!(look(&named, String::new()).unwrap().starts_with("CONNECT 127.0.0.1:"));
     config["clusters"][0]["cluster"]["server"] = "https://lab.invalid:6443".into();
     config["clusters"][0]["cluster"]["tls-server-name"] = "127.0.0.1".into();
-    assert!(look(&config, format!("http://{address}")).unwrap().starts_with("CONNECT lab.invalid:6443"));
+    for proxy in [format!("http://{address}"), address.to_string()] {
+        assert!(look(&config, proxy).unwrap().starts_with("CONNECT lab.invalid:6443"));
+    }
 }
 
 #[test]
@@ -120,11 +127,16 @@ fn a_pod_uses_its_own_account_unless_it_has_a_kubeconfig() {
     let script = format!(
         "mount -t tmpfs none /var/run; mkdir -p /var/run/secrets/kubernetes.io
         cp -r account /var/run/secrets/kubernetes.io/serviceaccount
-        KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT={} exec \"$0\" {LOOK}",
+        KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT={} exec \"$0\" \"$@\"",
         cluster["server"].as_str().unwrap().rsplit(':').next().unwrap()
     );
-    let look = || run(pod.command("unshare", &["--mount", "sh", "-ec", &script, LABRIG]));
+    let labrig =
+        |verb, what| run(pod.command("unshare", &["--mount", "sh", "-ec", &script, LABRIG, verb, what]));
+    let look = || labrig("wait", "serviceaccount/default");
     look().exits(0).says(&["context in-cluster", "in-cluster/default"]);
+    let child = r#"["kubectl", "--context", cluster().context, "--cache-dir", "cache", "get", "sa", "default", "-o", "yaml"]"#;
+    pod.write("child.rhai", format!(r#"task("a", || print(command({child}).stdout));"#));
+    labrig("run", "child.rhai").exits(0).says(&["namespace: in-cluster"]);
     std::fs::write(&pod.kubeconfig, "clusters: [").unwrap();
     assert_one_line(look(), &["kubeconfig"]);
 }

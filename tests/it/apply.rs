@@ -1,5 +1,9 @@
 //! Apply, on a real API server. `trap_N` is a known way in which such tools go wrong; see `docs/testing.md`.
 
+mod answers;
+mod earlier_owners;
+mod order;
+
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -118,7 +122,18 @@ fn a_secret_loses_a_removed_key_and_its_values_are_never_shown() {
 #[test]
 fn trap_10_a_crd_and_its_object_in_one_apply_while_discovery_lags() {
     let direct = Cluster::shared().namespace("trap-10");
-    let (stale, lagging) = (succeed(direct.kubectl("get --raw /apis/apps/v1")), AtomicUsize::new(0));
+    let definitions = json!({
+        "resource": "customresourcedefinitions",
+        "responseKind": {"kind": "CustomResourceDefinition"},
+        "scope": "Cluster",
+        "verbs": ["get", "list", "patch", "watch"],
+    });
+    let group = json!({
+        "metadata": {"name": "apiextensions.k8s.io"},
+        "versions": [{"version": "v1", "resources": [definitions], "freshness": "Current"}],
+    });
+    let stale = json!({"kind": "APIGroupDiscoveryList", "items": [group]}).to_string();
+    let lagging = AtomicUsize::new(0);
     let (here, _proxy) = proxy::through(&direct, move |exchange, upstream| {
         if exchange.line().starts_with("PATCH /apis/apiextensions") && !exchange.line().contains("dryRun") {
             lagging.store(4, Ordering::SeqCst);

@@ -47,6 +47,8 @@ fn without_root_the_demo_says_so_applies_the_lab_and_is_inconclusive() {
         }
         Ok(())
     });
-    run(demo).exits(3).says(&["need root", "guests: done", "no fault was injected"]);
+    let ran = run(demo).exits(3).says(&["guests: done", "no fault was injected"]);
+    let (before_the_tools, _) = ran.stderr.split_once("taking etcd").unwrap();
+    assert!(before_the_tools.contains("need root") && before_the_tools.contains("`sudo "), "{ran}");
     assert_eq!(here.json("run/verdict.json")["verdict"], "inconclusive");
 }

@@ -2,6 +2,7 @@
 
 mod on_nodes;
 mod stack;
+mod upsets;
 mod weather;
 
 use crate::support::is_full;

@@ -49,6 +49,19 @@ fn structures_read_as_kubectl_reads_them() {
 }
 
 #[test]
+fn what_only_kubectls_parser_takes_reads_as_it_does_there() {
+    let specs = [
+        "[é, -, [-], {a: -}, 'a -]', -a]",
+        "\n  a: 'é'# one\n  b: [1,# two\n    2]# three\n  c: |# four\n    \"x\"# kept\n  d: a\"#b",
+        "{a: &key b, *key: 1, c: [http:, \"it\\'s \\\\'\"], 0.1234567891: d}",
+        "\n  a: &key b\n  *key: 1",
+    ];
+    let (ours, theirs) = read_by_both(&specs.map(|spec| format!("{HEAD}spec: {spec}\n")).join("---# next\n"));
+    assert_eq!(ours.len(), 4);
+    assert_eq!(ours, theirs);
+}
+
+#[test]
 fn drawn_scalars_read_as_kubectl_reads_them() {
     let scalar = prop_oneof![
         "[-+]?[0-9_]{1,6}",

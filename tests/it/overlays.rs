@@ -152,3 +152,57 @@ fn differences(ours: &Value, theirs: &Value, at: &str) -> Vec<String> {
         _ => vec![at.into()],
     }
 }
+
+fn bundled_text(files: &[&str]) -> String {
+    let entries = files.iter().flat_map(|tree| walkdir::WalkDir::new(source(tree))).map(Result::unwrap);
+    entries.filter_map(|entry| fs::read_to_string(entry.path()).ok()).collect()
+}
+
+fn first_groups(pattern: &str, text: &str) -> Vec<String> {
+    regex::Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+#[test]
+fn each_pin_stands_in_one_place() {
+    let text = bundled_text(&["overlays", "lab/metal-stack", "probes", "scenarios"]);
+    let digests = first_groups(r"\b([0-9a-f]{64}|[0-9a-f]{40})\b", &text);
+    let defaults = first_groups(r#"(?:setting\("\w+_VERSION",|#\{ version:) "v([^"]+)""#, &text);
+    let envoy =
+        first_groups(r#"version: ">=(\S+)"#, &bundled_text(&["overlays/kind/base/envoy-gateway.yaml"]));
+    assert!(digests.len() > 10 && defaults.len() > 1 && envoy.len() == 1);
+
+    let with_rust = text.clone() + &bundled_text(&["src"]);
+    for digest in digests {
+        assert_eq!(with_rust.matches(&digest).count(), 1, "{digest}");
+    }
+    let scripts = bundled_text(&["scenarios"]);
+    for version in defaults {
+        assert_eq!(scripts.matches(&version).count(), 1, "{version}");
+    }
+    assert!(!scripts.contains(&envoy[0]));
+}
+
+#[test]
+fn pins_that_belong_together_agree() {
+    let found = |pattern: &str, file: &str| first_groups(pattern, &bundled_text(&[file])).remove(0);
+    assert_eq!(
+        found(r"flux-operator/releases/download/v(\d+\.\d+)", "scenarios/deploy/flux.rhai"),
+        found(r#"version: "(\d+\.\d+)\.x""#, "overlays/kind/base/flux-web.yaml")
+    );
+    assert_eq!(
+        found(r#"c5c3/keystone:([\d.]+)"#, "scenarios/deploy/kind/preload.rhai"),
+        found(r#"openStackRelease: "(.+)""#, "overlays/kind/controlplane/controlplane.yaml")
+    );
+    let envoy = |pattern| found(pattern, "overlays/kind/base/envoy-gateway.yaml").parse::<u32>().unwrap();
+    assert_eq!(envoy(r">=1\.(\d+)") + 1, envoy(r"<1\.(\d+)\.0"));
+}
+
+#[test]
+fn the_weekly_check_has_every_opt_in() {
+    let flags = first_groups(r#"\["(WITH_\w+)", "#, &bundled_text(&["scenarios/deploy/settings.rhai"]));
+    let workflow = bundled_text(&[".github/workflows/pins.yaml"]);
+    assert!(flags.len() > 5);
+    for flag in flags {
+        assert!(workflow.contains(&format!("{flag}: \"true\"")), "{flag}");
+    }
+}

@@ -1,7 +1,9 @@
 //! `labrig sandbox` and the sandbox lab, with real servers, kubelets and OVN.
 #![cfg(target_os = "linux")]
 
+mod hosts;
 mod rig;
+mod services;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

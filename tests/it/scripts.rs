@@ -1,6 +1,10 @@
 //! The script host, with no cluster.
 
+mod blame;
 mod check;
+mod endings;
+mod graphs;
+mod seeing;
 mod settings;
 mod signals;
 

@@ -127,6 +127,135 @@ fn those_of_settings_requests_and_credentials() {
 }
 
 #[test]
+fn those_of_secrets_with_a_slip_and_of_refused_patches() {
+    let here = Cluster::shared().namespace("secret-slips");
+    let slips = [
+        ("Secret", "stringData: {token:MARKED-no-space}"),
+        ("Secret", "stringData: [[MARKED-listed]]"),
+        ("Secret", "data: {a: {b: MARKED-nested}}"),
+        ("SECRET", "stringData: {a: MARKED-kind, b: MARKED}"),
+    ];
+    let mut runs = Vec::new();
+    for (number, (kind, rest)) in slips.iter().enumerate() {
+        here.write("slip.yaml", manifest("v1", kind, "slip", rest));
+        runs.push(here.run(&format!("apply -f slip.yaml --dry-run --out runs/{number}")));
+    }
+    here.write("top/kustomization.yaml", "resources: [../base]").write(
+        "base/kustomization.yaml",
+        "secretGenerator: [{name: made, literals: [good=MARKED-beside, 'bad MARKED-literal']}]",
+    );
+    runs.push(here.run("apply -k top --out runs/kustomize").exits(2).says(&["literal"]));
+
+    here.create(&manifest("v1", "Secret", "patched", ""));
+    let patch = r#"let value = "MAR" + "KED-in-a-patch";
+        task("a", || object("Secret", "patched").patch([#{ op: "add", path: "/data", value: #{ a: value } }], #{ type: "json" }));
+        task("b", || { let other = "MAR" + "KED-merged"; object("Secret", "patched").patch(#{ stringData: [other] }); });"#;
+    here.write("s.rhai", patch);
+    runs.extend(["a", "b"].map(|task| here.run(&format!("run s.rhai {task} --out runs/{task}")).exits(2)));
+    assert_unseen(&here, &runs);
+}
+
+#[test]
+fn those_in_urls() {
+    let here = Workspace::new();
+    let server = proxy::serve(|exchange| {
+        let said = exchange.head.clone();
+        exchange.reply(200, &said);
+    });
+    let script = r#"
+        let mirror = setting("MIRROR", "", "");
+        let unused = setting("UNUSED", "", "");
+        task("a", || {
+            print(read_file(download(mirror)));
+            print(unused.split("@")[0].split(":")[2]);
+        });"#;
+    here.write("s.rhai", script);
+    let scenario = |arguments: &str| {
+        let command =
+            here.labrig(&format!("{arguments} --set MIRROR=http://me:MARKED%2Fmirror@{server}/file"));
+        let command = command.env("UNUSED", "amqp://me:MARKED/unescaped@mq");
+        run(command.env("LABRIG_CACHE", here.path("cache")))
+    };
+    let runs = [
+        scenario("run s.rhai --out runs/1").exits(0).says(&["Basic [redacted]"]),
+        scenario("list s.rhai").exits(0).says(&["amqp://me:[redacted]@mq"]),
+    ];
+    assert!(here.all_text("state/checksums").ends_with(&format!("  http://{server}/file\n")));
+    assert_unseen(&here, &runs);
+}
+
+#[test]
+fn diagnostics_hold_no_configuration_and_no_other_namespace() {
+    let elsewhere = Cluster::shared().namespace("secret-elsewhere");
+    let here = Cluster::shared().namespace("secret-diagnostics");
+    let container = json!({
+        "name": "main", "image": "registry.invalid/app:1", "args": ["--dsn", "MARKED-argument"],
+        "env": [{"name": "GREETING", "value": "MARKED-literal"}, {"name": "DB_PASSWORD", "value": "MARKED-repeated"}],
+        "readinessProbe": {"httpGet": {"port": 80, "httpHeaders": [{"name": "X", "value": "MARKED-header"}]}},
+    });
+    let labels = json!({"app": "a"});
+    let template = json!({"metadata": {"labels": labels, "annotations": {"note": "MARKED-annotation"}}, "spec": {"containers": [container]}});
+    let spec = format!("spec: {}", json!({"selector": {"matchLabels": labels}, "template": template}));
+    succeed(
+        here.write("own.yaml", manifest("apps/v1", "Deployment", "own", &spec)).kubectl("apply -f own.yaml"),
+    );
+    elsewhere.create(&manifest("apps/v1", "Deployment", "of-a-stranger", &spec));
+    let event = |namespace: &str, message: &str| {
+        let rest = json!({"kind": "Deployment", "name": "own", "namespace": namespace});
+        manifest("v1", "Event", "told", &format!("message: {message}, involvedObject: {rest}"))
+    };
+    here.create(&event("secret-diagnostics", "cannot log in with MARKED-repeated"));
+    elsewhere.create(&event("secret-elsewhere", "news of-a-stranger"));
+
+    let ran = here.run("wait deployment/own --timeout 1s --out runs/1").exits(1);
+    assert!(here.read("runs/1/diagnostics/events.txt").contains("cannot log in with [redacted]"));
+    let objects = here.read("runs/1/diagnostics/objects.yaml");
+    assert!(
+        ["registry.invalid/app:1", "GREETING", "replicas: 1"].iter().all(|kept| objects.contains(kept)),
+        "{objects}"
+    );
+    assert!(!here.all_text("runs").contains("of-a-stranger"));
+    assert_unseen(&here, &[ran]);
+}
+
+#[test]
+fn text_from_the_cluster_commands_no_runner_and_reorders_nothing() {
+    let here = Cluster::shared().namespace("secret-commands");
+    let note = json!({"note": "one\n\t::add-mask::a\r::error::b ##[group]c \u{202e}d"});
+    here.create(&manifest("v1", "ConfigMap", "hostile", &format!("data: {note}")));
+    let script = r#"task("a", || {
+        let note = object("ConfigMap", "hostile").get().data.note;
+        print(note);
+        warn(note);
+        fail(note);
+    });"#;
+    here.write("s.rhai", script);
+    for format in ["human", "json"] {
+        let printed =
+            here.run(&format!("run s.rhai --format {format} --out runs/{format}")).exits(1).to_string();
+        let is_command = |line: &&str| line.trim_start().starts_with("::") || line.contains("##[");
+        assert_eq!(printed.split(['\n', '\r']).find(is_command), None);
+        assert!(printed.contains("add-mask") && !(printed + &here.all_text("runs")).contains('\u{202e}'));
+    }
+}
+
+/// No pod runs here, so each read fails. The value is masked only if its Secret was read before that.
+#[test]
+fn every_way_to_a_pods_output_learns_its_secrets_first() {
+    let here = Cluster::shared().namespace("secret-ways");
+    let spec = "spec: {serviceAccountName: own, containers: [{name: main, image: none, envFrom: [{secretRef: {name: given}}]}]}";
+    here.create(&manifest("v1", "Secret", "given", "stringData: {KEY: MARKED-for-the-pod}"));
+    here.create(&(manifest("v1", "ServiceAccount", "own", "") + &manifest("v1", "Pod", "idle", spec)));
+    let after = |read: &str| {
+        here.task(&format!(r#"tolerate(|| object("Pod", "idle").{read}); print("MAR" + "KED-for-the-pod");"#))
+    };
+    after("get()").exits(0).says(&[MARK]);
+    for read in ["logs()", r#"exec(["true"], #{ timeout: "20s" })"#, r#"terminal(["sh"])"#] {
+        after(read).says(&["[redacted]"]).never_says(&[MARK]);
+    }
+}
+
+#[test]
 fn those_that_only_a_pod_was_given() {
     let Some(_alone) = has_root("a pod's secrets").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().namespace("secret-pods");

@@ -2,6 +2,7 @@
 
 mod chaos_yaml;
 mod checks;
+mod ending;
 mod gaps;
 mod plans;
 mod playing;

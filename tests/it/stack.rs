@@ -2,6 +2,7 @@
 //! the local machine, are the stand-ins of `tests/support`. A lab is slow to make, so a test asks much of one.
 
 mod adoption;
+mod current_checkout;
 pub mod cycle;
 mod downloads;
 mod failures;
@@ -12,6 +13,8 @@ mod kind_stack;
 pub mod lab;
 mod metal_stack;
 mod openbao;
+pub mod ownership;
+mod pins;
 mod refusals;
 mod snapshot;
 pub mod tree;

@@ -1,6 +1,10 @@
 //! Waits, on a real API server. The tests write the status that a controller would.
 //! A wait that must end at once is given an hour, so only its ending can pass the test.
 
+mod absence;
+mod circumstances;
+mod deadlines;
+
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
 
@@ -9,6 +13,8 @@ use serde_json::{Value, json};
 use crate::support::cluster::{definition, job, manifest, template};
 use crate::support::command::succeed;
 use crate::support::{Cluster, Workspace, corpus, eventually, proxy};
+
+const REQUESTED_AT: &str = "reconcile.fluxcd.io/requestedAt";
 
 fn condition(name: &str, status: &str, reason: &str, generation: u32) -> Value {
     let time = "2026-01-01T00:00:00Z";
@@ -127,6 +133,104 @@ fn a_release_behind_a_stalled_dependency_fails_at_once_and_names_it() {
 }
 
 #[test]
+fn a_release_is_judged_by_what_its_source_holds_now() {
+    let Some(here) = flux("moved") else { return };
+    let source = |tag: &str| {
+        let spec = format!("spec: {{interval: 1m, url: 'oci://charts.test/a', ref: {{tag: {tag}}}}}");
+        here.create(&manifest("source.toolkit.fluxcd.io/v1", "OCIRepository", "a", &spec));
+    };
+    let fetched = |generation, revision: &str| {
+        let mut status = ready(generation);
+        let time = "2026-01-01T00:00:00Z";
+        status["artifact"] = json!({"revision": revision, "digest": "sha256:0", "path": "a", "url": "a", "lastUpdateTime": time});
+        here.set_status("ocirepository/a", status);
+    };
+    let attempted = |mut status: Value, digest: &str| {
+        status["lastAttemptedRevisionDigest"] = digest.into();
+        here.set_status("hr/a", status);
+    };
+    let spec = "spec: {interval: 1m, chartRef: {kind: OCIRepository, name: a}}";
+    here.create(&manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "a", spec));
+    source("v1");
+    fetched(1, "v1@sha256:1");
+    attempted(ready(1), "sha256:1");
+    here.run("wait hr/a --timeout 0").exits(0);
+
+    source("v2");
+    here.run("wait hr/a --timeout 0").exits(1).says(&["its source OCIRepository moved/a is not ready"]);
+    here.task(r#"object("hr", "a").wait_ready(#{ timeout: 0 });"#).exits(1).says(&["its source"]);
+    here.set_status("ocirepository/a", stalled(2));
+    here.run("wait hr/a --timeout 1h").exits(1).says(&["it depends on OCIRepository moved/a, which failed"]);
+    fetched(2, "v2@sha256:2");
+    attempted(stalled(1), "sha256:1");
+    let waiting = here.start("wait hr/a --timeout 1h");
+    waiting.until("its source has moved on to v2@sha256:2");
+    attempted(ready(1), "sha256:2");
+    waiting.finish().exits(0);
+}
+
+#[test]
+fn a_failure_that_flux_repeats_is_told_once_and_without_helms_log() {
+    let Some(here) = flux("retold") else { return };
+    here.create(&release("a", ""));
+    here.set_status("hr/a", stalled(1));
+    let uid = &here.get("hr/a")["metadata"]["uid"];
+    for (name, seconds) in [("first", 300), ("second", 301)] {
+        let message = format!("the upgrade timed out after {seconds}s\n\nLast Helm logs:\n\n{name} try");
+        let about = format!("involvedObject: {{namespace: retold, uid: {uid}}}");
+        let body = format!("{about}, type: Warning, reason: UpgradeFailed, message: {message:?}");
+        here.create(&manifest("v1", "Event", name, &body));
+    }
+    let ran = here.run("wait hr/a").exits(1).never_says(&["Helm logs"]);
+    assert_eq!(ran.stderr.matches("event UpgradeFailed: the upgrade timed out").count(), 1, "{ran}");
+}
+
+#[test]
+fn a_deploy_has_flux_read_the_index_again_for_a_missing_chart_or_a_new_version() {
+    let Some(here) = flux("reindexed") else { return };
+    let request = |object: &str| here.get(object)["metadata"]["annotations"][REQUESTED_AT].clone();
+    let handle = |object: &str, before: &Value| {
+        eventually("a request", || request(object) != *before);
+        let mut status = ready(1);
+        status["lastHandledReconcileAt"] = request(object);
+        here.set_status(object, status);
+    };
+    let source = |kind, name, spec| manifest("source.toolkit.fluxcd.io/v1", kind, name, spec);
+    let wanted = release("a, namespace: reindexed", "");
+    here.create(
+        &(source("HelmRepository", "charts", "spec: {url: 'https://charts.test'}")
+            + &source(
+                "HelmChart",
+                "a",
+                "spec: {interval: 1m, chart: c, sourceRef: {kind: HelmRepository, name: charts}}",
+            )
+            + &wanted),
+    );
+    here.set_status("hr/a", json!({"helmChart": "reindexed/a"}));
+    here.set_status("helmchart/a", stalled(1));
+    let script = r#"import "deploy/releases" as releases;
+        task("render", || releases::apply_and_retry(manifests("a.yaml")));"#;
+    let deploy = "run s.rhai --target external";
+
+    let running = here.write("s.rhai", script).write("a.yaml", &wanted).start(deploy);
+    running.until("read its index again");
+    assert_eq!(request("helmchart/a"), Value::Null);
+    handle("helmrepository/charts", &Value::Null);
+    handle("helmchart/a", &Value::Null);
+    running.finish().exits(0);
+
+    let before = request("helmrepository/charts");
+    here.run(deploy).exits(0);
+    assert_eq!(request("helmrepository/charts"), before);
+
+    let running = here.write("a.yaml", wanted.replace("chart: c,", "chart: c, version: 2.x,")).start(deploy);
+    running.until("read its index again");
+    assert_eq!(here.get("hr/a")["metadata"]["generation"], 1);
+    handle("helmrepository/charts", &before);
+    running.finish().exits(0);
+}
+
+#[test]
 fn a_suspended_dependency_fails_a_wait_at_once_unless_it_was_left_ready_or_at_work() {
     let Some(here) = flux("behind-suspended") else { return };
     here.create(&(release("top", "dependsOn: [{name: root}]") + &release("root", "suspend: true")));
@@ -182,6 +286,59 @@ fn each_kind_of_wait_passes_only_on_what_it_asks_for() {
 }
 
 #[test]
+fn no_goal_rests_on_a_status_of_an_older_generation() {
+    let here = with_kind("stale-goals", "Aged");
+    here.create(&manifest("stale-goals.test/v1", "Aged", "a", "spec: {size: 1}"));
+    here.create(&manifest("stale-goals.test/v1", "Aged", "a", "spec: {size: 2}"));
+    let wait = |call: &str| here.task(&format!(r#"object("Aged", "a").{call}, #{{ timeout: 0 }});"#));
+    let conditions = [condition("Built", "True", "Done", 1)];
+    here.set_status("aged/a", json!({"observedGeneration": 1, "phase": "Up", "conditions": conditions}));
+    for call in [
+        r#"wait_condition("Built""#,
+        r#"wait_reason("Built", "Done""#,
+        r#"wait_field("status.phase", "Up""#,
+        r#"wait_until("up", |it| it.at("status.phase", "") == "Up""#,
+        r#"wait_until("down", |it| if it.status.phase == "Up" { failed("it is up") } else { true }"#,
+    ] {
+        wait(call).exits(1).says(&["timed out", "generation 1"]);
+    }
+    wait(r#"wait_until("resized", |it| it.spec.size == 2"#).exits(0);
+    here.set_status("aged/a", json!({"observedGeneration": 2}));
+    wait(r#"wait_field("status.conditions.0.status", "True""#).exits(1).says(&["generation 1"]);
+}
+
+#[test]
+fn a_rule_counts_under_any_spelling_of_its_kind_and_its_mistakes_are_the_scripts() {
+    let here = Cluster::shared().namespace("spelt-rules");
+    here.create(&manifest("v1", "ConfigMap", "a", ""));
+    let run = |kind: &str, rule: &str| {
+        let task = r#"task("a", || object("ConfigMap", "a").wait_ready(#{ timeout: "1h" }));"#;
+        here.write("s.rhai", format!("readiness_rule({kind:?}, |it| {rule}); {task}")).run("run s.rhai")
+    };
+    for kind in ["cm", "configmaps", "ConfigMap.v1."] {
+        run(kind, r#"failed("the rule was asked")"#).exits(1).says(&["the rule was asked"]);
+    }
+    run("secrets", "false").exits(0);
+    run("ConfgMap", "true").exits(2).says(&["did you mean \"ConfigMap\""]);
+    for mistake in ["it.kind + 1 > [] / 2", "\"yes\"", "object(\"Secrt\", \"a\").exists()"] {
+        run("cm", mistake).exits(2);
+    }
+    here.task(r#"object("cm", "a").wait_finished();"#).exits(2).says(&["never finishes"]);
+}
+
+#[test]
+fn a_mistake_in_a_signal_ends_the_task_that_watches() {
+    // A fault takes the lab's lock.
+    let cluster = Cluster::own();
+    let here = cluster.workspace();
+    for (mistake, said) in [("true", "a signal returns"), (r#"object("Secrt", "a").get()"#, "did you mean")] {
+        let body = "sleep(3600)";
+        let conduct = format!(r#"conduct("a", [signal("s", || {mistake})], #{{}}, || {body});"#);
+        here.task(&conduct).exits(2).says(&[said]);
+    }
+}
+
+#[test]
 fn trap_3_all_of_none_is_no_success() {
     let here = Cluster::shared().namespace("trap-3");
     here.run("wait configmaps -l app=x --timeout 1s").exits(1).says(&["0 objects matched"]);
@@ -199,7 +356,7 @@ fn trap_3_all_of_none_is_no_success() {
 #[test]
 fn a_kind_that_is_installed_during_the_wait_is_found() {
     let here = Cluster::shared().namespace("late-kind");
-    here.run("wait latecomer/a --for delete --timeout 0").exits(0);
+    here.run("wait latecomer/a --for delete --if-served --timeout 0").exits(0);
     let waiting = here.start("wait latecomer/a --timeout 1h");
     waiting.until("does not serve the kind");
     here.write(

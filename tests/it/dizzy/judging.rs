@@ -210,6 +210,22 @@ fn the_limits_of_the_start_hold_unless_others_are_set() {
 }
 
 #[test]
+fn the_error_rate_has_a_bound_where_none_was_set() {
+    let unbounded = |attempted, failed| {
+        good()
+            .edit("meta.json", "\"2.5\"", "\"\"")
+            .edit("meta.json", "\"1\"", "\"\"")
+            .reporting(attempted, failed, 1)
+    };
+    unbounded(200, 2).passes();
+    unbounded(200, 3).fails(&["error-rate"], "the limit is 1 %");
+    unbounded(200, 40).judged("\"openstack/hit\"", "").exits(0);
+    unbounded(200, 41).judged("\"openstack/hit\"", "").exits(1).says(&["the limit is 20 %"]);
+    unbounded(0, 0).fails(&["error-rate"], "no operation");
+    unbounded(0, 0).judged("", "--set DIZZY_SOAK_MAX_ERROR_RATE=100").exits(1).says(&["no operation"]);
+}
+
+#[test]
 fn the_runner_does_not_start_on_a_nearly_full_volume() {
     let here = crate::support::Workspace::new();
     let script = r#"df() { printf 'head\n/dev/a 1 1 523264\n'; }; source "$0""#;

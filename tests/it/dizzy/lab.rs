@@ -25,7 +25,6 @@ impl DizzyLab {
             &(NAMESPACES.map(|name| manifest("v1", "Namespace", name, "")).concat() + &definitions()),
         );
         sandbox(&["load", source("tests/support/images/dizzy").to_str().unwrap()]);
-        sandbox(&["exec", "n1", "--", "mkdir", "-p", "/var/dizzy/metrics", "/var/dizzy/reports"]);
         here.write("kinds.yaml", definitions()).run("apply -f kinds.yaml --wait").exits(0);
         for namespace in NAMESPACES {
             succeed(
@@ -101,14 +100,16 @@ fn definitions() -> String {
     let versioned =
         |kind, group, version| definition(kind, group).replace("name: v1", &format!("name: {version}"));
     let orc = ["Domain", "Project", "User", "Role", "RoleAssignment", "Image", "Flavor"];
+    let unapproved = |definition: String| {
+        definition.replace(".k8s.io}", ".k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}")
+    };
     // Stored objects stand in for the metrics API.
-    let usage = versioned("Pod", "metrics.k8s.io", "v1beta1")
-        .replace("kind: Pod,", "kind: PodMetrics,")
-        .replace(".k8s.io}", ".k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}");
+    let usage = versioned("Pod", "metrics.k8s.io", "v1beta1").replace("kind: Pod,", "kind: PodMetrics,");
     orc.map(|kind| versioned(kind, "openstack.k-orc.cloud", "v1alpha1")).concat()
         + &versioned("ControlPlane", "c5c3.io", "v1alpha1")
         + &versioned("HelmRelease", "helm.toolkit.fluxcd.io", "v2")
-        + &usage
+        + &unapproved(usage)
+        + &unapproved(definition("Gateway", "gateway.networking.k8s.io"))
 }
 
 /// The stand-ins' code, the dashboards and the Gateway's certificate.

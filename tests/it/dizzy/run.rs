@@ -115,15 +115,15 @@ pub fn churns_glance_on_kind(lab: &DizzyLab) {
     }
     let context = succeed(lab.kubectl("config current-context"));
     succeed(lab.kubectl(&format!("config rename-context {context} kind-other")));
-    lab.patch(
-        "service/dizzy-victoria-metrics-server -n dizzy",
-        json!({"spec": {"type": "NodePort", "ports": [{"port": 8428, "nodePort": 30428}]}}),
-    );
+    // A headless Service cannot be patched into a NodePort.
+    let name = "dizzy-victoria-metrics-server";
+    succeed(lab.kubectl(&format!("delete service/{name} -n dizzy")));
+    succeed(lab.kubectl(&format!("create service nodeport {name} -n dizzy --tcp 8428 --node-port 30428")));
 
     let (_server, url) = archive(lab);
     let path = format!("{}:{}", lab.path("programs").display(), PATH.display());
-    let arguments =
-        "run dizzy state glance metric-names storage --set KIND_CLUSTER=other --format json --out kind";
+    run(lab.labrig("run dizzy storage --set KIND_CLUSTER=other")).exits(2).says(&["it is switched off"]);
+    let arguments = "run dizzy state glance metric-names --set KIND_CLUSTER=other --format json --out kind";
     let command = overriding(lab.labrig(arguments), "PATH", path);
     let ran = run(command.env("DIZZY_ARCHIVE_URL", url).env("LABRIG_CACHE", lab.path("cache"))).exits(0);
     ran.says(&["no run-tagged images remain", "NodePort with node port 30428"])

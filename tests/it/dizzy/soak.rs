@@ -74,7 +74,12 @@ pub fn is_the_load_of_labrig_soak(lab: &DizzyLab) {
         soak::declare(#{ rest: [60, 60] }, || [signal("always", || ready(""))]);"#;
     lab.write("idle.rhai", catalogue);
     let soak = "soak --catalogue idle.rhai --load dizzy --duration 60s --seed 7 --format json";
-    let ran = run(lab.soaking(soak)).exits(0);
+    // The stand-in ControlPlane has no OpenStack to audit.
+    let ran = run(lab.soaking(soak)).exits(3);
+    assert_eq!(
+        checks(&ran, "inconclusive"),
+        ["no leaked OpenStack resource", "placement-audit", "stuck-resources"]
+    );
     for check in ["dizzy-exit", "leak-check", "no-restarts", "memory-growth", "operator-leak", "quiet-tail"] {
         assert_eq!(checks(&ran, "pass").iter().filter(|name| *name == check).count(), 1, "{check}: {ran}");
     }

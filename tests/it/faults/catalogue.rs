@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 
 use crate::runbooks::lab::{CLOUD, RunbookLab};
 use crate::support::command::{Running, succeed};
-use crate::support::{Cluster, Workspace, eventually, example, is_full, source};
+use crate::support::{Cluster, Workspace, eventually, example, is_full};
 
 const HELD: [&str; 8] = [
     "agent-freeze",
@@ -38,7 +38,7 @@ fn on_real_openstack() {
 
     crate::soak::real_lab::a_short_soak_passes_and_a_fault_that_leaks_fails(&here);
     a_guest_gets_its_own_servers_uuid(&here);
-    the_busybox_probe_logs_that_uuid(&here, cluster);
+    the_cirros_probe_logs_that_uuid(&here, cluster);
     here.write("example.rhai", example("docs/faults.md", "rhai"));
     here.run("run example.rhai").exits(0).says(&["PASS fault agent-survives on n1"]);
     here.act_as("breaker", &["read", "fault"]);
@@ -75,16 +75,17 @@ fn a_guest_gets_its_own_servers_uuid(here: &Workspace) {
     here.task(&format!("{CLOUD} {body}")).exits(0).says(&["PASS n1", "PASS n2"]);
 }
 
-/// Inside the guest's namespace, with BusyBox's own applets and nothing else on the `PATH`.
-fn the_busybox_probe_logs_that_uuid(here: &Workspace, cluster: &Cluster) {
+/// Inside the guest's namespace, where the real agent answers.
+fn the_cirros_probe_logs_that_uuid(here: &Workspace, cluster: &Cluster) {
     let uuid = succeed(here.kubectl(
         "--namespace openstack exec ds/lab-guest -- sh -c cat${IFS}/run/lab-guests/guest.*;hostname",
     ));
     let (uuid, node) = uuid.split_once('\n').unwrap();
-    let script = r#"mkdir /tmp/applets && busybox --install -s /tmp/applets && cat >/tmp/probe.sh &&
-        ip netns exec "guest-$(hostname)" env PATH=/tmp/applets CONSOLE=/dev/stdout sh -c '. /tmp/probe.sh; sleep 4; kill $!'"#;
-    let in_node = cluster.sandbox(&["exec", node, "--", "sh", "-c", script]);
-    let console = succeed(in_node.stdin_path(source("scenarios/faults/guest-probe.sh")));
+    let script = super::guest_probe::cirros("http://169.254.169.254") + "probe_lines 3";
+    let guest = format!("--net=/run/netns/guest-{node}");
+    let in_guest =
+        ["exec", node, "--", "nsenter", &guest, "unshare", "--pid", "--fork", "sh", "-ec", &script];
+    let console = succeed(cluster.sandbox(&in_guest));
     assert!(console.starts_with("probe 1 ") && console.contains(&format!(" ok {uuid}")), "{console}");
 }
 

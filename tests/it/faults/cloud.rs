@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::command::run;
 use crate::support::{Cluster, Workspace, cloud, corpus};
 
-fn write_clouds(here: &Workspace, auth_url: &str, more: &str) {
+pub(super) fn write_clouds(here: &Workspace, auth_url: &str, more: &str) {
     let auth =
         format!("{{auth_url: '{auth_url}/identity/v3', username: u, password: pass-word, project_name: p}}");
     here.write("clouds.yaml", format!("\u{feff}clouds:\r\n  lab: {{auth: {auth}, {more}}}\r\n"));
@@ -70,6 +70,34 @@ fn volumes_and_backups_are_read_and_only_what_the_run_made_is_removed() {
         json!(["true", "creating", "mine", "undone: a volume"])
     );
     assert_eq!(*deleted.lock().unwrap(), ["DELETE /v3/volumes/mine"]);
+}
+
+#[test]
+fn a_quota_that_cinder_or_a_late_check_of_novas_enforces_fails_no_check() {
+    let address = cloud::serve(|request, _| {
+        let in_error = |message| json!({"server": {"status": "ERROR", "fault": {"message": message}}});
+        let volumes =
+            "VolumeLimitExceeded: Maximum number of volumes allowed (10) exceeded for quota 'volumes'.";
+        match request {
+            "POST /v3/volumes" => Some(json!({"overLimit": {"code": 413, "message": volumes}})),
+            "GET /v2.1/servers/late" => Some(in_error("Quota exceeded for cores: Requested 1")),
+            "GET /v2.1/servers/broken" => Some(in_error("No valid host was found.")),
+            _ => None,
+        }
+    });
+    let here = Workspace::new();
+    write_clouds(&here, &format!("http://{address}"), "");
+    for (work, code, said) in [
+        (r#"request("block-storage", "volumes", #{ method: "post", json: #{} })"#, 3, "(10) exceeded"),
+        (r#"wait_status("server", "late", "ACTIVE")"#, 3, "Quota exceeded for cores"),
+        (r#"wait_status("server", "broken", "ACTIVE")"#, 1, "FAIL it is made"),
+    ] {
+        let text = format!(
+            r#"import "lib/bounds" as bounds; setting("BOUND", seconds(60), "");
+            task("a", || bounds::holds("it is made", "BOUND", |within| openstack(#{{ cloud: "lab" }}).{work}));"#
+        );
+        here.write("s.rhai", text).run("run s.rhai").exits(code).says(&[said]);
+    }
 }
 
 #[test]

@@ -68,10 +68,33 @@ fn a_hold_outlasts_an_operator_that_reverts_a_scale() {
     }
 }
 
+/// As PID 1, httpd ignores SIGTERM, so it lives on for seconds after its pod has gone.
+#[test]
+fn a_hold_has_landed_only_when_the_processes_were_seen_and_have_ended() {
+    let Some(toy) = Toy::deploy("lingering") else { return };
+    let (node, uid) = toy.web_pod();
+    let processes =
+        || toy.on_node(&node, &format!("grep -ls {uid}/containers/ /proc/[0-9]*/mountinfo || true"));
+    assert_ne!(processes(), "");
+    let running = toy.fault("", "inject(hold_down(web)); hold(3600);");
+    running.until("injected: ");
+    assert_eq!(processes(), "");
+    running.signal(Signal::SIGTERM).finish().exits(143);
+
+    let hidden = deployment("hidden", "umount /dev/termination-log && echo hidden && exec sleep 1000")
+        .replace("ports:", "securityContext: {privileged: true}, ports:");
+    toy.write("hidden.yaml", hidden).run("apply -f hidden.yaml --wait").exits(0);
+    eventually("it to hide", || succeed(toy.kubectl("logs deploy/hidden")) == "hidden");
+    let pod = || succeed(toy.kubectl("get pods --selector app=hidden --output name"));
+    let before = pod();
+    toy.judged("", r#"inject(hold_down(objects("Pod", #{ labels: "app=hidden" })));"#, 3, "has no process");
+    assert_eq!(pod(), before);
+}
+
 #[test]
 fn trap_18_a_fault_outlives_neither_its_time_nor_a_signal() {
     let Some(toy) = Toy::deploy("abandoned") else { return };
-    let is_answered = || succeed(toy.kubectl("logs deploy/asker --tail 1")).ends_with(" ok");
+    let is_answered = || toy.is_answered();
 
     let running = toy.fault("expires: 15", "inject(drop_ports(web, [8080])); hold(3600);");
     running.until("injected: ").signal(Signal::SIGKILL).finish();
@@ -112,6 +135,7 @@ fn a_fault_that_is_out_of_bounds_is_refused_before_it_acts() {
         (r#"kill_pods(object("Pod", "kube-system/platform"))"#, "belongs to the platform"),
         (r#"scale_to(object("Node", "n1"), 0)"#, "belongs to the platform"),
         (r#"drop_ports(objects("Pod", #{ labels: "app=host" }), [80])"#, "its node's own network"),
+        ("drop_ports(web, [])", "no port to drop"),
         (
             r#"wrong_secret(object("deploy", "web"), "/metadata/name", "key")"#,
             "not a field that a fault may change",

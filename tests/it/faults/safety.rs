@@ -17,7 +17,7 @@ fn scenario(here: &Workspace, file: &str, body: &str) {
     );
 }
 
-fn plant(here: &Workspace, id: &str, undo: Value) {
+pub(super) fn plant(here: &Workspace, id: &str, undo: Value) {
     let record = json!({"version": 1, "id": id, "what": id, "holder": "a test", "undo": undo}).to_string();
     let name = format!("{id}, namespace: labrig-system, labels: {{labrig.dev/undo: 'true'}}");
     here.create(&manifest("v1", "ConfigMap", &name, &format!("data: {{record: '{record}'}}")));

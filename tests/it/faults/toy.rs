@@ -5,8 +5,8 @@ use std::sync::RwLockWriteGuard;
 
 use serde_json::Value;
 
-use crate::support::cluster::{deployment, manifest, quiet_machine};
-use crate::support::command::run;
+use crate::support::cluster::{OwnCluster, deployment, manifest, quiet_machine};
+use crate::support::command::{run, succeed};
 use crate::support::{Cluster, Running, Workspace, has_root};
 
 const PROBE: &str = "n=0; while sleep 0.2; do n=$((n + 1)); start=$(date +%s%3N); \
@@ -17,6 +17,7 @@ const PROBE: &str = "n=0; while sleep 0.2; do n=$((n + 1)); start=$(date +%s%3N)
 pub struct Toy {
     here: Workspace,
     namespace: &'static str,
+    own: Option<OwnCluster>,
     _alone: RwLockWriteGuard<'static, ()>,
 }
 
@@ -38,10 +39,41 @@ pub fn manifests() -> String {
 
 impl Toy {
     pub fn deploy(namespace: &'static str) -> Option<Self> {
+        Self::deploy_on(namespace, || None)
+    }
+
+    /// For a test that changes the nodes.
+    pub fn deploy_on_own_nodes(namespace: &'static str) -> Option<Self> {
+        Self::deploy_on(namespace, || Some(Cluster::own_with_nodes(())))
+    }
+
+    fn deploy_on(namespace: &'static str, own: impl FnOnce() -> Option<OwnCluster>) -> Option<Self> {
         let _alone = has_root(namespace).then(quiet_machine)?;
-        let here = Cluster::with_nodes().namespace(namespace);
+        let own = own();
+        let here = own.as_deref().unwrap_or_else(|| Cluster::with_nodes()).namespace(namespace);
         here.write("all.yaml", manifests()).write("web.yaml", web()).run("apply -f all.yaml --wait").exits(0);
-        Some(Self { here, namespace, _alone })
+        Some(Self { here, namespace, own, _alone })
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        self.own.as_deref().unwrap_or_else(|| Cluster::with_nodes())
+    }
+
+    /// The output of a shell script on a node.
+    #[track_caller]
+    pub fn on_node(&self, node: &str, script: &str) -> String {
+        succeed(self.cluster().sandbox(&["exec", node, "--", "sh", "-ec", script]))
+    }
+
+    /// The node and the UID of the web server's pod.
+    pub fn web_pod(&self) -> (String, String) {
+        let pod = &self.get("pods --selector app=web")["items"][0];
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        (text(&pod["spec"]["nodeName"]), text(&pod["metadata"]["uid"]))
+    }
+
+    pub fn is_answered(&self) -> bool {
+        succeed(self.kubectl("logs deploy/asker --tail 1")).ends_with(" ok")
     }
 
     /// Starts one fault. `web` and `asker` are the pods, and `options` are more of `observe`'s.

@@ -10,8 +10,7 @@ fn the_stack_comes_and_goes() {
     let Some(lab) = Lab::start("the stack behind a flaky proxy", "--platform --delay 0") else { return };
     let weather = Weather::over(&lab);
     let through = format!("--target external --yes --kubeconfig {}", weather.proxied.kubeconfig.display());
-    let namespaces =
-        || succeed(lab.kubectl("get namespaces --output name")).replace("\nnamespace/labrig-system", "");
+    let namespaces = || succeed(lab.kubectl("get namespaces --output name"));
     let before = namespaces();
 
     for seed in super::seeds(1, 3) {

@@ -30,6 +30,8 @@ struct State {
     random: ChaCha8Rng,
     in_a_row: HashMap<String, u32>,
     counts: BTreeMap<Trouble, usize>,
+    /// Those under way.
+    writes: usize,
 }
 
 pub struct Weather {
@@ -41,14 +43,29 @@ pub struct Weather {
 
 impl Weather {
     pub fn over(direct: &Workspace) -> Self {
+        Self::behind(direct, |exchange, _| Some(exchange))
+    }
+
+    /// `first` sees each request, and gives back those that it leaves to the weather.
+    pub fn behind(
+        direct: &Workspace,
+        first: impl Fn(Exchange, SocketAddr) -> Option<Exchange> + Send + Sync + 'static,
+    ) -> Self {
         let (in_a_row, counts) = Default::default();
-        let state = Arc::new(Mutex::new(State { random: ChaCha8Rng::seed_from_u64(0), in_a_row, counts }));
+        let state =
+            Arc::new(Mutex::new(State { random: ChaCha8Rng::seed_from_u64(0), in_a_row, counts, writes: 0 }));
         let shared = state.clone();
         let (proxied, _upstream) = proxy::through(direct, move |exchange, upstream| {
-            if !exchange.head.is_empty() {
+            if exchange.head.is_empty() {
+                return;
+            }
+            let writes = usize::from(!exchange.line().starts_with("GET"));
+            shared.lock().unwrap().writes += writes;
+            if let Some(exchange) = first(exchange, upstream) {
                 let drawn = shared.lock().unwrap().draw(&exchange);
                 inflict(drawn, exchange, upstream);
             }
+            shared.lock().unwrap().writes -= writes;
         });
         Self { proxied, state, _upstream }
     }
@@ -56,6 +73,10 @@ impl Weather {
     /// The seed gives the sequence of troubles. Which request meets which depends on their order of arrival.
     pub fn reseed(&self, seed: u64) {
         self.state.lock().unwrap().random = ChaCha8Rng::seed_from_u64(seed);
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.state.lock().unwrap().writes > 0
     }
 
     pub fn troubles(&self) -> usize {

@@ -79,11 +79,13 @@ impl Drop for Lab {
 fn registry(digest: String, has_others: bool) -> String {
     let address = proxy::serve(move |exchange| {
         let has_token = exchange.head.contains("Bearer granted");
+        let own = exchange.client.get_ref().local_addr().unwrap();
+        let challenge = format!("WWW-Authenticate: Bearer realm=\"http://{own}/token\"\r\n");
         match exchange.line() {
-            line if line.contains("/token?scope=repository:c5c3/") => {
+            line if line.contains("/token?") && line.contains("c5c3") => {
                 exchange.reply(200, r#"{"token": "granted"}"#)
             }
-            _ if !has_token => exchange.reply(401, ""),
+            _ if !has_token => exchange.reply_with(401, &challenge, ""),
             line if has_others || line.contains("/v2/c5c3/libvirt/manifests/") => {
                 exchange.reply_with(200, &format!("Docker-Content-Digest: {digest}\r\n"), "{}")
             }
@@ -139,7 +141,7 @@ fn a_flawed_lab_fails_each_check() {
     lab.quirks(&["console-log-stops", "migration-in-clear", "readable-keys"]);
     lab.set_keystone("http://elsewhere:5000/v3");
     let tasks = "images keystone-url libvirt-restart migration-tls reissue --set CONSOLE_GROWTH_TIMEOUT=2s";
-    let ran = lab.checks(&format!("{tasks} {}", registry("sha256:moved".into(), false)));
+    let ran = lab.checks(&format!("{tasks} {}", registry(format!("sha256:{:064}", 0), false)));
     lab.quirks(&["no-reissue"]);
     let stalled = lab.checks("reissue --set REISSUE_TIMEOUT=2s");
     lab.quirks(&[]);

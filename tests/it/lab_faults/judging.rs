@@ -226,8 +226,12 @@ fn a_gate_without_keystone_says_nothing_about_the_guest() {
         "{auth_url: 'http://keystone.no-keystone.svc:5000', username: u, password: p, project_name: p}";
     let clouds = format!("stringData: {{clouds.yaml: \"clouds: {{lab: {{auth: {auth}}}}}\"}}");
     here.create(&crate::support::cluster::manifest("v1", "Secret", "cloud", &clouds));
+    // The session that the run began with, whose cloud now has nothing to show.
+    let earlier = crate::support::cloud::serve(|_, _| None);
+    let auth = auth.replace("keystone.no-keystone.svc:5000", &format!("{earlier}/identity/v3"));
+    here.write("clouds.yaml", format!("clouds: {{lab: {{auth: {auth}}}}}"));
     let script = r#"import "lab-faults/gate" as gate;
-        task("t", || gate::await_twice(#{ cloud: (), server: "a", host: "n1" }, [], run_time(), seconds(0)));"#;
+        task("t", || gate::await_twice(#{ cloud: openstack(), server: "a", host: "n1" }, [], run_time(), seconds(0)));"#;
     let ran = here
         .write("t.rhai", script)
         .run("run t.rhai --set LAB_FAULTS_WINDOW=0 --set CLOUD_SECRET=no-keystone/cloud");

@@ -1,6 +1,7 @@
 //! The proving run: steps 1 to 5 on real Keystone, and step 6 on a bare control plane.
 
 use super::meshed_lab::MeshedLab;
+use crate::stack::ownership::{deploy, namespaces};
 use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::command::succeed;
 use crate::support::{Cluster, LABRIG, corpus, is_full};
@@ -8,7 +9,6 @@ use crate::support::{Cluster, LABRIG, corpus, is_full};
 #[test]
 fn steps_1_to_5_pass_with_a_controller_that_acts() {
     let Some(lab) = MeshedLab::turn("the proving run", &[]) else { return };
-    lab.run("run chaos-proving").exits(2).says(&["--yes"]);
     // The machine is shared, so the limits leave more room than the runbook's.
     let limits = "--set PROVING_DELAY=2s --set PROVING_MIN_SLOWDOWN=500ms --set PROVING_MAX_RESIDUE=1500ms";
     let ran = lab.run(&format!("run chaos-proving --yes --out run --set PROVING_SCOPE_HOLD=4s {limits}"));
@@ -43,16 +43,22 @@ fn a_controller_that_only_says_so_and_selects_anywhere_fails_steps_3_to_5() {
 fn step_6_tears_the_stack_down_under_an_active_fault() {
     let Some(corpus) = corpus("the proving run's teardown") else { return };
     let cluster = Cluster::own();
-    let here = cluster.namespace("openstack");
+    let here = cluster.workspace();
+    deploy(&here, &namespaces(&["openstack"]));
+    succeed(here.kubectl("config set-context --current --namespace openstack"));
+    succeed(here.kubectl("wait --for create serviceaccount/default --timeout 120s"));
     let check = |program: &str| {
         here.run(&format!("run chaos-proving teardown-check --yes --set PROVING_LABRIG={program}"))
     };
     check(LABRIG).exits(2).says(&["Chaos Mesh is not installed"]);
 
     // No node runs the pod, so the fault is only its records and its finalizer.
+    let definition = |kind| corpus.join(format!("crds/chaos-mesh/chaos-mesh.org_{kind}.yaml"));
+    let definitions =
+        ["podchaos", "networkchaos"].map(|kind| std::fs::read_to_string(definition(kind)).unwrap());
+    deploy(&here, &(namespaces(&["chaos-mesh"]) + "---\n" + &definitions.join("---\n")));
     let _mesh = ChaosMesh::flawed(&cluster, &corpus, &["inert"]);
     for step in [
-        "create namespace chaos-mesh",
         "annotate namespace openstack chaos-mesh.org/inject=enabled",
         "run keystone --image none --labels app.kubernetes.io/name=keystone,app.kubernetes.io/component=api",
     ] {

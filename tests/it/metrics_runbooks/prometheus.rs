@@ -117,6 +117,7 @@ fn the_run_passes_from_a_bare_lab_to_the_teardown() {
 #[test]
 fn a_broken_stack_fails_each_check() {
     let Some(shoot) = is_full().then(|| Shoot::start("a broken Prometheus stack")).flatten() else { return };
+    succeed(shoot.kubectl("delete storageclass standard"));
     let manifests = [
         ("inject: disable", "inject: enable"),
         ("chaos-mesh.org/inject", "other"),

@@ -60,7 +60,7 @@ fn the_ovn_sync_is_judged_by_its_log_and_leaves_neutron_as_it_was() {
     here.act_as("soaker", SOAK_ROLES);
     let sync = |settings| {
         let calls = r#"audits::prepare_ovn_sync("cp", "audited-ovn");
-            print(object("Neutron", "cp-neutron").list().at("0.spec", #{}).to_json());
+            print(object("Neutron", "cp-neutron").if_served().list().at("0.spec", #{}).to_json());
             audits::ovn_db_sync("cp", "audited-ovn");"#;
         audit(&here, calls, &format!("--kubeconfig soaker {settings}"))
     };

@@ -14,7 +14,7 @@ fn kind_leg(here: &Workspace, stage: &str) -> Ran {
         .unwrap();
     let path = format!("{}:/usr/bin:/bin", here.path("bin").display());
     let script = duct::cmd!(source(".github/leg.sh"), "kind", stage).env("PATH", path);
-    run(script.env("RUNS_DIR", here.path("runs")).env("SEED", "7 $(id)").env("KORC_COMMIT", "any"))
+    run(script.env("RUNS_DIR", here.path("runs")).env("SEED", "7 $(id)"))
 }
 
 #[test]

@@ -61,3 +61,20 @@ fn a_run_that_was_killed_does_not_compare_as_well() {
     Log::new("s", json!({})).save(&here, "after");
     here.run("compare before after").exits(3).says(&["the run finishes", "pass > inconclusive"]);
 }
+
+#[test]
+fn what_is_no_longer_judged_is_inconclusive_unless_that_is_allowed() {
+    let here = Workspace::new();
+    Log::new("s", json!({}))
+        .check(1, "kept", "pass")
+        .check(1, "dropped", "pass")
+        .finish(1)
+        .save(&here, "before");
+    Log::new("s", json!({})).check(1, "kept", "pass").finish(1).save(&here, "after");
+    here.run("compare before after")
+        .exits(3)
+        .says(&["No longer judged", "dropped"])
+        .never_says(&["Nothing newly"]);
+    here.run("compare before after --allow-missing").exits(0);
+    here.run("compare after before").exits(0);
+}

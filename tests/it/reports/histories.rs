@@ -106,3 +106,34 @@ fn twelve_hours_make_a_small_report_that_shows_one_lost_request() {
     let [(left, _)] = lanes[1][..] else { panic!("{:?}", lanes[1]) };
     assert!((left - 73.0 / 136.0 * 100.0).abs() < 0.5, "{left}");
 }
+
+#[test]
+fn a_log_passes_only_if_each_task_that_was_asked_for_ended_well() {
+    for (outcome, code) in
+        [(Some("passed"), 0), (Some("skipped"), 0), (Some("cancelled"), 3), (Some("unknown"), 3), (None, 3)]
+    {
+        let (here, mut log) = (Workspace::new(), Log::new("s", json!({"first": [], "second": ["first"]})));
+        log.task("first", 0, 1, "passed");
+        if let Some(outcome) = outcome {
+            log.task("second", 1, 2, outcome);
+        }
+        log.finish(2).save(&here, "run");
+        let ran = here.run("report run").exits(code);
+        assert_eq!(ran.stdout.contains("the task second did not run to its end"), code == 3, "{ran}");
+    }
+}
+
+#[test]
+fn the_chart_shows_how_a_signal_ended() {
+    let (here, mut log) = (Workspace::new(), Log::new("s", json!({})));
+    for (at_ms, health) in [(0, "green"), (30_000, "red"), (40_000, "green")] {
+        log.add(
+            at_ms,
+            "soak",
+            json!({"event": "signalled", "signal": "web", "health": health, "detail": ""}),
+        );
+    }
+    log.task("soak", 0, 80_000, "passed").finish(80_000).save(&here, "run");
+    here.run("report run").exits(0);
+    assert!(here.read("run/report.html").contains(">1:10<"), "the axis ends at the last change");
+}

@@ -45,7 +45,7 @@ fn a_console_gives_exit_codes_and_fails_without_a_login() {
     let text = r#"import "lib/cloud" as clouds; import "lib/guest" as guest;
         task("type", || {
             let server = clouds::required(clouds::admin(), "server", "lab-1");
-            print(to_json(guest::run(server, ["hostname", "(echo a; echo b; exit 3)"])));
+            print(to_json(guest::run(server, ["hostname", "(echo a; echo b; exit 3)", "which timeout"])));
         });
         task("reset", || {
             let server = clouds::required(clouds::admin(), "server", "lab-1");
@@ -57,10 +57,13 @@ fn a_console_gives_exit_codes_and_fails_without_a_login() {
         .exits(1)
         .says(&["lab-1 refuses the login cirros"])
         .never_says(&["not-the-one"]);
-    let printed = r#"[{"code":0,"output":"lab-1"},{"code":3,"output":"a\nb"}]"#;
+    let printed = r#"[{"code":0,"output":"lab-1"},{"code":3,"output":"a\nb"},{"code":1,"output":""}]"#;
     lab.run("run console.rhai type").exits(0).says(&[printed]);
     lab.write("example.rhai", crate::support::example("docs/runbooks.md", "rhai"));
     lab.run("run example.rhai").exits(0).says(&["Linux"]);
+    lab.quirks(&["slow-boot"]);
+    lab.run("run console.rhai reset").exits(0);
+    lab.run("run console.rhai type --set CONSOLE_TIMEOUT=2m").exits(0).says(&[printed]);
     lab.quirks(&["console-dead"]);
     lab.run("run console.rhai type --set CONSOLE_TIMEOUT=5")
         .exits(1)

@@ -4,7 +4,8 @@ use crate::support::Workspace;
 
 #[test]
 fn all_that_is_bundled_passes() {
-    Workspace::new().run("check").exits(0).says(&["no problems"]);
+    let listed = Workspace::new().run("list").exits(0).stdout.lines().count();
+    Workspace::new().run("check").exits(0).says(&[&format!("{listed} scenarios and"), "no problems"]);
 }
 
 #[test]
@@ -17,7 +18,7 @@ fn each_kind_of_mistake_is_found_in_code_that_never_runs() {
         ("loop { break missing(); }", "unknown function missing"),
         ("object(\"Pod\");", "object takes 2, and is given 1"),
         ("object(\"Pod\", \"a\").scale();", "scale takes 1, and is given 0"),
-        ("own(1, 2);", "own takes 1, and is given 2"),
+        ("mine(1, 2);", "mine takes 1, and is given 2"),
         ("lab::agent_on();", "agent_on takes 1"),
         ("lab::nothing();", "unknown function nothing"),
         ("result(\"b\");", "unknown task \"b\""),
@@ -26,7 +27,9 @@ fn each_kind_of_mistake_is_found_in_code_that_never_runs() {
         let here = Workspace::new();
         here.write(
             "s.rhai",
-            format!("import \"lib/lab\" as lab; fn own(x) {{}}\ntask(\"a\", || if false {{\n{mistake}\n}});"),
+            format!(
+                "import \"lib/lab\" as lab; fn mine(x) {{}}\ntask(\"a\", || if false {{\n{mistake}\n}});"
+            ),
         );
         here.run("check s.rhai").exits(2).says(&[message, "s.rhai:3:"]);
         here.run("run s.rhai").exits(2).never_says(&["started"]);

@@ -43,7 +43,7 @@ fn a_soak_of_eight_faults_is_shrunk_to_the_pair_that_shows_the_defect() {
     // The pair is its second and its seventh fault.
     run(shop.numbered(&soak)).exits(1).says(&["seed 19: 9 faults"]);
 
-    let shrink = format!("shrink {} --target sandbox --lab lab.rhai --budget 19m", shop.last_run());
+    let shrink = format!("shrink {} --target sandbox --lab lab.rhai --yes --budget 19m", shop.last_run());
     let shrunk = run(shop.numbered(&shrink)).exits(0).says(&["it fails with 2 of 9 faults"]).json();
     let plan = shop.json(&format!("{}/plan.json", shop.last_run()));
     let faults = plan["steps"].as_array().unwrap().iter().flat_map(|step| step["faults"].as_array().unwrap());

@@ -41,8 +41,7 @@ fn signals_decide_the_recovery_and_an_oom_kill_is_seen() {
     let settings = json!({"SOAK_SETTLE": "1s", "SOAK_PATIENCE": "10s"});
     here.write("catalogue.rhai", CATALOGUE).write("plan.json", plan(&steps, settings));
 
-    here.run("soak --replay plan.json").exits(2).says(&["pass --yes"]);
-    let verdict = here.run("soak --replay plan.json --yes --format json").exits(1).json();
+    let verdict = here.run("soak --replay plan.json --format json").exits(1).json();
     assert_check(&verdict, CONTAINMENT, "fail", "before the first fault: state was red");
     assert_check(&verdict, RESTARTS, "fail", "plane/bystander/main ended (OOMKilled)");
     assert_check(&verdict, RECOVERY, "fail", "s02-slow: the lab took");

@@ -9,7 +9,7 @@ use crate::support::command::{run, succeed};
 use crate::support::{eventually, is_full};
 
 #[test]
-fn deploy_adopts_it_and_teardown_removes_also_what_no_overlay_here_has() {
+fn a_deploy_goes_on_with_it_and_a_teardown_removes_it_once_it_is_adopted() {
     let Some(lab) = is_full().then(|| Lab::start("the lab that kubectl applied", "")).flatten() else {
         return;
     };
@@ -28,6 +28,14 @@ fn deploy_adopts_it_and_teardown_removes_also_what_no_overlay_here_has() {
     let release = &adopted.0["HelmRelease.helm.toolkit.fluxcd.io/cert-manager/cert-manager"];
     assert!(managers(release).contains("labrig") && !managers(release).contains("kubectl-client-side-apply"));
 
+    lab.run(&format!("down {AS_EXTERNAL}")).exits(2).says(&["labrig adopt"]);
+    lab.run(&format!("adopt {AS_EXTERNAL}"))
+        .exits(0)
+        .says(&["certificates.cert-manager.io", "ClusterIssuer ("]);
+    lab.run(&format!("down {AS_EXTERNAL}"))
+        .exits(2)
+        .says(&["HelmRelease tenant/extra", "Memcached tenant/extra"]);
+    succeed(lab.kubectl("delete helmrelease/extra memcached/extra -n tenant"));
     tear_down_twice(&lab, AS_EXTERNAL, &bare);
     lab.finish();
 }

@@ -9,9 +9,6 @@ use crate::support::{Ran, eventually};
 pub const NOTHING_LEFT: &str =
     "Stack CRDs left: 0; stack namespaces left: 0; cluster-scoped chart objects left: 0";
 
-/// The namespace of the lab's lock, which outlives the stack.
-const LOCK: &str = "labrig-system";
-
 /// Returns the lab as the second run left it.
 #[track_caller]
 pub fn deploy_twice(lab: &Lab, flags: &str) -> Snapshot {
@@ -43,7 +40,7 @@ pub fn tear_down_twice(lab: &Lab, flags: &str, bare: &Snapshot) {
 
     let writes = lab.writes().len();
     lab.run(&format!("down {flags}")).exits(0).says(&[NOTHING_LEFT]);
-    assert_eq!(lab.writes()[writes..].iter().find(|write| !write.contains(LOCK)), None);
+    assert_eq!(lab.writes()[writes..], [] as [String; 0]);
 
     // The pods of a release in kube-system, and released volumes, are collected a moment later.
     eventually("the collectors", || {
@@ -51,11 +48,8 @@ pub fn tear_down_twice(lab: &Lab, flags: &str, bare: &Snapshot) {
         slow.0.keys().all(|id| bare.0.contains_key(id))
     });
     let after = Snapshot::take(lab);
-    let added: Vec<_> = after
-        .0
-        .keys()
-        .filter(|id| !bare.0.contains_key(*id) && !is_kubernetes_own(id) && !id.contains(LOCK))
-        .collect();
+    let added: Vec<_> =
+        after.0.keys().filter(|id| !bare.0.contains_key(*id) && !is_kubernetes_own(id)).collect();
     let lost: Vec<_> = bare.0.keys().filter(|id| !after.0.contains_key(*id)).collect();
     assert_eq!((added, lost), (vec![], vec![]), "added and lost");
     assert_kept("the platform was changed", &bare.platform(), &after.platform());

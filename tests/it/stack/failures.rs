@@ -2,15 +2,18 @@
 
 use super::cycle::tear_down_twice;
 use super::lab::{AS_EXTERNAL, Lab};
+use super::ownership::{deploy, namespaces};
 use super::snapshot::Snapshot;
 use crate::support::cluster::{definition, manifest};
 use crate::support::command::succeed;
 use crate::support::{Cluster, Workspace, eventually, is_full};
 
 const RECOUNT: &str = r#"
-    import "teardown/inventory" as inventory;
+    import "lib/stack";
     import "teardown/leftovers" as leftovers;
-    guard("inventory", || inventory::take());
+    guard("survey", || ());
+    guard("inventory", || ());
+    task("leftovers", || ());
     task("recount", || leftovers::recount());
 "#;
 
@@ -18,6 +21,7 @@ const RECOUNT: &str = r#"
 fn a_stalled_release_fails_the_deploy_by_name() {
     let Some(lab) = Lab::start("the stalled release", "--stall mariadb-operator") else { return };
     let bare = Snapshot::take(&lab);
+    an_operator_that_cannot_start_is_named(&lab);
     lab.run("up")
         .exits(1)
         .says(&["HelmRelease mariadb-system/mariadb-operator", "Failed to install"])
@@ -34,6 +38,16 @@ fn a_stalled_release_fails_the_deploy_by_name() {
     lab.finish();
 }
 
+fn an_operator_that_cannot_start_is_named(lab: &Lab) {
+    let pod =
+        "{metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: unpullable.invalid/busybox}]}}";
+    let spec = format!("spec: {{selector: {{matchLabels: {{app: a}}}}, template: {pod}}}");
+    lab.write("operator.yaml", manifest("apps/v1", "Deployment", "broken, namespace: flux-system", &spec));
+    let operator = lab.path("operator.yaml");
+    let settings = format!("--set FLUX_OPERATOR_URL={} --set HELMRELEASE_TIMEOUT=2", operator.display());
+    lab.run(&format!("up flux {settings}")).exits(1).says(&["Deployment flux-system/broken"]);
+}
+
 #[test]
 fn a_teardown_fails_on_what_is_left_or_cannot_be_known() {
     let cluster = Cluster::own();
@@ -42,19 +56,14 @@ fn a_teardown_fails_on_what_is_left_or_cannot_be_known() {
     leftovers_are_counted(&workspace);
     missing_ceph_jobs_are_awaited(&workspace);
 
-    succeed(workspace.kubectl("create namespace secrets"));
-    workspace.run("down --target external --yes --set OPENBAO_NAMESPACE=secrets").exits(0);
-    assert!(!workspace.exists("namespace/secrets") && !workspace.exists("clusterrole/hook"));
+    a_failed_ceph_job_names_its_node(&workspace);
+    assert!(!workspace.exists("namespace/rook-ceph") && !workspace.exists("clusterrole/hook"));
     an_unreadable_group_is_not_empty(&workspace);
 }
 
 fn leftovers_are_counted(workspace: &Workspace) {
-    let hook = "hook, labels: {helm.toolkit.fluxcd.io/namespace: monitoring}";
-    workspace.create(
-        &(definition("Widget", "a.c5c3.io")
-            + &manifest("rbac.authorization.k8s.io/v1", "ClusterRole", hook, "")),
-    );
-    succeed(workspace.kubectl("create namespace rook-ceph"));
+    let role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "hook", "");
+    deploy(workspace, &[definition("Widget", "a.c5c3.io"), role, namespaces(&["rook-ceph"])].concat());
     workspace.run("run recount.rhai --target external").exits(1).says(&[
         "Stack CRDs left: 1; stack namespaces left: 1; cluster-scoped chart objects left: 1",
         "Still present: ClusterRole hook",
@@ -75,11 +84,25 @@ fn missing_ceph_jobs_are_awaited(workspace: &Workspace) {
     annotate("-");
 }
 
+fn a_failed_ceph_job_names_its_node(workspace: &Workspace) {
+    let pod = "nodeSelector: {kubernetes.io/hostname: worker-7}, restartPolicy: Never, containers: [{name: main, image: none}]";
+    let name = "cleanup, namespace: rook-ceph, labels: {rook-ceph-cleanup: 'true'}";
+    let spec = format!("spec: {{activeDeadlineSeconds: 1, template: {{spec: {{{pod}}}}}}}");
+    workspace.create(&manifest("batch/v1", "Job", name, &spec));
+    workspace
+        .run("down --target external --yes")
+        .exits(1)
+        .says(&["FAIL /var/lib/rook is emptied on worker-7"]);
+}
+
 fn an_unreadable_group_is_not_empty(workspace: &Workspace) {
     let nowhere = "spec: {group: b.c5c3.io, version: v1, groupPriorityMinimum: 100, versionPriority: 1, service: {namespace: default, name: absent}}";
     workspace.create(&manifest("apiregistration.k8s.io/v1", "APIService", "v1.b.c5c3.io", nowhere));
     eventually("the group", || workspace.run("status").stdout.contains("unreadable: b.c5c3.io"));
-    workspace.run("run recount.rhai --target external").exits(1).says(&["Stack CRDs left: 0", "b.c5c3.io"]);
+    workspace
+        .run("run recount.rhai --target external --set TEARDOWN_POLL_SECONDS=1")
+        .exits(1)
+        .says(&["do not answer: b.c5c3.io"]);
     workspace
         .run("down --target external --yes --set TEARDOWN_POLL_SECONDS=1")
         .exits(1)

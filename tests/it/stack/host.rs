@@ -20,13 +20,10 @@ impl Host {
         Self { state: workspace.path("host"), kubeconfig: workspace.kubeconfig.clone() }
     }
 
-    /// Makes the command run on this machine. It asks no registry, unless it has been given one.
+    /// Makes the command run on this machine.
     pub fn runs(&self, command: Expression) -> Expression {
         let path = [source("tests/support/host/bin")].into_iter().chain(std::env::split_paths(&*PATH));
-        let command = command
-            .env("STANDIN_STATE", &self.state)
-            .env("STANDIN_KUBECONFIG", &self.kubeconfig)
-            .env("OPERATOR_REGISTRY_URL", "");
+        let command = command.env("STANDIN_STATE", &self.state).env("STANDIN_KUBECONFIG", &self.kubeconfig);
         overriding(command, "PATH", std::env::join_paths(path).unwrap())
     }
 

@@ -1,6 +1,7 @@
 //! The steps on the local machine, against the recording stand-ins of `tests/support/host`.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde_json::json;
 
@@ -24,7 +25,9 @@ struct Machine {
 
 impl Machine {
     fn new() -> Self {
-        let workspace = Cluster::shared().workspace();
+        // The shared control plane has operators' CRDs, which a deploy would refuse to take over.
+        static AS_KIND_MAKES_IT: LazyLock<Cluster> = LazyLock::new(|| Cluster::start(0));
+        let workspace = AS_KIND_MAKES_IT.workspace();
         Self { host: Host::of(&workspace), workspace }
     }
 

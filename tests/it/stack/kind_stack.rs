@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::cycle::{assert_no_secret_shown, changed, deploy_twice, plan, tear_down_twice};
-use super::lab::{AS_EXTERNAL, Lab, STAND_IN_KORC};
+use super::lab::{AS_EXTERNAL, Lab};
 use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::cluster::manifest;
-use crate::support::command::succeed;
+use crate::support::command::{run, succeed};
 use crate::support::{eventually, is_full};
 
 #[test]
@@ -21,9 +21,11 @@ fn the_bundled_stack_comes_and_goes() {
     let deployed = deploy_twice(&lab, "");
     the_node_is_capped_once(&lab);
     each_download_was_fetched_once(&lab);
+    the_tenant_came_before_the_workloads_and_limits_none(&lab);
     status_shows_the_lab(&lab);
     a_plan_shows_a_diff_and_no_secret(&lab);
     a_restarted_openbao_is_unsealed_and_keeps_its_seeds(&lab);
+    a_lost_seal_key_comes_back_only_for_an_instance_without_data(&lab);
     lab.write("readme.rhai", crate::support::example("README.md", "rhai"));
     lab.run("run readme.rhai").exits(0).says(&["certificates: done", "secrets: done"]);
     a_stuck_delete_names_its_finalizer(&lab);
@@ -63,7 +65,7 @@ fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
     let control_plane = flags(&["CONTROLPLANE", "CONTROLPLANE_CR", "OVN_KERNEL_MODULES"]);
     let sizes = "--set CONTROLPLANE_DB_REPLICAS=3 --set KIND_HOST_PORT=8443";
 
-    let deployed = deploy_twice(&lab, &format!("{opt_ins} {control_plane} {sizes} {STAND_IN_KORC}"));
+    let deployed = deploy_twice(&lab, &format!("{opt_ins} {control_plane} {sizes}"));
     assert_ready(&lab, &["chaos-mesh/chaos-mesh", "monitoring/kube-prometheus-stack", "dizzy/dizzy-grafana"]);
     assert_ready(
         &lab,
@@ -83,9 +85,6 @@ fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
 
     // That checkout has no NFS, VPA, RabbitMQ, OVN, Neutron, Cinder or Nova.
     let older = format!("--overlays {} {AS_EXTERNAL}", lab.checkout().display());
-    lab.run(&format!("down {older}")).exits(0);
-    // On a shoot this CRD is the platform's, so no teardown deletes it.
-    succeed(lab.kubectl("delete crd verticalpodautoscalers.autoscaling.k8s.io"));
     tear_down_twice(&lab, &older, &bare);
     assert_no_secret_shown(&lab, &deployed);
     lab.finish();
@@ -115,6 +114,36 @@ fn each_download_was_fetched_once(lab: &Lab) {
     let mut fetched: Vec<_> = log.lines().collect();
     fetched.sort();
     assert_eq!(fetched, ["/envoy-gateway-crds.yaml", "/install.yaml", "/standard-install.yaml"]);
+}
+
+fn the_tenant_came_before_the_workloads_and_limits_none(lab: &Lab) {
+    let writes = lab.writes();
+    let first = |kind: &str| writes.iter().position(|write| write.contains(kind)).unwrap();
+    assert!(first("/openbaotenants/") < first("/memcacheds/").min(first("/mariadbs/")));
+
+    let admitted = lab.kubectl("run probe -n openstack --image stand-in --dry-run=server --output json");
+    let resources = &run(admitted).exits(0).json()["spec"]["containers"][0]["resources"];
+    assert_eq!(resources, &json!({"requests": {"cpu": "100m", "memory": "128Mi"}}));
+    assert_eq!(lab.get("mariadb/openstack-db -n openstack")["spec"]["resources"]["limits"]["memory"], "1Gi");
+}
+
+fn a_lost_seal_key_comes_back_only_for_an_instance_without_data(lab: &Lab) {
+    let (instance, key) =
+        ("openbaocluster/openbao-instance", "secret/openbao-instance-unseal-key -n openstack");
+    lab.patch(&format!("{instance} -n openstack"), json!({"spec": {"deletionPolicy": "DeletePVCs"}}));
+    eventually("the operator to see that", || {
+        let live = lab.get(&format!("{instance} -n openstack"));
+        live["status"]["observedGeneration"] == live["metadata"]["generation"]
+    });
+    let before = lab.get(key)["data"].take();
+    succeed(lab.kubectl(&format!("delete {key}")));
+    lab.run("up proving-instance").exits(1).says(&["would seal the data in data-openbao-instance-0"]);
+    assert!(!lab.exists(key));
+
+    succeed(lab.kubectl(&format!("delete {instance} -n openstack")));
+    eventually("its claim to go", || !lab.exists("pvc/data-openbao-instance-0 -n openstack"));
+    lab.run("up proving-instance").exits(0);
+    assert_eq!(lab.get(key)["data"], before);
 }
 
 fn status_shows_the_lab(lab: &Lab) {

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::host::Host;
 use crate::support::cluster::OwnCluster;
-use crate::support::command::{PATH, run};
+use crate::support::command::{PATH, overriding, run};
 use crate::support::{Cluster, Ran, Workspace, corpus, eventually, skip, source};
 
 /// Makes a teardown take the lab of a kind cluster apart, instead of deleting the cluster.
@@ -74,6 +74,9 @@ impl Lab {
         self.runs.set(self.runs.get() + 1);
         let command = self.workspace.labrig(&format!("{arguments} --out {}", self.last_run()));
         let command = self.urls.iter().fold(command, |command, (setting, url)| command.env(setting, url));
+        let command = overriding(command, "REGISTRY_MIRROR", &self.urls["REGISTRY_MIRROR"]);
+        // A loaded machine must not make a pin unknown.
+        let command = overriding(command, "UNCHECKED_PINS", "").env("REGISTRY_TIMEOUT", "2m");
         self.host.runs(command).env("LABRIG_CACHE", self.path("cache"))
     }
 

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::cycle::{assert_no_secret_shown, deploy_twice, plan, tear_down_twice};
 use super::kind_stack::{assert_ready, flags};
 use super::lab::{Lab, STAND_IN_KORC};
+use super::ownership::deploy;
 use super::snapshot::{Snapshot, assert_kept};
 use super::{tree, vault};
 use crate::support::cluster::{manifest, template};
@@ -48,14 +49,14 @@ fn the_lab_comes_and_goes_and_the_platform_stays() {
     tear_down_twice(&lab, EXTERNAL, &bare);
 
     assert_eq!(lab.read("stand-ins/downloads.log"), downloads);
-    assert!(lab.all_text("runs").contains("Job cluster-cleanup-job-worker-0: 1 succeeded"));
+    assert!(lab.all_text("runs").contains("PASS /var/lib/rook is emptied on worker-0"));
     assert_deleted_in_order(&lab);
     assert_no_secret_shown(&lab, &deployed);
     lab.finish();
 }
 
 fn apply_overlay(lab: &Lab, name: &str) {
-    succeed(lab.kubectl(&format!("apply --kustomize tree/lab/metal-stack/{name}")));
+    deploy(lab, &succeed(lab.kubectl(&format!("kustomize tree/lab/metal-stack/{name}"))));
 }
 
 fn wait(lab: &Lab, arguments: &str) {
@@ -74,10 +75,6 @@ fn add_openstack(lab: &Lab) {
     lab.run("run controlplane apply").exits(2).says(&["--yes"]);
     lab.run("run controlplane apply tenant ready --yes").exits(0).says(&["PASS the ControlPlane is Ready"]);
     lab.run(&format!("up openbao-database-tenant {EXTERNAL}")).exits(0);
-    // What the ControlPlane's operator would make, and its stand-in does not.
-    succeed(lab.kubectl("create secret generic controlplane-admin-password-cloud -n openstack"));
-    succeed(lab.kubectl("create deployment controlplane-nova -n openstack --image stand-in"));
-    wait(lab, "deployment/controlplane-nova --for condition=Available");
 }
 
 fn add_hypervisors(lab: &Lab) {
@@ -124,10 +121,10 @@ fn leave_it_busy(lab: &Lab) {
 
 fn a_pool_with_a_server_stops_the_teardown(lab: &Lab) {
     succeed(lab.kubectl("annotate novacompute/lab -n openstack test.labrig.dev/servers=1"));
-    lab.run(&format!("down servers {EXTERNAL}"))
-        .exits(0)
-        .says(&["Deleting the servers and volumes of controlplane"]);
-    // The next run has no time for another clean-up Job.
+    // What the ControlPlane's operator would make, for an OpenStack that nobody can log in to.
+    succeed(lab.kubectl("create secret generic controlplane-admin-password-cloud -n openstack"));
+    succeed(lab.kubectl("create deployment controlplane-nova -n openstack --image stand-in"));
+    lab.run(&format!("down {EXTERNAL}")).exits(1).says(&["cannot be counted", "set EMPTY_OPENSTACK=false"]);
     succeed(lab.kubectl("delete deployment controlplane-nova -n openstack"));
     lab.run(&format!("down {EXTERNAL} --set TEARDOWN_TIMEOUT=3")).exits(1).says(&[
         "finalizer nova.openstack.c5c3.io/compute-drain: its controller, by name Deployment nova-system/nova-operator, is running",
@@ -155,7 +152,7 @@ fn assert_deleted_in_order(lab: &Lab) {
     };
     for chain in [
         "/schedules/faults /helmreleases/chaos-mesh /jobs/dizzy-soak /projects/dizzy-soak",
-        "/projects/dizzy-soak /jobs/teardown-openstack-cleanup /novacomputes/lab /controlplanes/controlplane",
+        "/projects/dizzy-soak /novacomputes/lab /controlplanes/controlplane",
         "/controlplanes/controlplane /ovncentrals/controlplane-ovn /deployments/nfs-server",
         "/deployments/nfs-server /networkpolicies/nfs-server-clients /helmreleases/rook-ceph",
         "/helmreleases/rook-ceph /clustersecretstores/openbao-cluster-store /helmreleases/cert-manager",

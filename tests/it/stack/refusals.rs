@@ -18,8 +18,8 @@ fn each_refusal_names_its_cause_and_changes_nothing() {
     contradictions(&lab);
     missing_overlays(&lab);
     no_consent(&lab);
+    other_labs(&lab);
     unfit_clusters(&lab);
-    foreign_objects(&lab);
     run(lab.labrig("up").env("STANDIN_DOWN", "docker")).exits(2).says(&["docker does not answer"]);
 
     assert_eq!(lab.writes(), [] as [String; 0]);
@@ -73,7 +73,6 @@ fn contradictions(lab: &Lab) {
     }
     refused(lab, "up", "WITH_CEPH=true", "WITH_CEPH=true needs EXTERNAL_CLUSTER=true");
     refused(lab, "up", "INFRA_ONLY=true WITH_CONTROLPLANE=true WITH_CONTROLPLANE_CR=true", "INFRA_ONLY");
-    refused(lab, "up", "WITH_CONTROLPLANE=true", "set KORC_COMMIT");
     refused(lab, "down --target kind", "EXTERNAL_CLUSTER=true", "contradicts EXTERNAL_CLUSTER");
     refused(lab, "down --context another", "", "contradicts --context");
     refused(lab, UP, "WITH_CONTROLPLANE=true CONTROLPLANE_NAME=other", "exactly one ControlPlane");
@@ -90,7 +89,6 @@ fn contradictions(lab: &Lab) {
 
 fn missing_overlays(lab: &Lab) {
     refused(lab, UP, "EXTERNAL_OVERLAY=deploy/absent", "base/kustomization.yaml");
-    refused(lab, DOWN, "EXTERNAL_OVERLAY=deploy/absent", "base/kustomization.yaml");
     refused(lab, UP, "EXTERNAL_OVERLAY=deploy/kind WITH_CEPH=true", "ceph/kustomization.yaml");
     refused(
         lab,
@@ -110,15 +108,13 @@ fn missing_overlays(lab: &Lab) {
     refused(lab, &format!("{UP} --overlays tree"), "WITH_CONTROLPLANE=true", "the lab's NFS server");
     on_nfs("filer.example.org");
     refused(lab, &format!("{UP} --overlays tree"), "WITH_CONTROLPLANE=true", "Ephemeral");
-    lab.write("tree/lab/metal-stack/ceph/cluster/kustomization.yaml", "resources: [absent.yaml]");
-    refused(lab, &format!("{DOWN} --overlays tree"), "", "absent.yaml");
 }
 
 fn no_consent(lab: &Lab) {
-    for command in ["up --target external", "down --target external"] {
-        refused(lab, command, "", "pass --yes");
-        refused(lab, command, "LAB_CHAOS_GO_AHEAD=another-shoot", "stand-in");
-        refused(lab, &format!("{command} --yes"), "LAB_CHAOS_CONTEXT=another", "LAB_CHAOS_CONTEXT");
+    refused(lab, "up --target external", "", "pass --yes");
+    refused(lab, "up --target external", "LAB_CHAOS_GO_AHEAD=another-shoot", "stand-in");
+    for command in [UP, DOWN] {
+        refused(lab, command, "LAB_CHAOS_CONTEXT=another", "LAB_CHAOS_CONTEXT");
     }
 }
 
@@ -158,15 +154,25 @@ fn unfit_clusters(lab: &Lab) {
     refused(lab, UP, "", "no default StorageClass");
 }
 
-fn foreign_objects(lab: &Lab) {
-    lab.create(
-        &(definition("Monitor", "monitoring.coreos.com")
-            + &definition("HelmRelease", "helm.toolkit.fluxcd.io")),
+fn other_labs(lab: &Lab) {
+    let stored = "inventory-cobaltcore, namespace: labrig-system";
+    lab.create(&manifest("v1", "Namespace", "labrig-system", ""));
+    refused_with(lab, &manifest("v1", "ConfigMap", stored, "data: {version: '2'}"), UP, "", "version \"2\"");
+
+    let record =
+        "sh.helm.release.v1.openbao.v1, namespace: shared-services, labels: {owner: helm, name: openbao}";
+    lab.create(&manifest("v1", "Namespace", "shared-services", ""));
+    refused_with(
+        lab,
+        &manifest("v1", "Secret", record, ""),
+        UP,
+        "",
+        "shared-services/openbao would take over",
     );
+    refused(lab, DOWN, "", "labrig adopt");
+
+    lab.create(&definition("ControlPlane", "c5c3.io"));
     succeed(lab.kubectl("wait crd --all --for condition=Established --timeout 180s"));
-    let monitor = manifest("monitoring.coreos.com/v1", "Monitor", "speaker, namespace: metallb-system", "");
-    refused_with(lab, &monitor, DOWN, "", "not the stack's: Monitor metallb-system/speaker");
-    let release =
-        manifest("helm.toolkit.fluxcd.io/v1", "HelmRelease", "shop", "spec: {chartRef: {name: shop}}");
-    refused_with(lab, &release, DOWN, "", "not the stack's: HelmRelease default/shop");
+    let plane = manifest("c5c3.io/v1", "ControlPlane", "controlplane", "");
+    refused_with(lab, &plane, UP, "", "set WITH_CONTROLPLANE=true");
 }

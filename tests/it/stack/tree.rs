@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::support::command::succeed;
 use crate::support::{Workspace, source};
 
 pub fn copy(workspace: &Workspace, from: &Path, to: &str) {
@@ -20,6 +21,11 @@ pub fn copy(workspace: &Workspace, from: &Path, to: &str) {
 pub fn bundled(workspace: &Workspace) {
     copy(workspace, &source("overlays"), "tree/overlays");
     copy(workspace, &source("lab"), "tree/lab");
+}
+
+/// Writes a checkout with `deploy/bases` and `deploy/overlays` to `checkout`.
+pub fn current_checkout(workspace: &Workspace) {
+    succeed(workspace.command(source("tests/support/current-checkout"), &["checkout"]));
 }
 
 /// Lays patches over an overlay of `tree`, and adds objects to it.

@@ -30,6 +30,12 @@ pub fn read(lab: &Lab, path: &str) -> Value {
     run(as_root(lab, &["read", &format!("kv-v2/data/{path}")])).exits(0).json()["data"].take()
 }
 
+/// A role of the Kubernetes auth mount of this cluster.
+pub fn role(lab: &Lab, cluster: &str, name: &str) -> Value {
+    run(as_root(lab, &["read", &format!("auth/kubernetes/{cluster}/role/{name}")])).exits(0).json()["data"]
+        .take()
+}
+
 pub fn write(lab: &Lab, path: &str, data: &Value) {
     let body = serde_json::json!({"data": data}).to_string();
     succeed(as_root(lab, &["write", &format!("kv-v2/data/{path}"), "-"]).stdin_bytes(body));

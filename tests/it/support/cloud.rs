@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::proxy;
 
 /// `answer` gets a request such as `GET /v3/volumes` with its body, and returns `None` for a 404.
+/// Cinder's `overLimit` comes with its 413.
 pub fn serve(answer: impl Fn(&str, Value) -> Option<Value> + Send + Sync + 'static) -> SocketAddr {
     proxy::serve(move |mut exchange| {
         let base = format!("http://{}", exchange.client.get_ref().local_addr().unwrap());
@@ -23,10 +24,7 @@ pub fn serve(answer: impl Fn(&str, Value) -> Option<Value> + Send + Sync + 'stat
             "GET /v2.1" => Some(version("v2.1", "/v2.1")),
             other => answer(other, body),
         };
-        exchange.reply_with(
-            if answer.is_some() { 200 } else { 404 },
-            "X-Subject-Token: a-token\r\n",
-            &answer.unwrap_or_default().to_string(),
-        );
+        let code = answer.as_ref().map_or(404, |body| if body["overLimit"].is_null() { 200 } else { 413 });
+        exchange.reply_with(code, "X-Subject-Token: a-token\r\n", &answer.unwrap_or_default().to_string());
     })
 }

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use duct::Expression;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::command::{run, sandbox_in, succeed};
@@ -62,8 +64,12 @@ impl Cluster {
     }
 
     pub fn own() -> OwnCluster {
-        let _load = Box::new(shared_machine());
-        OwnCluster { cluster: Self::start(0), _load }
+        Self::own_with_load(shared_machine())
+    }
+
+    /// `load` is its share of the machine.
+    pub fn own_with_load(load: impl std::any::Any) -> OwnCluster {
+        OwnCluster { cluster: Self::start(0), _load: Box::new(load) }
     }
 
     /// Two nodes for one test. `load` is its share of the machine.
@@ -74,6 +80,13 @@ impl Cluster {
     /// `labrig sandbox`, on this one.
     pub fn sandbox(&self, arguments: &[&str]) -> Expression {
         sandbox_in(&self.state, arguments)
+    }
+
+    /// The sandbox starts it again.
+    pub fn kill_api_server(&self) {
+        let recorded = fs::read(self.state.join("processes/kube-apiserver.json")).unwrap();
+        let server = serde_json::from_slice::<Value>(&recorded).unwrap()["pid"].as_i64().unwrap();
+        kill(Pid::from_raw(server as i32), Signal::SIGKILL).unwrap();
     }
 
     pub fn kubeconfig(&self) -> PathBuf {

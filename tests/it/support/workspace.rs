@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use duct::{Expression, cmd};
 use serde_json::Value;
@@ -9,6 +10,10 @@ use tempfile::TempDir;
 
 use super::LABRIG;
 use super::command::{PATH, Ran, Running, TOOLS, overriding, run, succeed};
+
+/// Takes the place of every registry, so that no test can ask a real one.
+static NO_REGISTRY: LazyLock<String> =
+    LazyLock::new(|| format!("http://{}", super::proxy::serve(|exchange| exchange.reply(403, ""))));
 
 /// Commands run in it, keep their state in it, and see no cluster of the user's.
 pub struct Workspace {
@@ -59,6 +64,7 @@ impl Workspace {
     pub fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Expression {
         let command = cmd(program.as_ref().as_os_str(), arguments).dir(self.directory.path());
         let command = command.env("KUBECONFIG", &self.kubeconfig).env("LABRIG_STATE", self.path("state"));
+        let command = command.env("REGISTRY_MIRROR", &*NO_REGISTRY).env("UNCHECKED_PINS", "all");
         ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "KUBERNETES_SERVICE_HOST"]
             .iter()
             .fold(command.env("PATH", &*PATH), |command, name| command.env_remove(name))
