@@ -34,10 +34,10 @@ fn guard(name: ?, options: ?, body: ?) -> ?;
 /// What an earlier task returned, or `()` if it was not run.
 fn result(task: ?) -> ?;
 
-/// Calls `work` with each item at once and returns the results in order. A failure cancels the others. Option: `limit`, 64 threads by default.
+/// Calls `work` with each item at once and returns the results in order. A failure cancels the others, and a `skip` takes effect once they have ended. Option: `limit`, 64 threads by default.
 fn parallel_map(items: ?, work: ?) -> ?;
 
-/// Calls `work` with each item at once and returns the results in order. A failure cancels the others. Option: `limit`, 64 threads by default.
+/// Calls `work` with each item at once and returns the results in order. A failure cancels the others, and a `skip` takes effect once they have ended. Option: `limit`, 64 threads by default.
 fn parallel_map(items: ?, work: ?, options: ?) -> ?;
 
 /// Calls each closure at once and returns the results in order.
@@ -48,24 +48,6 @@ fn defer(clean_up: ?) -> ?;
 
 /// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Option: `timeout`, 2 minutes by default.
 fn defer(clean_up: ?, options: ?) -> ?;
-
-/// Calls `work` until it raises no error. Options: `attempts` (3), `pause` (1 s).
-fn retry(work: ?) -> ?;
-
-/// Calls `work` until it raises no error. Options: `attempts` (3), `pause` (1 s).
-fn retry(work: ?, options: ?) -> ?;
-
-/// Calls `probe` until it returns neither `false` nor `()`, and returns that. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
-fn eventually(what: ?, probe: ?) -> ?;
-
-/// Calls `probe` until it returns neither `false` nor `()`, and returns that. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
-fn eventually(what: ?, probe: ?, options: ?) -> ?;
-
-/// As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its result or the time is over, and returns that result.
-fn settled(what: ?, look: ?, is_done: ?) -> ?;
-
-/// As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its result or the time is over, and returns that result.
-fn settled(what: ?, look: ?, is_done: ?, options: ?) -> ?;
 
 /// Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.
 fn sleep(duration: ?) -> ?;
@@ -88,6 +70,36 @@ fn exit() -> ?;
 /// An error: Rhai's own `exit` would end a task as passed. Use `return` or `fail`.
 fn exit(code: ?) -> ?;
 
+/// Returns what `work` returns. If the lab fails it, returns what `otherwise` makes of the error, or `()`.
+fn attempt(work: ?) -> ?;
+
+/// Returns what `work` returns. If the lab fails it, returns what `otherwise` makes of the error, or `()`.
+fn attempt(work: ?, otherwise: ?) -> ?;
+
+/// As `attempt`, for a step that may be left out: it also catches an API error and a `throw`.
+fn tolerate(work: ?) -> ?;
+
+/// As `attempt`, for a step that may be left out: it also catches an API error and a `throw`.
+fn tolerate(work: ?, otherwise: ?) -> ?;
+
+/// Calls `work` again after what `tolerate` catches. Options: `attempts` (3), `pause` (1 s).
+fn retry(work: ?) -> ?;
+
+/// Calls `work` again after what `tolerate` catches. Options: `attempts` (3), `pause` (1 s).
+fn retry(work: ?, options: ?) -> ?;
+
+/// Calls `probe` until it has something, and returns that. `false`, `()`, anything empty and `pending(..)` mean not yet, and `failed(..)` never. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
+fn eventually(what: ?, probe: ?) -> ?;
+
+/// Calls `probe` until it has something, and returns that. `false`, `()`, anything empty and `pending(..)` mean not yet, and `failed(..)` never. For what no watch can see. Options: `timeout` (5 minutes), `pause` (1 s).
+fn eventually(what: ?, probe: ?, options: ?) -> ?;
+
+/// As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its result or the time is over, and returns that result.
+fn settled(what: ?, look: ?, is_done: ?) -> ?;
+
+/// As `eventually`, for a check that needs what was last seen: calls `look` until `is_done` holds for its result or the time is over, and returns that result.
+fn settled(what: ?, look: ?, is_done: ?, options: ?) -> ?;
+
 /// Records a check in the verdict and returns `holds`. The task goes on; a failed check makes the run exit 1.
 fn expect(name: ?, holds: ?) -> ?;
 
@@ -96,6 +108,9 @@ fn expect(name: ?, holds: ?, detail: ?) -> ?;
 
 /// Records a check that could not be judged, such as one with too few samples. The task goes on, and the run cannot pass (exit 3).
 fn undecided(name: ?, detail: ?) -> ?;
+
+/// Records whether `work` ends without a failure of the lab, and returns that. An answer of `false`, `pending(..)` or `failed(..)` fails it too. The task goes on.
+fn check(name: ?, work: ?) -> ?;
 
 /// Ends the run: the lab has failed (exit 1).
 fn fail(message: ?) -> ?;
@@ -118,7 +133,7 @@ fn overlay(name: ?, options: ?) -> ?;
 /// Where an overlay lies on disk.
 fn overlay_path(name: ?) -> ?;
 
-/// Where a path that is relative to a checkout's root lies on disk.
+/// Where a path that is relative to a checkout's root lies on disk. Below `deploy/` it may be spelt as in either layout.
 fn checkout_path(path: ?) -> ?;
 
 /// The objects of a kustomization, a file, a directory or a URL. A path is relative to the scenario; a URL is fetched as by `download`.
@@ -142,10 +157,10 @@ fn without(objects: ?, kind: ?, name: ?) -> ?;
 /// The objects, with a merge patch laid over the named one. It is an error if none has that name.
 fn edit(objects: ?, kind: ?, name: ?, patch: ?) -> ?;
 
-/// Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) bounds the retries for an unserved kind or an unreachable webhook; `field_manager`.
+/// Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) bounds all retries, as for an unserved kind or an unreachable webhook; `field_manager`; `allow_empty` (false) takes an empty array, which is an error otherwise.
 fn apply(objects: ?) -> ?;
 
-/// Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) bounds the retries for an unserved kind or an unreachable webhook; `field_manager`.
+/// Applies server-side and returns the selection to wait on. Options: `force` (true) takes back fields that others changed; `replace` (false) recreates an object whose immutable field differs; `timeout` (2 minutes) bounds all retries, as for an unserved kind or an unreachable webhook; `field_manager`; `allow_empty` (false) takes an empty array, which is an error otherwise.
 fn apply(objects: ?, options: ?) -> ?;
 
 /// Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. Option: `timeout` (2 minutes).
@@ -153,6 +168,21 @@ fn dry_run(objects: ?) -> ?;
 
 /// Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. Option: `timeout` (2 minutes).
 fn dry_run(objects: ?, options: ?) -> ?;
+
+/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](deploy.md#pins)), `timeout` (10 s).
+fn resolve_pins(objects: ?) -> ?;
+
+/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](deploy.md#pins)), `timeout` (10 s).
+fn resolve_pins(objects: ?, options: ?) -> ?;
+
+/// Returns the `pin`, its `digest`, its `state` and the `problem`. The state is `found`, `missing`, or `unknown` where the registry did not tell. Options: `mirror`, `timeout`, `registry` (a URL to ask in place of the image's host) and `revision`, which also returns the commit in the build's provenance.
+fn resolve_image(name: ?) -> ?;
+
+/// Returns the `pin`, its `digest`, its `state` and the `problem`. The state is `found`, `missing`, or `unknown` where the registry did not tell. Options: `mirror`, `timeout`, `registry` (a URL to ask in place of the image's host) and `revision`, which also returns the commit in the build's provenance.
+fn resolve_image(name: ?, options: ?) -> ?;
+
+/// Whether a version such as `v1.2.3` is in a range, by the rules of Flux and Helm.
+fn version_in(version: ?, range: ?) -> ?;
 
 /// Selects one object, which need not exist yet. `kind` is as in kubectl; `name` is `name` or `namespace/name`.
 fn object(kind: ?, name: ?) -> ?;
@@ -163,8 +193,14 @@ fn objects(kind: ?) -> ?;
 /// Selects objects of a kind. Filter: `namespace` (`"*"` for all), `labels` (a selector or a map), `node`, `fields` (a map of paths to values), and `at_least`, the number that a wait needs (1).
 fn objects(kind: ?, filter: ?) -> ?;
 
-/// The objects that match now. An unserved kind has none.
+/// The same selection, for kinds whose CRD may be absent: an unserved kind then has no objects. Without this it is an error.
+fn if_served(selection: ?) -> ?;
+
+/// The objects that match now.
 fn list(selection: ?) -> ?;
+
+/// As `list`, with only each object's `apiVersion`, `kind` and `metadata`. For large ones, such as CRDs.
+fn outlines(selection: ?) -> ?;
 
 /// The one object that matches. None, or several, is an error.
 fn get(selection: ?) -> ?;
@@ -184,10 +220,10 @@ fn api_get(path: ?) -> ?;
 /// Every object of these API groups and their subgroups, in a namespace or in `"*"`. Returns `objects`, and `unreadable`, the groups and kinds that did not answer.
 fn sweep(groups: ?, namespace: ?) -> ?;
 
-/// Patches each object. Options: `type` (`merge`, `strategic` or `json`), `subresource`.
+/// Patches each object. Here and in `label`, `annotate` and `scale`, no match is an error. Options: `type` (`merge`, `strategic` or `json`), `subresource`.
 fn patch(selection: ?, patch: ?) -> ?;
 
-/// Patches each object. Options: `type` (`merge`, `strategic` or `json`), `subresource`.
+/// Patches each object. Here and in `label`, `annotate` and `scale`, no match is an error. Options: `type` (`merge`, `strategic` or `json`), `subresource`.
 fn patch(selection: ?, patch: ?, options: ?) -> ?;
 
 /// Sets labels; `()` removes one.
@@ -199,11 +235,26 @@ fn annotate(selection: ?, annotations: ?) -> ?;
 /// Sets the number of replicas.
 fn scale(selection: ?, replicas: ?) -> ?;
 
-/// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`.
+/// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`, and `allow_empty`, without which an empty array is an error.
 fn delete(selection: ?) -> ?;
 
-/// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`.
+/// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`, and `allow_empty`, without which an empty array is an error.
 fn delete(selection: ?, options: ?) -> ?;
+
+/// Declares the [inventory](ownership.md) in which every `apply` records what it created and what it found.
+fn inventory(name: ?) -> ?;
+
+/// Reads it: `since`, the time at which it was made, and `entries`, each with `group`, `kind`, `namespace`, `name`, `uid`, `origin` and `tasks`. It is `()` if the cluster has none.
+fn inventory() -> ?;
+
+/// Records live objects as labrig's: as `adopted`, or as `derived`, which an operator made for one that is.
+fn own(objects: ?, origin: ?) -> ?;
+
+/// Deletes the inventory, and none of its objects. If nothing else needs `labrig-system`, that goes when the run ends.
+fn drop_inventory() -> ?;
+
+/// Selects these live objects by their UIDs, and no successor that has the name of one.
+fn exactly(objects: ?) -> ?;
 
 /// Waits until every object is ready, and returns the objects. A suspended one fails the wait unless `skip_suspended` is set. Every wait takes `timeout`, 5 minutes by default.
 fn wait_ready(selection: ?) -> ?;
@@ -229,10 +280,10 @@ fn wait_field(selection: ?, path: ?, value: ?) -> ?;
 /// Waits until a field such as `status.phase` has this value.
 fn wait_field(selection: ?, path: ?, value: ?, options: ?) -> ?;
 
-/// Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet.
+/// Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet, and so does an answer that rests on a status of an older generation.
 fn wait_until(selection: ?, what: ?, predicate: ?) -> ?;
 
-/// Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet.
+/// Waits until `predicate` holds for every object. It returns a flag or a status. A missing field means not yet, and so does an answer that rests on a status of an older generation.
 fn wait_until(selection: ?, what: ?, predicate: ?, options: ?) -> ?;
 
 /// Waits until the objects exist.
@@ -240,12 +291,6 @@ fn wait_exists(selection: ?) -> ?;
 
 /// Waits until the objects exist.
 fn wait_exists(selection: ?, options: ?) -> ?;
-
-/// Waits until no object matches.
-fn wait_gone(selection: ?) -> ?;
-
-/// Waits until no object matches.
-fn wait_gone(selection: ?, options: ?) -> ?;
 
 /// Waits until a workload is ready and no pod has an old template.
 fn wait_rollout(selection: ?) -> ?;
@@ -259,6 +304,12 @@ fn wait_finished(selection: ?) -> ?;
 /// Waits until Jobs or Pods have ended, well or badly.
 fn wait_finished(selection: ?, options: ?) -> ?;
 
+/// Waits until no object matches. An empty array is an error, unless `allow_empty` is set.
+fn wait_gone(selection: ?) -> ?;
+
+/// Waits until no object matches. An empty array is an error, unless `allow_empty` is set.
+fn wait_gone(selection: ?, options: ?) -> ?;
+
 /// Waits until the objects `old` are gone and the selection has as many ready ones.
 fn wait_successors(selection: ?, old: ?) -> ?;
 
@@ -271,7 +322,7 @@ fn readiness(object: ?) -> ?;
 /// The exit code of a pod that has ended, else `()`.
 fn exit_code(pod: ?) -> ?;
 
-/// Declares how a kind is judged, in place of the built-in rule. `rule` gets the object and returns a flag or a status.
+/// Declares how a kind is judged, in place of the built-in rule. `kind` is as in kubectl. `rule` gets the object and returns a flag or a status.
 fn readiness_rule(kind: ?, rule: ?) -> ?;
 
 /// The status of an object that is there.
@@ -352,13 +403,22 @@ fn signal(name: ?, read: ?) -> ?;
 /// An observer of what an API says. `read` is called each second and returns `ready(..)`, `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave times out of it.
 fn signal(name: ?, read: ?, pause: ?) -> ?;
 
+/// Puts the question now that would come before the run's first fault on an external cluster. `action` begins it in place of "Inject faults".
+fn ask_before_faults() -> ?;
+
+/// Puts the question now that would come before the run's first fault on an external cluster. `action` begins it in place of "Inject faults".
+fn ask_before_faults(action: ?) -> ?;
+
+/// Whether `LAB_CHAOS_GO_AHEAD` names this lab. If it names another, the run is refused.
+fn has_go_ahead() -> ?;
+
 /// Deletes pods with no grace period.
 fn kill_pods(pods: ?) -> ?;
 
 /// Deletes pods gracefully.
 fn delete_pods(pods: ?) -> ?;
 
-/// Kills pods and keeps their successors unscheduled. An operator's apply does not end it.
+/// Kills pods, waits until their processes have ended, and keeps their successors unscheduled. An operator's apply does not end it.
 fn hold_down(pods: ?) -> ?;
 
 /// Sets the number of replicas. An operator may set it back.
@@ -384,6 +444,9 @@ fn chaos_mesh(pods: ?, kind: ?, spec: ?) -> ?;
 
 /// A `PodChaos` or `NetworkChaos` on exactly these pods. `spec` has the action and its parameters, and `peers` are the pods on the other side of a network fault.
 fn chaos_mesh(pods: ?, kind: ?, spec: ?, peers: ?) -> ?;
+
+/// Refuses a fault that is out of bounds or that a node lacks the programs for, and injects nothing.
+fn check_fault(fault: ?, helper_image: ?) -> ?;
 
 /// Inside `observe`: stores the undo, injects one of the faults above, and proves that it landed.
 fn inject(fault: ?) -> ?;
@@ -478,6 +541,9 @@ fn probe_ports() -> ?;
 /// Runs the port check and records a check for each ordered pair of nodes. Returns `ok`, `pairs` and `notes`. `options` is as for `probe_nodes`.
 fn probe_ports(options: ?) -> ?;
 
+/// The pinned Debian image that the probes run on a real node.
+fn probe_image() -> ?;
+
 /// Declares the `NODE_*` variables of `nodes` or `ports` as settings, so that `--set` takes them and a bad value is refused before any task.
 fn probe_settings(probe: ?) -> ?;
 
@@ -517,10 +583,10 @@ fn openstack() -> ?;
 /// Logs in, by password or application credential. Options: `secret` (`namespace/name`, with the key `clouds.yaml`), `cloud` (a name in it, or in the local `clouds.yaml`), `tunnel` (reach the endpoints as Services of the cluster; the default with a Secret). With none, `OS_CLOUD` or the other `OS_*` variables count.
 fn openstack(options: ?) -> ?;
 
-/// Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, `backup` or `volume_service`.
+/// Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, `snapshot`, `backup` or `volume_service`.
 fn resources(cloud: ?, kind: ?) -> ?;
 
-/// Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, `backup` or `volume_service`.
+/// Lists a kind: `server`, `flavor`, `compute_service`, `image`, `network`, `subnet`, `port`, `agent`, `volume`, `snapshot`, `backup` or `volume_service`.
 fn resources(cloud: ?, kind: ?, filter: ?) -> ?;
 
 /// One resource, or `()`.
@@ -529,10 +595,10 @@ fn resource(cloud: ?, kind: ?, id: ?) -> ?;
 /// Creates a server, network, subnet, port, volume or backup. It is marked in its description, and removed when the run ends or by `labrig recover`.
 fn create(cloud: ?, kind: ?, fields: ?) -> ?;
 
-/// Deletes a resource and waits until it is gone.
+/// Deletes a resource and waits until it is gone. Options: `timeout`, and `force`, with which an administrator deletes a server, volume, snapshot or backup in any state.
 fn destroy(cloud: ?, kind: ?, id: ?) -> ?;
 
-/// Deletes a resource and waits until it is gone.
+/// Deletes a resource and waits until it is gone. Options: `timeout`, and `force`, with which an administrator deletes a server, volume, snapshot or backup in any state.
 fn destroy(cloud: ?, kind: ?, id: ?, options: ?) -> ?;
 
 /// Waits for a status with no task under way, and returns the resource. An error state ends the wait at once.
@@ -565,10 +631,10 @@ fn request(cloud: ?, service: ?, path: ?) -> ?;
 /// Any other call, to `compute`, `network`, `image`, `block-storage`, `identity` or `placement`. Returns the answer, or `()` for a 404. Options: `method`, `query`, `json`. What it creates is not removed.
 fn request(cloud: ?, service: ?, path: ?, options: ?) -> ?;
 
-/// Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.
+/// Runs an argument list with no shell, and returns as `exec` does. Its `KUBECONFIG` has the run's one context. Options: `stdin`, `env`, `dir`, `timeout`, `check`, `quiet` (its output is not shown), and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.
 fn command(arguments: ?) -> ?;
 
-/// Runs an argument list with no shell, and returns as `exec` does. Options: `stdin`, `env`, `dir`, `timeout`, `check`, and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.
+/// Runs an argument list with no shell, and returns as `exec` does. Its `KUBECONFIG` has the run's one context. Options: `stdin`, `env`, `dir`, `timeout`, `check`, `quiet` (its output is not shown), and `grace`: at a timeout or an interruption the command gets SIGTERM, and this long during the clean-up before it is killed.
 fn command(arguments: ?, options: ?) -> ?;
 
 /// Whether a program is on the `PATH`.
