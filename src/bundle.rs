@@ -13,9 +13,11 @@ static OVERLAYS: Dir = include_dir!("$CARGO_MANIFEST_DIR/overlays");
 static LAB: Dir = include_dir!("$CARGO_MANIFEST_DIR/lab");
 static PROBES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
 
-/// The scripts at the top of `scenarios/`. Those further down are their modules.
+/// The scripts at the top of a project's folder. Those further down are their modules.
 pub fn scenario_names() -> Vec<&'static str> {
-    SCENARIOS.files().filter_map(|file| file.path().to_str()?.strip_suffix(".rhai")).collect()
+    let files =
+        ["cobaltcore", "sandbox"].into_iter().flat_map(|name| SCENARIOS.get_dir(name)).flat_map(Dir::files);
+    files.filter_map(|file| file.path().file_name()?.to_str()?.strip_suffix(".rhai")).collect()
 }
 
 pub fn script(path: &Path) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 // For a scenario that injects faults: it takes the lab's lock, and has the question about them put before any task.
 
-import "consent";
-import "lab" as lab;
+import "lib/consent";
+import "lib/lab" as lab;
 
 exclusive();
 

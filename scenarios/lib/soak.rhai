@@ -4,10 +4,10 @@
 guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_plan(); });
 
 import "breaking" as breaking;
-import "dizzy_soak" as dizzy;
-import "../soak/ending" as ending;
-import "../soak/platform" as platform;
-import "../soak/workloads" as workloads;
+import "lib/dizzy_soak" as dizzy;
+import "soak/ending" as ending;
+import "soak/platform" as platform;
+import "soak/workloads" as workloads;
 
 setting("SOAK_SEED", 0, "By default one is drawn", #{ min: 0 });
 setting("SOAK_LOAD", "", "What runs under the faults", #{ one_of: ["dizzy"] });

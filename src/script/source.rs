@@ -43,7 +43,11 @@ impl Origin {
     pub fn find(name: &str) -> Result<Self> {
         let names = bundle::scenario_names();
         if names.contains(&name) {
-            Ok(Self::Bundled(format!("{name}.rhai").into()))
+            let places =
+                ["cobaltcore", "sandbox"].map(|folder| PathBuf::from(format!("{folder}/{name}.rhai")));
+            Ok(Self::Bundled(
+                places.into_iter().find(|path| bundle::script(path).is_some()).unwrap_or_default(),
+            ))
         } else if Path::new(name).exists() || name.contains(['/', '.']) {
             Ok(Self::File(name.into()))
         } else {
@@ -87,7 +91,8 @@ impl Origin {
     /// Beside this file first, then among the bundled modules.
     fn import(&self, written: &str) -> Option<Self> {
         let file = format!("{}.rhai", written.trim_end_matches(".rhai"));
-        self.beside(&file).or_else(|| Self::Bundled(PathBuf::new()).beside(&file))
+        let bundled = |root: &str| Self::Bundled(root.into()).beside(&file);
+        self.beside(&file).or_else(|| bundled("")).or_else(|| bundled("cobaltcore/-"))
     }
 
     fn beside(&self, file: &str) -> Option<Self> {

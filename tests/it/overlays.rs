@@ -186,11 +186,11 @@ fn each_pin_stands_in_one_place() {
 fn pins_that_belong_together_agree() {
     let found = |pattern: &str, file: &str| first_groups(pattern, &bundled_text(&[file])).remove(0);
     assert_eq!(
-        found(r"flux-operator/releases/download/v(\d+\.\d+)", "scenarios/deploy/flux.rhai"),
+        found(r"flux-operator/releases/download/v(\d+\.\d+)", "scenarios/cobaltcore/deploy/flux.rhai"),
         found(r#"version: "(\d+\.\d+)\.x""#, "overlays/kind/base/flux-web.yaml")
     );
     assert_eq!(
-        found(r#"c5c3/keystone:([\d.]+)"#, "scenarios/deploy/kind/preload.rhai"),
+        found(r#"c5c3/keystone:([\d.]+)"#, "scenarios/cobaltcore/deploy/kind/preload.rhai"),
         found(r#"openStackRelease: "(.+)""#, "overlays/kind/controlplane/controlplane.yaml")
     );
     let envoy = |pattern| found(pattern, "overlays/kind/base/envoy-gateway.yaml").parse::<u32>().unwrap();
@@ -199,7 +199,8 @@ fn pins_that_belong_together_agree() {
 
 #[test]
 fn the_weekly_check_has_every_opt_in() {
-    let flags = first_groups(r#"\["(WITH_\w+)", "#, &bundled_text(&["scenarios/deploy/settings.rhai"]));
+    let flags =
+        first_groups(r#"\["(WITH_\w+)", "#, &bundled_text(&["scenarios/cobaltcore/deploy/settings.rhai"]));
     let workflow = bundled_text(&[".github/workflows/pins.yaml"]);
     assert!(flags.len() > 5);
     for flag in flags {

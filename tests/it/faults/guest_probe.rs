@@ -9,7 +9,7 @@ pub fn cirros(url: &str) -> String {
     let read = |path| std::fs::read_to_string(source(path)).unwrap();
     let listed = read("tests/support/runbook_lab/guest_applets.txt");
     let applets = listed.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
-    let probe = read("scenarios/faults/guest-probe.sh").replace("http://169.254.169.254", url);
+    let probe = read("scenarios/cobaltcore/faults/guest-probe.sh").replace("http://169.254.169.254", url);
     format!(
         r#"cd "$(mktemp -d)"; mkdir bin; mkfifo console
         for applet in {applets}; do ln -s /bin/busybox "bin/$applet"; done

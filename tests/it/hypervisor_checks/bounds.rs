@@ -10,7 +10,8 @@ const IMPORTS: [&str; 5] = ["cpu_mode", "daemon", "keys", "pool", "roll"];
 
 #[track_caller]
 fn runs_out(here: &Workspace, call: &str, bound: &str, check: &str) {
-    let imports = IMPORTS.map(|name| format!("import \"hypervisor-checks/{name}\" as {name};\n")).concat();
+    let imports =
+        IMPORTS.map(|name| format!("import \"runbooks/hypervisor-checks/{name}\" as {name};\n")).concat();
     let prelude = r#"let cloud = openstack(#{ cloud: "lab" }); let server = #{ id: "a", name: "a", "OS-EXT-SRV-ATTR:host": "n1" };"#;
     here.write("t.rhai", format!("{imports}task(\"t\", || {{ {prelude} {call}; }});"));
     let ran = here.run(&format!("run t.rhai --set ALLOW_UNTESTED_HYPERVISORS=true --set {bound}"));

@@ -62,8 +62,9 @@ const CASES: &[(&str, &str)] = &[
 #[test]
 fn each_check_passes_and_fails() {
     let calls: String = CASES.iter().map(|(call, _)| format!("judge::{call};\n")).collect();
-    let script =
-        format!("import \"hypervisor-checks/judge\" as judge;\ntask(\"t\", || {{ {PRELUDE} {calls} }});");
+    let script = format!(
+        "import \"runbooks/hypervisor-checks/judge\" as judge;\ntask(\"t\", || {{ {PRELUDE} {calls} }});"
+    );
     let ran = Workspace::new().write("t.rhai", script).run("run t.rhai --format json").exits(1);
     let document = ran.json();
     let mut checks = document["checks"].as_array().unwrap().iter();
@@ -78,7 +79,7 @@ fn each_check_passes_and_fails() {
 
 #[test]
 fn only_reports_during_one_container_count() {
-    let script = r#"import "hypervisor-checks/pool" as pool;
+    let script = r#"import "runbooks/hypervisor-checks/pool" as pool;
         task("t", || {
             let seen = #{ container: (), times: [] };
             let counts = [];

@@ -10,11 +10,11 @@ pub const NOON: i64 = 12 * 3600;
 pub fn judged(expression: &str, items: &[Value]) -> Vec<Value> {
     let here = Workspace::new();
     let script = format!(
-        r#"import "chaos-proving/judge" as proving;
-           import "lab-faults/judge" as judge;
-           import "lab-faults/probes" as probes;
-           import "lab-faults/row" as row;
-           import "lab-faults/rules" as rules;
+        r#"import "runbooks/chaos-proving/judge" as proving;
+           import "runbooks/lab-faults/judge" as judge;
+           import "runbooks/lab-faults/probes" as probes;
+           import "runbooks/lab-faults/row" as row;
+           import "runbooks/lab-faults/rules" as rules;
            task("judge", || print(to_json(parse_json(read_file("items.json")).map(|it| {expression}))));"#
     );
     here.write("items.json", json!(items).to_string()).write("judge.rhai", script);

@@ -230,7 +230,7 @@ fn a_gate_without_keystone_says_nothing_about_the_guest() {
     let earlier = crate::support::cloud::serve(|_, _| None);
     let auth = auth.replace("keystone.no-keystone.svc:5000", &format!("{earlier}/identity/v3"));
     here.write("clouds.yaml", format!("clouds: {{lab: {{auth: {auth}}}}}"));
-    let script = r#"import "lab-faults/gate" as gate;
+    let script = r#"import "runbooks/lab-faults/gate" as gate;
         task("t", || gate::await_twice(#{ cloud: openstack(), server: "a", host: "n1" }, [], run_time(), seconds(0)));"#;
     let ran = here
         .write("t.rhai", script)

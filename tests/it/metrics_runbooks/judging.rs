@@ -4,7 +4,7 @@ use super::{assert_checks, checks};
 use crate::support::{Cluster, Ran, Workspace};
 
 const SAMPLES: &str = r#"
-    import "autoscaling/judgement" as judgement;
+    import "runbooks/autoscaling/judgement" as judgement;
     fn pod(uid, cpu, memory) { #{ uid: uid, restarts: 0, cpu: cpu, running: cpu, memory: memory } }
     fn at_second(time, pod) {
         #{ time: seconds(time), pods: [pod], ready: 1, vpa_ready: "VPAReady", lower: 90, upper: 200, line: "" }
@@ -83,7 +83,11 @@ fn a_platform_without_autoscaling_fails_each_check() {
         version: "v1.32.9-gke.1", modes: ["Off", "Initial", "Recreate", "Auto"], own_vpas: [],
         metrics_available: "False", metrics_service: "kube-system/metrics-server", can_resize: false,
     });"#;
-    let ran = judge(r#"import "autoscaling/settings"; import "autoscaling/platform" as platform;"#, body, 1);
+    let ran = judge(
+        r#"import "runbooks/autoscaling/settings"; import "runbooks/autoscaling/platform" as platform;"#,
+        body,
+        1,
+    );
     assert_checks(&ran, "fail", &["1.33", "modes", "VPAs of its own", "metrics API", "pods/resize"]);
 
     let ran = Cluster::shared().workspace().run("run autoscaling platform --format json").exits(1);
@@ -92,7 +96,7 @@ fn a_platform_without_autoscaling_fails_each_check() {
 
 #[test]
 fn a_prometheus_that_was_oom_killed_gets_twice_its_limit() {
-    let top = r#"import "prometheus/settings"; import "prometheus/storage" as storage;"#;
+    let top = r#"import "runbooks/prometheus/settings"; import "runbooks/prometheus/storage" as storage;"#;
     let body = r#"storage::judge_pod(#{
         spec: #{ containers: [#{ name: "prometheus", resources: #{ limits: #{ memory: "2Gi" } } }] },
         status: #{ containerStatuses: [#{ name: "prometheus", restartCount: 1, lastState: #{ terminated: #{ reason: "OOMKilled" } } }] },

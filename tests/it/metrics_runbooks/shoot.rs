@@ -56,7 +56,7 @@ impl Shoot {
 
     /// `settings` are `KEY=VALUE`, and reach the scenario through the environment.
     pub fn runbook(&self, scenario: &str, arguments: &str, settings: &str) -> Running {
-        let script = source(&format!("scenarios/{scenario}.rhai"));
+        let script = source(&format!("scenarios/cobaltcore/{scenario}.rhai"));
         let mut words = vec!["run", script.to_str().unwrap(), "--format", "json"];
         words.extend(arguments.split_whitespace());
         let settings = settings.split_whitespace().map(|setting| setting.split_once('=').unwrap());

@@ -9,7 +9,7 @@ use crate::support::{Cluster, Workspace, corpus, source};
 
 fn entries() -> Vec<Value> {
     let workspace = Workspace::new();
-    let text = std::fs::read_to_string(source("scenarios/soak/control-plane.yaml")).unwrap();
+    let text = std::fs::read_to_string(source("scenarios/cobaltcore/soak/control-plane.yaml")).unwrap();
     workspace.write("catalogue.yaml", text.replace("@CP@", "controlplane").replace("@NS@", "openstack"));
     let ran = workspace.task(r#"print(parse_yaml(read_file("catalogue.yaml")).to_json());"#).exits(0);
     serde_json::from_str(ran.stdout.lines().next().unwrap()).unwrap()

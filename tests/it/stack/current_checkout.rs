@@ -62,7 +62,7 @@ fn the_lab_is_published_only_to_the_given_sources() {
     the_runbooks_find_the_names_and_the_ca(&lab, "192-0-2-10.nip.io");
     lab.write(
         "load.rhai",
-        r#"import "dizzy/load" as load; setting("KIND_CLUSTER", "", "Unused");
+        r#"import "runbooks/dizzy/load" as load; setting("KIND_CLUSTER", "", "Unused");
         task("reach", || print(load::reach_gateway().keys()));"#,
     );
     lab.run("run load.rhai").exits(0).says(&["suffix"]).never_says(&["tunnel"]);

@@ -1,6 +1,6 @@
 // Turns the sandbox lab with OpenStack into the runbook lab, as it is after Part 2, Step 4 of the quick start.
 
-import "../../../scenarios/lib/cloud" as clouds;
+import "../../../scenarios/cobaltcore/lib/cloud" as clouds;
 
 target("sandbox");
 

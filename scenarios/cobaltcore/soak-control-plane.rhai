@@ -1,0 +1,31 @@
+// What `labrig soak --catalogue control-plane` runs: faults of the control plane's components, or those of your own
+// YAML file, judged by when all is ready again. Needs a Ready ControlPlane and, for network faults, Chaos Mesh.
+
+import "lib/soak" as soak;
+import "soak/experiments" as experiments;
+import "soak/workloads" as workloads;
+
+let environment = setting("CHAOS_RANDOM_ENV", "ci", "ci is a kind cluster without guests, and lab has hypervisors", #{ one_of: ["ci", "lab"] });
+let is_lab = environment == "lab";
+let seed = setting("CHAOS_RANDOM_SEED", 0, "As --seed", #{ min: 0 });
+let window = setting("CHAOS_RANDOM_WINDOW", minutes(if is_lab { 360 } else { 30 }), "The time with faults, unless --duration is given");
+let tail = setting("CHAOS_RANDOM_TAIL", minutes(10), "The default of SOAK_TAIL");
+let warmup = setting("CHAOS_RANDOM_WARMUP", seconds(120), "The default of SOAK_WARMUP");
+let control_plane = #{
+    name: setting("CHAOS_RANDOM_CP_NAME", "controlplane", "The ControlPlane, for @CP@"),
+    namespace: setting("CHAOS_RANDOM_CP_NAMESPACE", "openstack", "Its namespace, for @NS@"),
+};
+let path = setting("SOAK_CATALOGUE", "cobaltcore/soak/control-plane.yaml", "The faults, as --catalogue names a file");
+
+experiments::declare_faults(chaos_catalogue(path, #{ "@CP@": control_plane.name, "@NS@": control_plane.namespace }), environment);
+
+let rules = #{
+    needs: ["preflight"],
+    duration: warmup + window + tail,
+    warmup: warmup,
+    tail: tail,
+    seed: if is_set("CHAOS_RANDOM_SEED") { seed },
+    rest: if is_lab { [seconds(60), seconds(600)] } else { [seconds(30), seconds(120)] },
+    control_plane: control_plane,
+};
+soak::declare(rules, || [workloads::as_signal()]);
