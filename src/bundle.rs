@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, File, include_dir};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Context, Result, bail};
-use crate::paths;
+use crate::base::error::{Context, Result, bail};
+use crate::base::paths;
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static OVERLAYS: Dir = include_dir!("$CARGO_MANIFEST_DIR/overlays");

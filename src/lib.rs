@@ -1,27 +1,24 @@
 //! labrig runs Rhai scenarios against a Kubernetes lab. The supported interface is the command
 //! line; `docs/architecture.md` describes the modules.
 
+mod base;
 mod bundle;
 mod cli;
+mod clients;
 mod cluster;
-mod error;
 mod event;
 mod fault;
 mod http_client;
+mod judge;
 mod manifest;
-mod openbao;
-mod openstack;
-mod paths;
 mod probe;
 mod process;
 mod readiness;
-mod registry;
 mod report;
 mod run;
 mod script;
 mod soak;
 mod target;
-mod text;
 
 pub use cli::main;
 

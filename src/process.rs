@@ -13,9 +13,9 @@ use nix::unistd::Pid;
 use serde::Serialize;
 use tracing::Span;
 
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
+use crate::base::text::{self, MAX_FILE_BYTES};
 use crate::event::{lock, secrets};
-use crate::text::{self, MAX_FILE_BYTES};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Output {

@@ -138,15 +138,15 @@ pub enum Command {
     },
     /// Look at the nodes, or at the ports between them
     #[command(subcommand)]
-    Probe(super::probe::Command),
+    Probe(super::commands::probe::Command),
     /// Play a seeded plan of faults, and check the whole history
-    Soak(super::soak::Arguments),
+    Soak(super::commands::soak::Arguments),
     /// Reduce a soak that failed to the fewest faults that fail the same check
-    Shrink(super::shrink::Arguments),
+    Shrink(super::commands::shrink::Arguments),
     /// Write the reports of a run again from its events, also of a killed run
-    Report(super::reports::ReportArguments),
+    Report(super::commands::reports::ReportArguments),
     /// Show what got slower or newly fails from one run to another
-    Compare(super::reports::CompareArguments),
+    Compare(super::commands::reports::CompareArguments),
     /// List and run the faults of the catalogue
     #[command(subcommand)]
     Fault(FaultCommand),
@@ -154,7 +154,7 @@ pub enum Command {
     Recover,
     /// Run a local Kubernetes with no container engine and no registry
     #[command(subcommand)]
-    Sandbox(super::sandbox::Command),
+    Sandbox(super::commands::sandbox::Command),
     /// Write the bundled scenarios and overlays to a directory, to edit
     Init { directory: PathBuf },
     /// Show which targets this machine can use, and what each lacks
@@ -262,5 +262,5 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    crate::text::parse_duration(text).map_err(|error| error.message)
+    crate::base::text::parse_duration(text).map_err(|error| error.message)
 }

@@ -7,10 +7,10 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::{self, time};
 use tracing_subscriber::prelude::*;
 
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
+use crate::base::text;
 use crate::event::secrets;
 use crate::report::screen;
-use crate::text;
 
 const VARIABLE: &str = "LABRIG_LOG";
 

@@ -1,21 +1,11 @@
 //! Arguments and exit codes.
 
 mod arguments;
-mod check;
-mod doctor;
+mod commands;
 #[cfg(test)]
 mod examples;
-mod faults;
-mod inspect;
 mod logging;
-mod objects;
-mod probe;
-mod reports;
-mod sandbox;
-mod scenarios;
 mod session;
-mod shrink;
-mod soak;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -26,11 +16,11 @@ use serde_json::{Value, json};
 
 use arguments::{Arguments, Command, Common, Format};
 
-use crate::error::{Blame, Context, Error, Exit, Result};
+use crate::base::error::{Blame, Context, Error, Exit, Result};
+use crate::base::text;
 use crate::event::secrets;
 use crate::report::screen;
 use crate::run::{STACK_BYTES, signals};
-use crate::text;
 
 /// Runs the command line of this process, and returns its exit code.
 pub fn main() -> ExitCode {
@@ -39,7 +29,7 @@ pub fn main() -> ExitCode {
     let format = common.format;
     let result = match command {
         // These change namespaces, which a process may do only while it has one thread.
-        Command::Sandbox(command) => sandbox::run(command),
+        Command::Sandbox(command) => commands::sandbox::run(command),
         command => {
             let thread =
                 std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || dispatch(command, &common));
@@ -54,33 +44,33 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, common: &Common) -> Result<u8> {
     logging::start(common.verbose)?;
     match command {
-        Command::Run { scenario, tasks } => scenarios::run(common, &scenario, &tasks, false),
-        Command::Up { tasks } => scenarios::run(common, "deploy", &tasks, false),
-        Command::Down { tasks } => scenarios::run(common, "teardown", &tasks, false),
-        Command::Adopt { name } => scenarios::adopt(common, name.as_deref()),
-        Command::Plan { scenario, tasks } => scenarios::run(common, &scenario, &tasks, true),
-        Command::Check { paths } => check::run(common, &paths),
-        Command::List { scenario } => scenarios::list(common, scenario.as_deref()),
-        Command::Init { directory } => scenarios::init(common, &directory),
-        Command::Apply(arguments) => objects::apply(common, arguments),
-        Command::Wait(arguments) => objects::wait(common, arguments),
-        Command::Explain { files } => inspect::explain(common, &files),
-        Command::Status => inspect::status(common),
-        Command::Probe(command) => probe::run(common, command),
-        Command::Soak(arguments) => soak::run(common, arguments),
-        Command::Shrink(arguments) => shrink::run(common, arguments),
-        Command::Report(arguments) => reports::report(common, arguments),
-        Command::Compare(arguments) => reports::compare(common, arguments),
-        Command::Fault(command) => faults::run(common, command),
-        Command::Recover => faults::recover(common),
-        Command::Doctor { pins: false } => doctor::run(common),
-        Command::Doctor { pins: true } => scenarios::run(common, "pins", &[], false),
+        Command::Run { scenario, tasks } => commands::scenarios::run(common, &scenario, &tasks, false),
+        Command::Up { tasks } => commands::scenarios::run(common, "deploy", &tasks, false),
+        Command::Down { tasks } => commands::scenarios::run(common, "teardown", &tasks, false),
+        Command::Adopt { name } => commands::scenarios::adopt(common, name.as_deref()),
+        Command::Plan { scenario, tasks } => commands::scenarios::run(common, &scenario, &tasks, true),
+        Command::Check { paths } => commands::check::run(common, &paths),
+        Command::List { scenario } => commands::scenarios::list(common, scenario.as_deref()),
+        Command::Init { directory } => commands::scenarios::init(common, &directory),
+        Command::Apply(arguments) => commands::objects::apply(common, arguments),
+        Command::Wait(arguments) => commands::objects::wait(common, arguments),
+        Command::Explain { files } => commands::inspect::explain(common, &files),
+        Command::Status => commands::inspect::status(common),
+        Command::Probe(command) => commands::probe::run(common, command),
+        Command::Soak(arguments) => commands::soak::run(common, arguments),
+        Command::Shrink(arguments) => commands::shrink::run(common, arguments),
+        Command::Report(arguments) => commands::reports::report(common, arguments),
+        Command::Compare(arguments) => commands::reports::compare(common, arguments),
+        Command::Fault(command) => commands::faults::run(common, command),
+        Command::Recover => commands::faults::recover(common),
+        Command::Doctor { pins: false } => commands::doctor::run(common),
+        Command::Doctor { pins: true } => commands::scenarios::run(common, "pins", &[], false),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "labrig", &mut script);
             write_stdout(String::from_utf8_lossy(&script).trim_end()).map(|()| 0)
         }
-        Command::Sandbox(command) => sandbox::run(command),
+        Command::Sandbox(command) => commands::sandbox::run(command),
     }
 }
 

@@ -10,14 +10,15 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::arguments::{Common, Format};
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
 use crate::event::log::Log;
 use crate::event::transcript::Transcript;
 use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock, secrets};
-use crate::report::story::Story;
-use crate::report::summary::{self, Summary};
-use crate::report::terminal::{Detail, Terminal};
-use crate::report::{self, results, screen};
+use crate::report::fold::story::Story;
+use crate::report::fold::summary::{self, Summary};
+use crate::report::render::results;
+use crate::report::render::terminal::{Detail, Terminal};
+use crate::report::{self, screen};
 use crate::run::{Run, Scope};
 use crate::target::{Lab, Target, Wanted};
 
@@ -114,11 +115,11 @@ impl Session {
 
         // A report that cannot be written changes no exit code, and a full disk is said once.
         if let (Some(Err(error)), None) = (&page, &trouble) {
-            super::reports::warn(error);
+            super::commands::reports::warn(error);
         }
         let page = page.and_then(Result::ok);
         if self.directory.is_some() {
-            super::reports::append_step_summary(&story);
+            super::commands::reports::append_step_summary(&story);
         }
         let closing = if common.format == Format::Json {
             let mut document = summary.document();
@@ -189,7 +190,7 @@ fn command_line(mut arguments: impl Iterator<Item = String>, settings: &BTreeMap
             let secret = assignment
                 .split_once('=')
                 .filter(|(name, _)| settings.get(name.trim()).is_some_and(|shown| shown == secrets::MASK));
-            words.push(crate::text::shell_word(&match secret {
+            words.push(crate::base::text::shell_word(&match secret {
                 Some((_, value)) => format!("{}{}", &argument[..argument.len() - value.len()], secrets::MASK),
                 None => secrets::redact(&argument),
             }));

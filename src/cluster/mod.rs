@@ -1,54 +1,29 @@
 //! Everything that talks to the API server. Writes pass one gate: on a dry-run handle none is real.
 
-mod apply;
-mod catalog;
-mod circumstances;
-mod connect;
-mod deadline;
-mod delete;
 mod diagnose;
-mod diagnostics;
-mod discovery;
-mod exec;
-mod feed;
-mod gaps;
-mod goal;
-mod holders;
-mod inventory;
-mod labels;
-mod lease;
-mod logs;
 mod objects;
-mod pod_secrets;
-mod request;
-mod selection;
-mod service_proxy;
-mod stream;
-mod survey;
-mod tally;
-mod terminal;
-mod tunnel;
-mod view;
-mod wait;
+mod pods;
+mod transport;
+mod watch;
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use apply::ApplyOptions;
-pub use connect::{Endpoint, KubeconfigChoice};
-pub use delete::DeleteOptions;
-pub use discovery::KindName;
-pub use exec::ExecOptions;
-pub use goal::Goal;
-pub use inventory::{Inventory, Origin, Recorder};
-pub use labels::LabelSelector;
-pub use lease::NAMESPACE;
-pub use logs::LogOptions;
-pub use objects::{PatchOptions, PatchType};
-pub use selection::{Scope, Selection, Subject};
-pub use terminal::Terminal;
-pub use tunnel::{Tunnel, TunnelOptions};
+pub use objects::access::{PatchOptions, PatchType};
+pub use objects::apply::ApplyOptions;
+pub use objects::delete::DeleteOptions;
+pub use objects::discovery::KindName;
+pub use objects::inventory::{Inventory, Origin, Recorder};
+pub use objects::labels::LabelSelector;
+pub use objects::selection::{Scope, Selection, Subject};
+pub use pods::exec::ExecOptions;
+pub use pods::logs::LogOptions;
+pub use pods::terminal::Terminal;
+pub use pods::tunnel::{Tunnel, TunnelOptions};
+pub use transport::connect::{Endpoint, KubeconfigChoice};
+pub use transport::lease::NAMESPACE;
+pub use watch::goal::Goal;
 
 use crate::event::{Action, Change, Events, Kind, lock};
 use crate::manifest::ObjectId;
@@ -69,14 +44,14 @@ pub struct Cluster {
 struct Shared {
     /// Replaced when the credentials are read anew.
     client: Mutex<kube::Client>,
-    gaps: gaps::Gaps,
+    gaps: transport::gaps::Gaps,
     endpoint: Endpoint,
     /// False for a cluster that a plan would create. It serves no kind, so no request is ever sent.
     exists: bool,
-    catalog: catalog::Cache,
-    feeds: feed::Feeds,
-    forecast: apply::Forecast,
-    fence: Mutex<lease::Fence>,
+    catalog: objects::catalog::Cache,
+    feeds: watch::feed::Feeds,
+    forecast: objects::apply::Forecast,
+    fence: Mutex<transport::lease::Fence>,
     /// The UIDs of what a plan has listed as deleted. Its later steps do not see those objects.
     planned_away: Mutex<HashSet<String>>,
     /// The UIDs of the pods whose Secrets have been read.

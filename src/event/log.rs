@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Event, FORMAT_VERSION, Kind, Sink};
-use crate::error::{Context, Error, Result, bail};
-use crate::text::MAX_FILE_BYTES;
+use crate::base::error::{Context, Error, Result, bail};
+use crate::base::text::MAX_FILE_BYTES;
 
 pub const FILE_NAME: &str = "events.jsonl";
 

@@ -16,7 +16,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::{Kind, lock};
-use crate::text;
+use crate::base::text;
 use index::{Extent, Index};
 
 pub const MASK: &str = "[redacted]";

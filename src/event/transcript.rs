@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::{Event, Kind, Sink};
-use crate::text;
+use crate::base::text;
 
 pub const FILE_NAME: &str = "commands.log";
 

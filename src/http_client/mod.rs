@@ -13,7 +13,7 @@ use url::{Host, Url};
 
 pub use tls::Tls;
 
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 const MOST_REDIRECTS: usize = 10;
 const REFUSAL: &str = "labrig does not dial link-local addresses: only a guest asks for metadata";

@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Object;
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
+use crate::base::text;
 use crate::event::secrets;
 use crate::process::Command;
-use crate::text;
 
 /// A kustomization may name remote bases.
 const TIMEOUT: Duration = Duration::from_secs(300);

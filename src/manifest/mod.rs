@@ -20,9 +20,9 @@ pub use object::{Object, ObjectId};
 pub use overlays::Overlays;
 pub use yaml::{Document, documents};
 
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
+use crate::base::text;
 use crate::event::secrets;
-use crate::text;
 
 /// The objects in YAML or JSON `text`, with lists flattened. `origin` names the input in errors.
 pub fn parse(text: &str, origin: &str) -> Result<Vec<Object>> {

@@ -10,8 +10,9 @@ use std::path::{Component, Path, PathBuf};
 use tempfile::TempDir;
 
 use super::layout::{self, Layout};
-use crate::error::{Context, Result, bail};
-use crate::{bundle, paths};
+use crate::base::error::{Context, Result, bail};
+use crate::base::paths;
+use crate::bundle;
 
 #[derive(Clone, Debug)]
 pub enum Overlays {

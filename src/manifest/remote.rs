@@ -7,9 +7,10 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
+use crate::base::{paths, text};
 use crate::event::Events;
-use crate::{http_client, paths, text};
+use crate::http_client;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const ATTEMPTS: u32 = 3;

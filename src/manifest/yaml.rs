@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::dialect::{self, Mend};
 use super::scalar;
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
 
 const MAX_DEPTH: usize = 120;
 

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::variables::{self, Values, Variable};
 use super::workload::{self, Workloads};
+use crate::base::error::{Error, Result, bail};
+use crate::base::text;
 use crate::cluster::Cluster;
-use crate::error::{Error, Result, bail};
 use crate::event::{Check, Kind, Verdict};
 use crate::fault::node_image;
 use crate::run::Scope;
-use crate::text;
 
 pub const VARIABLES: &[Variable] = &[
     Variable::new("NODE_PROBE_NAMESPACE", "default", "The namespace of the Job"),

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use regex::Regex;
 
+use crate::base::error::{Error, Result, bail};
+use crate::base::text;
 use crate::cluster::LabelSelector;
-use crate::error::{Error, Result, bail};
-use crate::text;
 
 const LONGEST_WAIT_SECONDS: u64 = 86_400;
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::base::error::{Error, Result, bail};
 use crate::cluster::{
     self, ApplyOptions, Cluster, DeleteOptions, Goal, KindName, LabelSelector, LogOptions, Selection, Subject,
 };
-use crate::error::{Error, Result, bail};
 use crate::manifest::{self, Object};
 use crate::run::Scope;
 use crate::{bundle, readiness};

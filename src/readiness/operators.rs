@@ -89,7 +89,10 @@ fn chaos(object: &Object) -> Rule {
         return Err(Status::pending("it has selected no target"));
     }
     let Some(record) = records.iter().find(|record| record["phase"] != "Injected") else {
-        return Ok(Status::ready(format!("injected into {}", crate::text::count(records.len(), "target"))));
+        return Ok(Status::ready(format!(
+            "injected into {}",
+            crate::base::text::count(records.len(), "target")
+        )));
     };
     let last_event = record["events"].as_array().and_then(|events| events.last());
     let reason = [&record["id"], &record["phase"]]

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::condition::{self, Condition};
 use super::{Rule, Status, generation};
+use crate::base::text::count;
 use crate::manifest::Object;
-use crate::text::count;
 
 pub(super) fn deployment(object: &Object) -> Rule {
     observed(object)?;

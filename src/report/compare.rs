@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::summary::{RUN_FINISHES, Summary};
-use super::wording::median;
+use super::fold::summary::{RUN_FINISHES, Summary};
+use super::render::wording::median;
+use crate::base::text;
 use crate::event::{FORMAT_VERSION, Verdict};
-use crate::text;
 
 /// A time has changed if the longer one exceeds the shorter by a fifth and by a second.
 const NOISE_SHARE: u64 = 5;

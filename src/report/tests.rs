@@ -6,8 +6,8 @@ use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
 use super::compare::Comparison;
-use super::story::Story;
-use super::{html, junit, markdown, metrics, results};
+use super::fold::story::Story;
+use super::render::{html, junit, markdown, metrics, results};
 use crate::event::log;
 
 fn number() -> impl Strategy<Value = u64> {
@@ -61,7 +61,7 @@ fn log() -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
-fn read(log: &[u8]) -> crate::error::Result<Story> {
+fn read(log: &[u8]) -> crate::base::error::Result<Story> {
     let mut story = Story::default();
     log::read_from(log, &mut story)?;
     story.close();

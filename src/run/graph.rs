@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::error::{Result, bail};
-use crate::text;
+use crate::base::error::{Result, bail};
+use crate::base::text;
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct TaskSpec {

@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 pub use graph::{Graph, Step, TaskSpec};
 
-use crate::error::{Blame, Error, Exit, Result, Stop};
+use crate::base::error::{Blame, Error, Exit, Result, Stop};
+use crate::base::text;
 use crate::event::{Events, Kind, Outcome, lock};
-use crate::text;
 
 /// Rhai's call depth limit needs this much in an unoptimised build.
 pub const STACK_BYTES: usize = 64 << 20;

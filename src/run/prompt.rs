@@ -6,10 +6,10 @@ use std::sync::mpsc;
 use tokio::sync::oneshot;
 
 use super::Scope;
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
+use crate::base::text;
 use crate::event::secrets;
 use crate::report::screen;
-use crate::text;
 
 impl Scope {
     /// An error unless the answer is yes.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 
 use super::{Graph, Run, STACK_BYTES, Scope, Step};
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
 use crate::event::{Kind, Outcome};
 
 impl Run {

@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::{Run, STACK_BYTES};
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
 use crate::event::Kind;
 
 /// Wrappers such as `timeout` deliver one signal twice: to the child, and to its process group.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rhai::{AST, ASTNode, Engine, Expr, FnAccess, FnCallExpr, Position, Stmt};
 
-use super::settings::Settings;
-use super::source::{Source, Sources};
-use crate::error::{Error, Result};
+use super::host::settings::Settings;
+use super::host::source::{Source, Sources};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::run::Graph;
-use crate::text;
 
 /// Rhai evaluates these itself, without looking for a function.
 const KEYWORDS: [&str; 9] =

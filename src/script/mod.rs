@@ -1,31 +1,21 @@
 //! The Rhai host. No Rhai type leaves this module.
 
-mod api;
 mod bindings;
-mod callback;
 mod check;
-mod constants;
-mod convert;
-mod declare;
-mod engine;
-mod memory;
-mod ordering;
-mod settings;
-mod source;
-mod task;
+mod host;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use settings::{Given, Setting};
-pub use source::Origin;
+pub use host::settings::{Given, Setting};
+pub use host::source::Origin;
 
-use callback::Interpreter;
-use declare::{Declarations, DeclaredTask};
-use source::Sources;
-use task::{Host, Task};
+use host::callback::Interpreter;
+use host::declare::{Declarations, DeclaredTask};
+use host::source::Sources;
+use host::task::{Host, Task};
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::event::lock;
 use crate::manifest::Overlays;
 use crate::run::{Graph, Run, Step};
@@ -60,13 +50,13 @@ pub struct Scenario {
 impl Scenario {
     /// Touches no cluster.
     pub fn load(origin: &Origin, inputs: Inputs) -> Result<Self> {
-        let mut engine = engine::new();
+        let mut engine = host::engine::new();
         let sources = Arc::new(Sources::load(&engine, origin)?);
-        constants::register(&mut engine, sources.clone());
+        host::constants::register(&mut engine, sources.clone());
         check::calls(&engine, &sources)?;
-        engine.set_module_resolver(source::Resolver::new(sources.clone()));
+        engine.set_module_resolver(host::source::Resolver::new(sources.clone()));
         let interpreter = Arc::new(Interpreter { engine, sources });
-        let declared = declare::evaluate(&interpreter, inputs)?;
+        let declared = host::declare::evaluate(&interpreter, inputs)?;
         let graph = Graph::new(declared.tasks.iter().map(|task| task.spec.clone()).collect())
             .map_err(|flaw| interpreter.sources.error_at(declared.tasks[flaw.task].position, flaw.message))?;
         check::names(&interpreter.sources, &graph, &declared.settings)?;
@@ -124,7 +114,7 @@ impl Scenario {
 
     /// The other files that this one takes in.
     pub fn imports(origin: &Origin) -> Result<Vec<Origin>> {
-        Ok(Sources::load(&engine::new(), origin)?.imported())
+        Ok(Sources::load(&host::engine::new(), origin)?.imported())
     }
 
     pub fn run(self, run: &Arc<Run>, steps: &[Step], surroundings: Surroundings) {

@@ -11,12 +11,12 @@ use serde::Deserialize;
 
 use super::shrink::Attempt;
 use super::{Plan, checks};
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
+use crate::base::{paths, text};
 use crate::event::{Check, Verdict};
-use crate::report::summary;
+use crate::report::fold::summary;
 use crate::run::Scope;
 use crate::target::sandbox::{self, Sandbox};
-use crate::{paths, text};
 
 const POLL: Duration = Duration::from_millis(200);
 

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::error::{Error, Result, bail};
-use crate::{manifest, text};
+use crate::base::error::{Error, Result, bail};
+use crate::base::text;
+use crate::manifest;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]

@@ -8,8 +8,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 use super::plan::{LONGEST_SECONDS, Plan, PlannedFault, Step, VERSION};
-use crate::error::{Result, bail};
-use crate::text;
+use crate::base::error::{Result, bail};
+use crate::base::text;
 
 /// Every count of nodes up to six divides it.
 const TARGETS: u64 = 60;

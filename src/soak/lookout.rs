@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::text;
 use crate::event::{Health, Kind, Sample};
-use crate::fault::{Expectation, History, LONGEST_SILENCE_MS};
-use crate::text;
+use crate::judge::checkers::Expectation;
+use crate::judge::checkers::LONGEST_SILENCE_MS;
+use crate::judge::history::History;
 
 /// Enough for the next step's baseline.
 const KEPT_MS: u64 = 60_000;
@@ -146,7 +148,8 @@ impl Lookout {
 mod tests {
     use super::*;
     use crate::event::{Reading, SignalResult};
-    use crate::fault::{Series, SignalChange};
+    use crate::judge::history::Series;
+    use crate::judge::history::SignalChange;
 
     /// A request a second on each node: `.` answered, `x` failed, `_` its line was lost.
     fn scanned(lookout: &mut Lookout, nodes: &[(&str, &str)], injected_ms: Option<u64>) -> Vec<Kind> {

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::error::{Context, Error, Result, bail};
-use crate::text;
+use crate::base::error::{Context, Error, Result, bail};
+use crate::base::text;
 
 pub const FILE_NAME: &str = "plan.json";
 pub(super) const VERSION: u32 = 1;

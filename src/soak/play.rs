@@ -10,11 +10,11 @@ use super::checks;
 use super::lookout::Lookout;
 use super::plan::{Plan, Step};
 use super::turn::{Round, Turn};
-use crate::error::{Blame, Context, Error, Result};
+use crate::base::error::{Blame, Context, Error, Result};
+use crate::base::text;
 use crate::event::{Check, Kind, Outcome, Verdict, lock};
 use crate::fault::Watch;
 use crate::run::{STACK_BYTES, Scope};
-use crate::text;
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(500);
 

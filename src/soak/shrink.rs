@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::plan::{Plan, Step};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// The quiet time after a hurried plan, in seconds.
 const HURRIED_TAIL: u64 = 5;

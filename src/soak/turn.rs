@@ -7,9 +7,10 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::plan::PlannedFault;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::event::{FaultResult, lock};
-use crate::fault::{Expectation, Trial, TrialSpec, Watch};
+use crate::fault::{Trial, TrialSpec, Watch};
+use crate::judge::checkers::Expectation;
 
 /// By default a fault ends by itself this long after its hold.
 const OVERTIME: Duration = Duration::from_secs(600);

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{LentKubeconfig, Target};
+use crate::base::error::{Error, Result};
 use crate::cluster::{Cluster, Endpoint};
-use crate::error::{Error, Result};
 use crate::event::{self, Events};
 use crate::process::Command;
 

@@ -3,10 +3,10 @@
 use serde_json::json;
 use tempfile::TempDir;
 
+use crate::base::error::{Context, Result};
+use crate::base::paths;
 use crate::cluster::Endpoint;
-use crate::error::{Context, Result};
 use crate::event::Events;
-use crate::paths;
 use crate::process::Command;
 
 /// What Terraform, Ansible, kapp and Skaffold read in place of `KUBECONFIG`.

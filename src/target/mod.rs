@@ -14,9 +14,9 @@ pub use lending::LentKubeconfig;
 pub use progress::Progress;
 use sandbox::Sandbox;
 
+use crate::base::error::{Result, bail};
+use crate::base::paths;
 use crate::cluster::{Endpoint, KubeconfigChoice};
-use crate::error::{Result, bail};
-use crate::paths;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum TargetName {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 
 pub const HEADERS: [&str; 13] = [
     "kvm device",

@@ -6,9 +6,9 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use super::facts::Facts;
+use crate::base::text;
 use crate::manifest::Object;
 use crate::readiness::condition::Condition;
-use crate::text;
 
 pub const CLUSTER: &str = "cluster";
 /// Neutron's `global_physnet_mtu` on the lab.

@@ -16,13 +16,13 @@ use grade::{CLUSTER, Features, Grade, Status};
 
 use super::variables::{self, Values, Variable};
 use super::workload::{self, Workloads};
+use crate::base::error::{Error, Result, bail};
+use crate::base::{paths, text};
 use crate::cluster::{self, Cluster, KindName, LabelSelector, Subject};
-use crate::error::{Error, Result, bail};
 use crate::event::{Check, Events, Kind, Verdict, secrets};
 use crate::fault::node_image;
 use crate::manifest::{Object, ObjectId};
 use crate::run::Scope;
-use crate::{paths, text};
 
 const WORKERS: &str = "!node-role.kubernetes.io/control-plane,!node-role.kubernetes.io/master";
 

@@ -6,7 +6,7 @@ use console::Alignment::Left;
 
 use super::facts::Facts;
 use super::grade::{Grade, Status};
-use crate::text;
+use crate::base::text;
 
 /// A list that is wider goes on in the next line.
 const WIDEST: usize = 44;

@@ -6,7 +6,7 @@ use std::net::Ipv4Addr;
 use serde::Serialize;
 
 use super::list::Ports;
-use crate::text;
+use crate::base::text;
 
 pub const LIBVIRT_TLS_PORT: u16 = 16514;
 

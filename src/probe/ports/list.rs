@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 
 #[derive(Debug, PartialEq)]
 pub struct Ports(pub BTreeSet<u16>);

@@ -15,14 +15,15 @@ use list::Ports;
 
 use super::variables::{self, Values, Variable};
 use super::workload::{self, Workloads};
+use crate::base::error::{Blame, Error, Result, Stop, bail};
+use crate::base::text;
+use crate::bundle;
 use crate::cluster::{Cluster, DeleteOptions, Goal, LabelSelector, LogOptions, Subject};
-use crate::error::{Blame, Error, Result, Stop, bail};
 use crate::event::{Check, Kind, Verdict};
 use crate::fault::node_image;
 use crate::manifest::Object;
 use crate::readiness::pod::is_serving;
 use crate::run::Scope;
-use crate::{bundle, text};
 
 pub const VARIABLES: &[Variable] = &[
     Variable::new("NODE_PORTS_TCP", "16514 49152-49215", "Ports and inclusive ranges, separated by spaces"),

@@ -5,13 +5,13 @@ use std::time::Instant;
 use rhai::Position;
 
 use super::trying;
-use crate::error::{Blame, Error, Exit, Result, Stop};
+use crate::base::error::{Blame, Error, Exit, Result, Stop};
+use crate::base::text;
 use crate::event::{Check, Kind, Verdict};
-use crate::script::api::Api;
-use crate::script::callback::Callback;
-use crate::script::convert::Shown;
-use crate::script::task::Task;
-use crate::text;
+use crate::script::host::api::Api;
+use crate::script::host::callback::Callback;
+use crate::script::host::convert::Shown;
+use crate::script::host::task::Task;
 
 pub fn register(api: &mut Api) {
     api.section("Checks");

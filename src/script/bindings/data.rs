@@ -8,13 +8,13 @@ use regex::Regex;
 use rhai::{Dynamic, ImmutableString, Map};
 use serde_json::Value;
 
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
+use crate::base::text;
 use crate::event::secrets;
 use crate::manifest::{self, Object, remote};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Shown, from_data};
-use crate::script::memory;
-use crate::text;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Shown, from_data};
+use crate::script::host::memory;
 
 pub fn register(api: &mut Api) {
     api.section("Data and text");

@@ -4,15 +4,15 @@ use rhai::{Dynamic, Position};
 use serde::Deserialize;
 
 use super::soaking::EntryOptions;
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
 use crate::event::lock;
 use crate::run::TaskSpec;
-use crate::script::api::Api;
-use crate::script::callback::{Callback, deep_copy};
-use crate::script::convert::{Data, FromScript, expected};
-use crate::script::declare::{Declarations, DeclaredTask, Declaring};
-use crate::script::settings::Limits;
-use crate::script::task::{Task, Unknown};
+use crate::script::host::api::Api;
+use crate::script::host::callback::{Callback, deep_copy};
+use crate::script::host::convert::{Data, FromScript, expected};
+use crate::script::host::declare::{Declarations, DeclaredTask, Declaring};
+use crate::script::host::settings::Limits;
+use crate::script::host::task::{Task, Unknown};
 
 pub fn register(api: &mut Api) {
     api.section("Declarations");

@@ -9,16 +9,16 @@ use rhai::Engine;
 use serde_json::Value;
 
 use super::waits::WaitOptions;
+use crate::base::error::{Error, Result};
 use crate::cluster::{DEFAULT_TIMEOUT, Selection};
-use crate::error::{Error, Result};
 use crate::event::lock;
 use crate::fault::{Fault, Injection, NodeAction, Trial};
 use crate::manifest::Object;
-use crate::script::api::Api;
-use crate::script::callback::Callback;
-use crate::script::convert::{Data, Handle, Span};
-use crate::script::declare::Declaring;
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::callback::Callback;
+use crate::script::host::convert::{Data, Handle, Span};
+use crate::script::host::declare::Declaring;
+use crate::script::host::task::Task;
 
 type Injected = Handle<Arc<Injection>>;
 

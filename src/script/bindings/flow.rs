@@ -8,13 +8,13 @@ use rhai::{Array, Dynamic, Engine, Position};
 use serde::Deserialize;
 
 use super::waits::WaitOptions;
-use crate::error::{Context, Error, Result, Stop};
+use crate::base::error::{Context, Error, Result, Stop};
 use crate::event::lock;
 use crate::run::STACK_BYTES;
-use crate::script::api::Api;
-use crate::script::callback::{Callback, deep_copy};
-use crate::script::convert::{Data, Shown, Span};
-use crate::script::task::{Task, Unknown};
+use crate::script::host::api::Api;
+use crate::script::host::callback::{Callback, deep_copy};
+use crate::script::host::convert::{Data, Shown, Span};
+use crate::script::host::task::{Task, Unknown};
 
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(120);
 const THREADS: usize = 64;

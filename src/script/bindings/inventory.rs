@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use crate::base::error::{Result, bail};
 use crate::cluster::{Inventory, Origin, Recorder, Selection, Subject};
-use crate::error::{Result, bail};
 use crate::manifest::Object;
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle};
-use crate::script::declare::Declaring;
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle};
+use crate::script::host::declare::Declaring;
+use crate::script::host::task::Task;
 
 pub fn register(api: &mut Api) {
     api.section("Ownership");

@@ -9,16 +9,16 @@ use rhai::Dynamic;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::base::error::{Context, Result, bail};
+use crate::base::{paths, text};
 use crate::cluster::DEFAULT_TIMEOUT;
-use crate::error::{Context, Result, bail};
 use crate::event::{Kind, lock, secrets, transcript};
 use crate::manifest::{self, remote};
 use crate::process::{self, Command, Output, Running};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Span};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Span};
+use crate::script::host::task::Task;
 use crate::target::LentKubeconfig;
-use crate::{paths, text};
 
 /// A program that prints a secret and ends has done both within this time.
 const HELD_BACK: Duration = Duration::from_millis(500);

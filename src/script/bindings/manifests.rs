@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use super::declarations::with_declarations;
 use super::waits::WaitOptions;
+use crate::base::error::{Error, Result, bail};
 use crate::cluster::{ApplyOptions, KindName};
-use crate::error::{Error, Result, bail};
 use crate::manifest::{self, Kustomize, Object, remote};
-use crate::script::api::Api;
-use crate::script::convert::{Data, FromScript, Handle, Span, from_data};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, FromScript, Handle, Span, from_data};
+use crate::script::host::task::Task;
 
 /// Within a deploy, an operator that was just installed may take this long to answer.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -50,7 +50,7 @@ pub fn register(api: &mut Api) {
         |task: Task, source: String| match source.starts_with("https://") || source.starts_with("http://") {
             true => {
                 let file = task.scope.block_on(remote::download(&source, task.events()))?;
-                manifest::parse(&crate::text::read_file(&file)?, &source).map(Data)
+                manifest::parse(&crate::base::text::read_file(&file)?, &source).map(Data)
             }
             false => load(&task, &super::local::resolve(&task, &source)?).map(Data),
         },

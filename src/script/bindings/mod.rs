@@ -29,7 +29,7 @@ use rhai::Engine;
 
 pub use pods::Tunnels;
 
-use super::api::Api;
+use super::host::api::Api;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
     declarations::register(api);

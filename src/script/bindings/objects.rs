@@ -6,15 +6,15 @@ use rhai::Engine;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::base::error::{Result, bail};
 use crate::cluster::{
     DEFAULT_TIMEOUT, DeleteOptions, KindName, LabelSelector, PatchOptions, Scope, Selection, Subject,
 };
-use crate::error::{Result, bail};
 use crate::event::secrets::LAST_APPLIED;
 use crate::manifest::Object;
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle, Span};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle, Span};
+use crate::script::host::task::Task;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<Selection>("Selection");

@@ -8,13 +8,14 @@ use serde::Deserialize;
 
 use super::faults::consent;
 use super::watchers::{Watchers, watching};
-use crate::error::{Blame, Error, Result};
+use crate::base::error::{Blame, Error, Result};
 use crate::event::{FaultResult, Health, Kind, Sample, SignalResult, Verdict};
-use crate::fault::{Expectation, InjectOptions, Trial, TrialSpec, Watch};
-use crate::script::api::Api;
-use crate::script::callback::Callback;
-use crate::script::convert::{Data, Span, from_data, to_json};
-use crate::script::task::Task;
+use crate::fault::{InjectOptions, Trial, TrialSpec, Watch};
+use crate::judge::checkers::Expectation;
+use crate::script::host::api::Api;
+use crate::script::host::callback::Callback;
+use crate::script::host::convert::{Data, Span, from_data, to_json};
+use crate::script::host::task::Task;
 use crate::soak::Turn;
 
 pub fn register(api: &mut Api) {

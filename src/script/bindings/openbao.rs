@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::faults::fenced;
+use crate::base::error::Result;
+use crate::clients::openbao::{self, InitOptions, KeyStore, OpenBao};
 use crate::cluster::{Cluster, Selection};
-use crate::error::Result;
-use crate::openbao::{self, InitOptions, KeyStore, OpenBao};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle, Span};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle, Span};
+use crate::script::host::task::Task;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<OpenBao>("OpenBao");

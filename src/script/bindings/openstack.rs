@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::faults::fenced;
 use super::waits::WaitOptions;
+use crate::base::error::{Context, Result};
+use crate::clients::openstack::{Cloud, Request, ResourceKind, Service, Source};
 use crate::cluster::DEFAULT_TIMEOUT;
-use crate::error::{Context, Result};
-use crate::openstack::{Cloud, Request, ResourceKind, Service, Source};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle, Span, from_data};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle, Span, from_data};
+use crate::script::host::task::Task;
 
 type Connected = Handle<Cloud>;
 type Kind = Data<ResourceKind>;

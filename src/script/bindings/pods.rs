@@ -10,14 +10,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::faults::fenced;
+use crate::base::error::{Context, Error, Result, bail, with_sources};
 use crate::cluster::{DEFAULT_TIMEOUT, ExecOptions, LogOptions, Selection, Tunnel, TunnelOptions};
-use crate::error::{Context, Error, Result, bail, with_sources};
 use crate::event::{lock, secrets};
 use crate::http_client;
 use crate::process::{self, Output};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle, Span, from_data};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle, Span, from_data};
+use crate::script::host::task::Task;
 
 const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
 /// Parts of the names of headers whose values are masked.

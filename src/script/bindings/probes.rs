@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use rhai::Dynamic;
 use serde_json::Value;
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::probe::nodes::{self, NodeProbe};
 use crate::probe::ports::{self, PortCheck};
 use crate::probe::{Values, Variable};
-use crate::script::api::Api;
-use crate::script::convert::{Data, from_data};
-use crate::script::declare::Declaring;
-use crate::script::settings::{Limits, Settings};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, from_data};
+use crate::script::host::declare::Declaring;
+use crate::script::host::settings::{Limits, Settings};
+use crate::script::host::task::Task;
 
 type Options = BTreeMap<String, Value>;
 

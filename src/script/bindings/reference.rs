@@ -1,6 +1,6 @@
 //! The reference and the editors' definitions file, which are made from the bindings and kept current by a test.
 
-use crate::script::api::{Api, Entry};
+use crate::script::host::api::{Api, Entry};
 
 fn page(entries: &[Entry]) -> String {
     let mut page = String::from(
@@ -19,7 +19,7 @@ fn page(entries: &[Entry]) -> String {
 fn definitions(entries: &[Entry]) -> String {
     let mut file = String::from("// Generated from labrig's bindings by `just reference`.\nmodule static;\n");
     for entry in entries {
-        let (name, parameters, counts) = crate::script::api::parse_signature(entry.signature);
+        let (name, parameters, counts) = crate::script::host::api::parse_signature(entry.signature);
         // `default` is a reserved word.
         let typed = |name: &&str| format!("{}: ?", name.trim_end_matches('?').replace("default", "fallback"));
         for count in counts {

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
+use crate::clients::registry::{self, Range, Resolver, Route};
 use crate::manifest::Object;
-use crate::registry::{self, Range, Resolver, Route};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Span};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Span};
+use crate::script::host::task::Task;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 

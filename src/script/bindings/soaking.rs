@@ -10,15 +10,16 @@ use serde::Deserialize;
 
 use super::faults::consent;
 use super::watchers::{Watchers, watching};
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
+use crate::base::text;
+use crate::bundle;
 use crate::event::{Kind, Outcome};
 use crate::run::Scope;
-use crate::script::api::Api;
-use crate::script::convert::{Data, Span};
-use crate::script::declare::Declaring;
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Span};
+use crate::script::host::declare::Declaring;
+use crate::script::host::task::Task;
 use crate::soak::{Catalogue, Entry, PlayOptions, Rules, Soak, Turn, chaos_yaml};
-use crate::{bundle, text};
 
 pub fn register(api: &mut Api) {
     api.section("Soaks");

@@ -6,12 +6,12 @@ use rhai::Dynamic;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::event::lock;
-use crate::script::api::Api;
-use crate::script::convert::Data;
-use crate::script::declare::Declaring;
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::Data;
+use crate::script::host::declare::Declaring;
+use crate::script::host::task::Task;
 use crate::target::kind::Kind;
 use crate::target::sandbox::{self, Sandbox};
 use crate::target::{ExternalSetting, Progress, Target, Wanted};
@@ -150,10 +150,13 @@ fn own_sandbox(task: &Task) -> Result<(&Sandbox, bool)> {
 
 fn sandbox_up(task: Task, Data(nodes): Data<u8>) -> Result<Dynamic> {
     let (sandbox, is_own) = own_sandbox(&task)?;
-    task.unless_planning(format!("start a sandbox with {}", crate::text::count(nodes.into(), "node")), || {
-        let options = sandbox::Options { nodes, owner: is_own.then(std::process::id), audit: false };
-        Ok(sandbox.up(&options, &Progress::of(&task.scope))?.display().to_string().into())
-    })
+    task.unless_planning(
+        format!("start a sandbox with {}", crate::base::text::count(nodes.into(), "node")),
+        || {
+            let options = sandbox::Options { nodes, owner: is_own.then(std::process::id), audit: false };
+            Ok(sandbox.up(&options, &Progress::of(&task.scope))?.display().to_string().into())
+        },
+    )
 }
 
 fn build(task: &Task, recipe: &str) -> Result<sandbox::Image> {

@@ -8,9 +8,9 @@ use serde::Deserialize;
 
 use super::waits::WaitOptions;
 use crate::cluster::{DEFAULT_TIMEOUT, Selection, Terminal};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle, Span};
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle, Span};
+use crate::script::host::task::Task;
 
 const CLOSE_PATIENCE: Duration = Duration::from_secs(5);
 

@@ -8,12 +8,12 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rhai::{Dynamic, Engine};
 
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
+use crate::base::text;
 use crate::event::{lock, secrets};
-use crate::script::api::Api;
-use crate::script::convert::{Data, Handle};
-use crate::script::task::Task;
-use crate::text;
+use crate::script::host::api::Api;
+use crate::script::host::convert::{Data, Handle};
+use crate::script::host::task::Task;
 
 type Comparison = fn(&Duration, &Duration) -> bool;
 type Random = Arc<Mutex<ChaCha8Rng>>;

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use rhai::Dynamic;
 use serde::Deserialize;
 
+use crate::base::error::{Blame, Error, Result};
+use crate::base::text;
 use crate::cluster::Selection;
-use crate::error::{Blame, Error, Result};
 use crate::readiness::{State, Status};
-use crate::script::api::Api;
-use crate::script::callback::Callback;
-use crate::script::convert::{Data, Span};
-use crate::script::task::Task;
-use crate::text;
+use crate::script::host::api::Api;
+use crate::script::host::callback::Callback;
+use crate::script::host::convert::{Data, Span};
+use crate::script::host::task::Task;
 
 const PAUSE: Duration = Duration::from_secs(1);
 const TROUBLE: &[Blame] = &[Blame::Lab, Blame::Harness];

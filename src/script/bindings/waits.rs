@@ -4,15 +4,15 @@ use rhai::{Dynamic, Engine, EvalAltResult};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::base::error::{Error, Result};
 use crate::cluster::{DEFAULT_TIMEOUT, Goal, KindName, Selection};
-use crate::error::{Error, Result};
 use crate::manifest::Object;
 use crate::readiness::{self, Status};
-use crate::script::api::Api;
-use crate::script::callback::Callback;
-use crate::script::convert::{Data, Handle, Span, from_data};
-use crate::script::declare::Declaring;
-use crate::script::task::{Task, Unknown};
+use crate::script::host::api::Api;
+use crate::script::host::callback::Callback;
+use crate::script::host::convert::{Data, Handle, Span, from_data};
+use crate::script::host::declare::Declaring;
+use crate::script::host::task::{Task, Unknown};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use rhai::{Engine, Position};
 
+use crate::base::error::{Blame, Context, Error, Result};
+use crate::base::text;
+use crate::clients::openstack::{Cloud, ResourceKind};
 use crate::cluster::{Cluster, Selection};
-use crate::error::{Blame, Context, Error, Result};
 use crate::event::{Health, Reading};
 use crate::fault::{Observer, Watch};
-use crate::openstack::{Cloud, ResourceKind};
 use crate::readiness::Status;
 use crate::run::STACK_BYTES;
-use crate::script::api::Api;
-use crate::script::callback::Callback;
-use crate::script::convert::Handle;
-use crate::script::task::Task;
-use crate::text;
+use crate::script::host::api::Api;
+use crate::script::host::callback::Callback;
+use crate::script::host::convert::Handle;
+use crate::script::host::task::Task;
 
 const SIGNAL_PAUSE: Duration = Duration::from_secs(1);
 

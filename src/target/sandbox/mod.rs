@@ -8,7 +8,7 @@ mod platform;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub use platform::{Image, build_image, can_run_nodes, fetch, run_node_init, run_supervisor, tools};
 

@@ -4,14 +4,15 @@ use std::sync::Mutex;
 
 use rhai::Position;
 
+use crate::base::error::{Error, Result, bail};
 use crate::cluster::{Cluster, KindName, Scope, Subject};
-use crate::error::{Error, Result, bail};
 use crate::event::lock;
-use crate::fault::{GO_AHEAD, node_image};
+use crate::fault::GO_AHEAD;
+use crate::fault::node_image;
 use crate::http_client;
 use crate::manifest::{Object, ObjectId};
-use crate::script::api::Api;
-use crate::script::task::Task;
+use crate::script::host::api::Api;
+use crate::script::host::task::Task;
 use crate::target::TargetName;
 
 const CONTEXT: &str = "LAB_CHAOS_CONTEXT";

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::network;
 use super::node::Node;
 use super::pki::Credentials;
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const WATCH_LENGTH: Duration = Duration::from_secs(60);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{self, Mount};
 use super::systemd::{self, ScopeHolder};
 use super::wait;
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
 
 pub const MOUNT_POINT: &str = "/sys/fs/cgroup";
 const PREFIX: &str = "labrig-";

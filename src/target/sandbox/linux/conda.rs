@@ -10,7 +10,7 @@ use rattler_conda_types::ChannelConfig;
 use sha2::{Digest, Sha256};
 
 use super::{files, wait};
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
 use crate::target::sandbox::Progress;
 
 const STALL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -98,7 +98,7 @@ fn download(url: &str, file: &mut File, progress: &dyn Progress) -> Result<Strin
     let mut response = (client.get(url).send())
         .and_then(reqwest::blocking::Response::error_for_status)
         // A mirror's address may hold a token.
-        .map_err(|error| Error::harness(crate::error::with_sources(&error.without_url())))?;
+        .map_err(|error| Error::harness(crate::base::error::with_sources(&error.without_url())))?;
     let mut digest = Sha256::new();
     let mut buffer = vec![0; 1 << 16];
     loop {

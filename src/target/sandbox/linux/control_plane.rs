@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 
 use super::state::{NodePlan, Plan, State};
 use super::{files, network};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub const SERVICE_CIDR: &str = "10.96.0.0/16";
 pub const API_SERVICE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);

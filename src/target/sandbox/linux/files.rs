@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 const TAIL_LINES: usize = 15;
 

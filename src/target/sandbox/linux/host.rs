@@ -13,7 +13,7 @@ use nix::unistd::{chdir, geteuid, mkdir};
 
 use super::cgroups::Cgroups;
 use super::namespaces;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const PRIVILEGED: &str = "run it on the machine itself, or in a privileged container that is not rootless";
 const FULL_KERNEL: &str =

@@ -24,7 +24,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use super::{Options, Progress};
-use crate::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, bail};
 use cgroups::Cgroups;
 use node::MAX_NODES;
 use process::Identity;

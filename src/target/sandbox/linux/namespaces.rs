@@ -15,7 +15,7 @@ use nix::sched::{CloneFlags, setns, unshare};
 use nix::unistd::{chdir, chroot};
 
 use super::process;
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
 
 const NONE: Option<&CStr> = None;
 pub const SEALED: CloneFlags =

@@ -11,7 +11,7 @@ use nix::sched::{CloneFlags, unshare};
 
 use super::node::Node;
 use super::{files, image, namespaces};
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 /// From the range for benchmarks (RFC 2544), which no real network uses.
 pub const GATEWAY: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);

@@ -9,8 +9,8 @@ use rcgen::{
     KeyUsagePurpose,
 };
 
-use crate::error::{Context, Result};
-use crate::paths::write_credential;
+use crate::base::error::{Context, Result};
+use crate::base::paths::write_credential;
 
 /// What a client needs to be the cluster's administrator.
 pub struct Credentials {

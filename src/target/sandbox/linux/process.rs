@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
 
 /// One process, as opposed to whichever has its pid now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

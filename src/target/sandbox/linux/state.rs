@@ -14,7 +14,7 @@ use super::image::Image;
 use super::node::Node;
 use super::process::Identity;
 use super::{files, wait};
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
 use crate::target::sandbox::{Options, Progress};
 
 /// Written first and deleted last: it is what makes a directory a sandbox's.

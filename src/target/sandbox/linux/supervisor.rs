@@ -17,7 +17,7 @@ use super::process::{self, Identity};
 use super::state::{NodePlan, Plan, State};
 use super::volumes::Provisioner;
 use super::{files, namespaces, network, wait};
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 use crate::target::sandbox::Sandbox;
 
 pub const NAME: &str = "supervisor";

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use super::image;
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 pub const SLICE: &str = "system.slice";
 

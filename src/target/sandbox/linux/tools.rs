@@ -10,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::conda::{self, Package};
 use super::{files, wait};
-use crate::error::{Context, Result, bail};
-use crate::paths;
+use crate::base::error::{Context, Result, bail};
+use crate::base::paths;
 use crate::target::sandbox::Progress;
 
 const KUBERNETES: &str = "1.34.3";

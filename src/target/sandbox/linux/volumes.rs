@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::files;
 use super::node::SANDBOX_LABEL;
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
 
 /// Where a node sees the volumes.
 pub const ON_NODES: &str = "/var/lib/labrig/volumes";

@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
-use crate::error::{Context, Error, Result, bail};
+use crate::base::error::{Context, Error, Result, bail};
 use crate::target::sandbox::Progress;
 
 const INTERVAL: Duration = Duration::from_millis(50);

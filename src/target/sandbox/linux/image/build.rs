@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use super::recipe::{Recipe, SETUP};
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 use crate::target::sandbox::Progress;
 use crate::target::sandbox::platform::{files, namespaces, process, wait};
 

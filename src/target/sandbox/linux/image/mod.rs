@@ -15,8 +15,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{files, wait};
-use crate::error::{Context, Result};
-use crate::paths;
+use crate::base::error::{Context, Result};
+use crate::base::paths;
 use crate::target::sandbox::Progress;
 use recipe::Recipe;
 

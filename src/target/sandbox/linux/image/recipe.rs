@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 const MANIFEST: &str = "recipe.yaml";
 pub const SETUP: &str = "setup.sh";

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{Node, SANDBOX_LABEL, command};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::target::sandbox::platform::cgroups::Cgroups;
 use crate::target::sandbox::platform::state::NodePlan;
 use crate::target::sandbox::platform::{files, namespaces, network};

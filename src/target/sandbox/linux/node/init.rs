@@ -12,7 +12,7 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, sethostname};
 
 use super::{Node, daemons, root};
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 use crate::target::sandbox::platform::cgroups::{self, Cgroups};
 use crate::target::sandbox::platform::control_plane::INTERNAL_KUBECONFIG;
 use crate::target::sandbox::platform::state::State;

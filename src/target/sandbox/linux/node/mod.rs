@@ -14,7 +14,7 @@ use std::time::Duration;
 use super::image::{self, Image};
 use super::namespaces;
 use super::state::State;
-use crate::error::{Context, Result, bail};
+use crate::base::error::{Context, Result, bail};
 
 pub use init::run as run_init;
 

@@ -9,7 +9,7 @@ use nix::sys::stat::{Mode, SFlag, makedev, mknod, umask};
 use nix::unistd::{chdir, mkfifo, pivot_root};
 
 use super::{IMAGE_STORE, Node};
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
 use crate::target::sandbox::platform::cgroups::Cgroups;
 use crate::target::sandbox::platform::state::{NodePlan, State};
 use crate::target::sandbox::platform::{files, volumes};

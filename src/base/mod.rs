@@ -1,0 +1,5 @@
+//! What all layers share.
+
+pub mod error;
+pub mod paths;
+pub mod text;

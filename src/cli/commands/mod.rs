@@ -1,0 +1,13 @@
+//! A file for each command, or for a few that belong together.
+
+pub mod check;
+pub mod doctor;
+pub mod faults;
+pub mod inspect;
+pub mod objects;
+pub mod probe;
+pub mod reports;
+pub mod sandbox;
+pub mod scenarios;
+pub mod shrink;
+pub mod soak;

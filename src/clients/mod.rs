@@ -1,0 +1,5 @@
+//! Clients of what is not Kubernetes.
+
+pub mod openbao;
+pub mod openstack;
+pub mod registry;

@@ -1,0 +1,6 @@
+//! Why something is not ready, or not gone.
+
+pub mod causes;
+pub mod diagnostics;
+pub mod holders;
+pub mod survey;

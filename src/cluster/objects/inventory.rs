@@ -1,0 +1,269 @@
+//! The inventory: a ConfigMap that says, by UID, which objects labrig made and which it only found.
+//!
+//! A UID exists only once its object does. So an entry is first written with a mark, which the create
+//! then puts on the object: whenever a run is killed, one of the two proves whose the object is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::base::error::{Context, Error, Result, bail};
+use crate::cluster::transport::request::{Request, found};
+use crate::cluster::{Cluster, NAMESPACE, Selection, Subject};
+use crate::event::lock;
+use crate::manifest::{Object, ObjectId};
+
+const VERSION: &str = "1";
+const CONFIG_MAPS: &str = "/api/v1/namespaces/labrig-system/configmaps";
+const LABEL: &str = "labrig.dev/inventory";
+const MARK: &str = "labrig.dev/created";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// About to be created. `uid` holds the mark.
+    Pending,
+    Created,
+    /// It was there before, and is never deleted.
+    Found,
+    Adopted,
+    /// Made by the operator of an object that is labrig's.
+    Derived,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    id: ObjectId,
+    uid: String,
+    origin: Origin,
+    tasks: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub struct Contents {
+    /// When the inventory was made, by the API server's clock.
+    since: String,
+    entries: Vec<Entry>,
+}
+
+pub struct Inventory {
+    pub name: String,
+    mark: String,
+    state: Mutex<State>,
+    /// Held across a read or a write, so that those who queue behind a write share the next.
+    transfer: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` while the cluster has no such inventory.
+    since: Option<String>,
+    stored: BTreeMap<ObjectId, Entry>,
+    unsaved: BTreeMap<ObjectId, Entry>,
+}
+
+/// Where an apply records its objects, and as whose.
+#[derive(Clone)]
+pub struct Recorder {
+    pub inventory: Arc<Inventory>,
+    pub task: String,
+}
+
+impl Inventory {
+    pub fn named(name: &str) -> Result<Self> {
+        if !regex::Regex::new("^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_ok_and(|label| label.is_match(name))
+        {
+            bail!("{name:?} cannot name an inventory: use up to 63 lower-case letters, digits and hyphens");
+        }
+        let mark = format!("{:032x}", rand::random::<u128>());
+        Ok(Self { name: name.into(), mark, state: Mutex::default(), transfer: Default::default() })
+    }
+
+    /// `None` if the cluster has none. No entry is pending: each is either created, or left out.
+    pub async fn read(&self, cluster: &Cluster) -> Result<Option<Contents>> {
+        self.refresh(cluster).await?;
+        let (since, entries) = {
+            let state = lock(&self.state);
+            (state.since.clone(), state.stored.clone())
+        };
+        let (mut pending, mut entries): (BTreeMap<_, _>, _) =
+            entries.into_iter().partition(|(_, entry)| entry.origin == Origin::Pending);
+        for live in cluster.list(&Selection(pending.keys().map(Subject::from).collect())).await? {
+            if let Some(entry) = pending.remove(&live.id()).filter(|entry| entry.has_marked(&live)) {
+                entries.insert(live.id(), Entry { uid: live.uid().into(), origin: Origin::Created, ..entry });
+            }
+        }
+        Ok(since.map(|since| Contents { since, entries: entries.into_values().collect() }))
+    }
+
+    /// Makes live objects labrig's. Those that are so already keep their origin.
+    pub async fn take(&self, cluster: &Cluster, objects: &[Object], origin: Origin) -> Result<()> {
+        if let Some(manifest) = objects.iter().find(|object| object.uid().is_empty()) {
+            bail!("{} has no UID: only what was read from the cluster can be owned", manifest.id());
+        }
+        self.refresh(cluster).await?;
+        for object in objects {
+            let known = self.origin_of(object).filter(|known| *known != Origin::Found);
+            self.note(object.id(), object.uid(), known.unwrap_or(origin), None);
+        }
+        self.save(cluster).await
+    }
+
+    pub async fn remove(&self, cluster: &Cluster) -> Result<()> {
+        let stored = Subject::from(&ObjectId::new("", "ConfigMap", NAMESPACE, &self.config_map()));
+        cluster.silent().delete(&stored.into(), &Default::default()).await?;
+        *lock(&self.state) = State::default();
+        Ok(())
+    }
+
+    pub(in crate::cluster) async fn refresh(&self, cluster: &Cluster) -> Result<()> {
+        let _turn = self.transfer.lock().await;
+        let id = ObjectId::new("", "ConfigMap", NAMESPACE, &self.config_map());
+        let stored = cluster.list(&Subject::from(&id).into()).await?.pop();
+        let entries = stored.as_ref().map(parse).transpose().map_err(|error| error.within(&id))?;
+        let mut state = lock(&self.state);
+        state.since = stored.map(|stored| stored.text("/metadata/creationTimestamp").into());
+        state.stored = entries.unwrap_or_default();
+        Ok(())
+    }
+
+    pub(in crate::cluster) async fn save(&self, cluster: &Cluster) -> Result<()> {
+        let _turn = self.transfer.lock().await;
+        let unsaved = lock(&self.state).unsaved.clone();
+        if unsaved.is_empty() || cluster.is_dry_run() {
+            return Ok(());
+        }
+        // A key for each object, so that a merge patch cannot lose what another run has written.
+        let mut data: Map<_, _> =
+            unsaved.iter().map(|(id, entry)| (key_of(id), json!(entry).to_string().into())).collect();
+        data.insert("version".into(), VERSION.into());
+        let written = self.write(cluster, data.into()).await;
+        written.map_err(|error| Error::harness(error).within("cannot write the inventory"))?;
+        let mut state = lock(&self.state);
+        state.unsaved.retain(|id, entry| unsaved.get(id) != Some(entry));
+        state.stored.extend(unsaved);
+        Ok(())
+    }
+
+    async fn write(&self, cluster: &Cluster, data: Value) -> Result<()> {
+        let patch = Request::new(Method::PATCH, format!("{CONFIG_MAPS}/{}", self.config_map()))
+            .body("application/merge-patch+json", &json!({"data": data}));
+        if found(cluster.send(&patch).await)?.is_some() {
+            return Ok(());
+        }
+        cluster.create_system_namespace().await?;
+        let map =
+            json!({"metadata": {"name": self.config_map(), "labels": {LABEL: self.name}}, "data": data});
+        match cluster
+            .send(&Request::new(Method::POST, CONFIG_MAPS.into()).body("application/json", &map))
+            .await
+        {
+            Err(error) if error.code == 409 => Ok(cluster.send(&patch).await.map(drop)?),
+            answer => Ok(answer.map(drop)?),
+        }
+    }
+
+    /// What the inventory says of this very object, and not of another that had its name.
+    fn origin_of(&self, live: &Object) -> Option<Origin> {
+        let entry = lock(&self.state).entry(&live.id())?.clone();
+        match entry.origin {
+            Origin::Pending => entry.has_marked(live).then_some(Origin::Created),
+            origin => (entry.uid == live.uid()).then_some(origin),
+        }
+    }
+
+    fn has_uid_of(&self, live: &Object) -> bool {
+        lock(&self.state).entry(&live.id()).is_some_and(|entry| entry.uid == live.uid())
+    }
+
+    fn note(&self, id: ObjectId, uid: &str, origin: Origin, task: Option<&str>) {
+        let mut state = lock(&self.state);
+        let before = state.entry(&id);
+        let mut tasks = before.map(|entry| entry.tasks.clone()).unwrap_or_default();
+        tasks.extend(task.map(String::from));
+        let entry = Entry { id: id.clone(), uid: uid.into(), origin, tasks };
+        if before != Some(&entry) {
+            state.unsaved.insert(id, entry);
+        }
+    }
+
+    fn config_map(&self) -> String {
+        format!("inventory-{}", self.name)
+    }
+}
+
+impl Recorder {
+    /// Marks a manifest, and returns once the cluster holds the intent to create it.
+    pub(in crate::cluster) async fn announce(&self, cluster: &Cluster, manifest: &mut Object) -> Result<()> {
+        let Self { inventory, task } = self;
+        set_mark(manifest, &inventory.mark);
+        inventory.note(manifest.id(), &inventory.mark, Origin::Pending, Some(task));
+        inventory.save(cluster).await
+    }
+
+    /// `before` is the object as the apply found it. The entry is written by the next `save`.
+    pub(in crate::cluster) fn record(&self, before: Option<&Object>, after: &Object, was_created: bool) {
+        let known = match self.inventory.origin_of(after) {
+            _ if was_created => Some(Origin::Created),
+            // Somebody else was faster, and it is this apply that has put the mark on their object.
+            _ if before.is_none() && !self.inventory.has_uid_of(after) => None,
+            known => known,
+        };
+        self.inventory.note(after.id(), after.uid(), known.unwrap_or(Origin::Found), Some(&self.task));
+    }
+}
+
+impl State {
+    fn entry(&self, id: &ObjectId) -> Option<&Entry> {
+        self.unsaved.get(id).or(self.stored.get(id))
+    }
+}
+
+impl Entry {
+    fn has_marked(&self, live: &Object) -> bool {
+        mark_of(live) == Some(&self.uid)
+    }
+}
+
+/// An apply without the mark would remove it, and so change an object that is as intended.
+pub(in crate::cluster) fn keep_mark(live: &Object, manifest: &mut Object) {
+    if let Some(mark) = mark_of(live) {
+        set_mark(manifest, mark);
+    }
+}
+
+fn mark_of(object: &Object) -> Option<&str> {
+    object["metadata"]["annotations"][MARK].as_str()
+}
+
+fn set_mark(manifest: &mut Object, mark: &str) {
+    json_patch::merge(manifest, &json!({"metadata": {"annotations": {MARK: mark}}}));
+}
+
+/// A name may hold characters that a ConfigMap's key may not.
+fn key_of(ObjectId { group, kind, namespace, name }: &ObjectId) -> String {
+    hex::encode(&Sha256::digest(format!("{group}/{kind}/{namespace}/{name}"))[..8])
+}
+
+fn parse(stored: &Object) -> Result<BTreeMap<ObjectId, Entry>> {
+    let version = stored.text("/data/version");
+    if version != VERSION {
+        bail!(
+            "this inventory has the version {version:?}, and this labrig reads version {VERSION}: \
+             use the labrig that wrote it, or delete the ConfigMap and run `labrig adopt`"
+        );
+    }
+    let lines = stored["data"].as_object().into_iter().flatten().filter(|(key, _)| *key != "version");
+    lines
+        .map(|(key, line)| {
+            let entry: Entry = serde_json::from_str(line.as_str().unwrap_or_default())
+                .context(format!("the entry {key} is damaged; remove it, and run `labrig adopt`"))?;
+            Ok((entry.id.clone(), entry))
+        })
+        .collect()
+}

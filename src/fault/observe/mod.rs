@@ -1,0 +1,5 @@
+//! Watching the lab through a fault.
+
+pub mod observer;
+pub mod trial;
+pub mod watch;

@@ -1,0 +1,178 @@
+//! An observer makes requests, times them itself and writes a numbered line for each:
+//! `probe SEQUENCE START_MS LATENCY_MS ok|fail DETAIL`. The runner only reads, so its own delays measure nothing.
+
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+
+use crate::clients::openstack::Cloud;
+use crate::cluster::{Cluster, LogOptions};
+use crate::event::Sample;
+use crate::manifest::Object;
+
+/// After this many reads in a row that fail, the observer is lost, unless the run is a patient one.
+const ATTEMPTS: usize = 10;
+const PAUSE: Duration = Duration::from_millis(500);
+/// A stream that has been silent for this long may have died, and is opened again.
+const SILENCE: Duration = Duration::from_secs(15);
+
+/// Enough for a few minutes without a read.
+const CONSOLE_LINES: u32 = 300;
+
+#[derive(Clone)]
+pub enum Observer {
+    Log {
+        pod: Object,
+        container: Option<String>,
+    },
+    /// A Nova server. Its probe cannot know its own UUID, so it writes the one that it got as the detail.
+    Console {
+        cloud: Cloud,
+        server: String,
+        name: String,
+        node: String,
+    },
+}
+
+/// Passes on each sample once, however often its line is read.
+struct Reader<F> {
+    on_sample: F,
+    latest: Option<(u64, u64)>,
+    arrived: Instant,
+}
+
+impl Observer {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Log { pod, .. } => pod.name(),
+            Self::Console { name, .. } => name,
+        }
+    }
+
+    pub fn node(&self) -> &str {
+        match self {
+            Self::Log { pod, .. } => pod.text("/spec/nodeName"),
+            Self::Console { node, .. } => node,
+        }
+    }
+
+    /// Passes on each new sample. It returns only when the observer is lost, with the reason.
+    pub(in crate::fault) async fn follow(self, cluster: Cluster, on_sample: impl FnMut(Sample)) -> String {
+        let (mut reader, mut failures) = (Reader { on_sample, latest: None, arrived: Instant::now() }, 0);
+        loop {
+            let before = reader.latest;
+            let failure = match &self {
+                Self::Log { pod, container } => {
+                    Some(reader.follow_log(&cluster, pod, container.clone()).await)
+                }
+                Self::Console { cloud, server, .. } => {
+                    match cloud.console_log(server, Some(CONSOLE_LINES)).await {
+                        Ok(console) => {
+                            console_samples(&console, server).for_each(|sample| reader.take(sample));
+                            None
+                        }
+                        Err(error) => Some(error.message),
+                    }
+                }
+            };
+            failures = if reader.latest == before && failure.is_some() { failures + 1 } else { 0 };
+            if let Some(failure) = failure.filter(|_| failures >= ATTEMPTS && !cluster.is_patient()) {
+                return failure;
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+    }
+}
+
+impl<F: FnMut(Sample)> Reader<F> {
+    /// Returns why the log broke off.
+    async fn follow_log(&mut self, cluster: &Cluster, pod: &Object, container: Option<String>) -> String {
+        let options = match self.latest {
+            None => LogOptions { container, tail: Some(0), ..LogOptions::default() },
+            // Going back a little fetches the lines that were written meanwhile.
+            Some(_) => LogOptions {
+                container,
+                since: Some(self.arrived.elapsed() + SILENCE * 2),
+                ..LogOptions::default()
+            },
+        };
+        match cluster.follow_log(pod, &options).await {
+            Ok(mut lines) => {
+                while let Ok(Some(Ok(line))) = tokio::time::timeout(SILENCE, lines.next()).await {
+                    parse(&line).into_iter().for_each(|sample| self.take(sample));
+                }
+                "its log ended".into()
+            }
+            Err(error) => error.message,
+        }
+    }
+
+    fn take(&mut self, sample: Sample) {
+        if self.latest < Some((sample.started_ms, sample.sequence)) {
+            self.latest = Some((sample.started_ms, sample.sequence));
+            self.arrived = Instant::now();
+            (self.on_sample)(sample);
+        }
+    }
+}
+
+/// A console is shared with the kernel and a login prompt, and its last line may be half written.
+fn console_samples<'a>(console: &'a str, server: &'a str) -> impl Iterator<Item = Sample> + 'a {
+    let lines = console.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let samples = lines.filter_map(|line| parse(&line[line.find("probe ")?..]));
+    samples.map(move |sample| Sample { ok: sample.ok && sample.detail.starts_with(server), ..sample })
+}
+
+fn parse(line: &str) -> Option<Sample> {
+    // Far beyond any real clock or count, and small enough that no sum overflows.
+    const LARGEST: u64 = 1 << 50;
+    let mut words = line.strip_prefix("probe ")?.split_whitespace();
+    let mut number = || words.next()?.parse().ok().filter(|number| *number < LARGEST);
+    let (sequence, started_ms, latency_ms) = (number()?, number()?, number()?);
+    let ok = words.next().filter(|word| matches!(*word, "ok" | "fail"))? == "ok";
+    Some(Sample { sequence, started_ms, latency_ms, ok, detail: words.collect::<Vec<_>>().join(" ") })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_whole_probe_lines_are_samples() {
+        let sample =
+            Sample { sequence: 7, started_ms: 1000, latency_ms: 12, ok: false, detail: "timed out".into() };
+        assert_eq!(parse("probe 7 1000 12 fail timed out\r"), Some(sample));
+        for line in
+            ["", "plugged", "probe 7 1000 12", "probe 7 1000 12 o", "probe 7 18446744073709551615 1 ok"]
+        {
+            assert_eq!(parse(line), None, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_console_line_is_ok_only_with_the_servers_own_uuid() {
+        let console =
+            "[ 1.0] booting\r\nlogin: probe 1 10 5 ok own\r\nprobe 2 20 5 ok other\r\nprobe 3 30 5 ok ow";
+        let seen: Vec<_> =
+            console_samples(console, "own").map(|sample| (sample.sequence, sample.ok)).collect();
+        assert_eq!(seen, [(1, true), (2, false)]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_console_panics_or_is_ok_without_the_uuid(
+            console in "((\\PC{0,3}probe )([0-9]{1,3} |[0-9]{14,21} |\\PC{0,2} ){2,4}(ok|fail|\\PC{0,2}) (own|\\PC{0,4})\r?\n?){0,5}"
+        ) {
+            let mut series = crate::fault::Series::new("guest", "node");
+            for sample in console_samples(&console, "own") {
+                prop_assert!(!sample.ok || console.contains("own"));
+                series.record(sample, 0);
+            }
+            prop_assert!(series.samples.len() <= console.matches('\n').count());
+        }
+    }
+}

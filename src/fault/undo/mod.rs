@@ -1,0 +1,8 @@
+//! What takes a fault back, stored before the fault.
+
+pub mod expiry;
+pub mod kinds;
+pub mod ledger;
+pub mod record;
+pub mod swap;
+pub mod under_way;

@@ -1,0 +1,4 @@
+//! The verdict on a fault: a pure function of its recorded history.
+
+pub mod checkers;
+pub mod history;

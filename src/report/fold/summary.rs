@@ -1,0 +1,287 @@
+//! What a run amounts to: its verdict, exit code and times, folded from its events.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::cause;
+use super::records::{CheckRecord, FaultRecord, TaskRecord};
+use crate::base::error::Result;
+use crate::base::paths;
+use crate::event::{
+    Change, Check, Event, FORMAT_VERSION, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict, log,
+};
+
+pub const FILE_NAME: &str = "verdict.json";
+
+/// The check that a killed or interrupted run does not pass.
+pub const RUN_FINISHES: &str = "the run finishes";
+
+/// Up to this many entries, `verdict.json` is written at every event that matters.
+const SMALL_VERDICT: usize = 200;
+
+#[derive(Default)]
+pub struct Summary {
+    pub info: RunInfo,
+    pub tasks: Vec<TaskRecord>,
+    pub checks: Vec<CheckRecord>,
+    pub faults: Vec<FaultRecord>,
+    pub changes: Vec<Change>,
+    pub listed: Vec<String>,
+    pub output: Vec<String>,
+    pub signal: Option<u8>,
+    pub interrupted_ms: Option<u64>,
+    pub elapsed_ms: u64,
+    replay: Option<String>,
+    is_finished: bool,
+    running_tasks: BTreeMap<String, Vec<usize>>,
+    /// By task and name.
+    open_faults: BTreeMap<(String, String), Vec<usize>>,
+    /// Kept current as the run goes, so that a killed run leaves a verdict too.
+    verdict_file: Option<PathBuf>,
+    unwritten_events: usize,
+    has_failed: bool,
+}
+
+impl Summary {
+    pub fn new(verdict_file: Option<PathBuf>) -> Self {
+        Self { verdict_file, ..Self::default() }
+    }
+
+    pub fn read(directory: &Path) -> Result<Self> {
+        let mut summary = Self::default();
+        log::read(directory, &mut summary)?;
+        Ok(summary)
+    }
+
+    /// No event follows: what still runs has run until now.
+    pub fn close(&mut self) {
+        for task in self.tasks.iter_mut().filter(|task| task.outcome.is_none()) {
+            task.duration_ms = self.elapsed_ms - task.started_ms;
+        }
+    }
+
+    /// The command that shows this run again.
+    pub fn replay(&self) -> &str {
+        self.replay.as_deref().unwrap_or(&self.info.command)
+    }
+
+    /// The scenario's own checks, and one for each thing that kept the run from passing.
+    pub fn all_checks(&self) -> Vec<Check> {
+        let of_tasks = self.tasks.iter().filter_map(|task| {
+            let verdict = task.verdict().filter(|verdict| *verdict != Verdict::Pass)?;
+            Some(Check { name: format!("task {}", task.name), verdict, detail: task.detail.clone() })
+        });
+        let of_run = self.cut_short().map(|detail| Check {
+            name: RUN_FINISHES.into(),
+            verdict: Verdict::Inconclusive,
+            detail,
+        });
+        self.checks.iter().map(|record| record.check.clone()).chain(of_tasks).chain(of_run).collect()
+    }
+
+    /// Why the run did not reach its end.
+    pub fn cut_short(&self) -> Option<String> {
+        match self.signal {
+            Some(signal) => Some(format!("signal {signal} interrupted it")),
+            None if !self.is_finished => Some("it is still running, or was killed".into()),
+            None => self.unproven_task().map(|name| format!("the task {name} did not run to its end")),
+        }
+    }
+
+    /// A task that was asked for, or started, and has not ended well, where no other result says why.
+    fn unproven_task(&self) -> Option<&String> {
+        let checks = self.checks.iter().map(|record| record.check.verdict);
+        let faults = self.faults.iter().map(|fault| fault.result.verdict);
+        let mut verdicts = checks.chain(faults).chain(self.tasks.iter().filter_map(TaskRecord::verdict));
+        if verdicts.any(|verdict| verdict != Verdict::Pass) {
+            return None;
+        }
+        let has_ended_well = |task: &&TaskRecord| match task.outcome {
+            Some(Outcome::Passed | Outcome::Skipped) => true,
+            outcome => self.info.is_plan && outcome == Some(Outcome::Unknown),
+        };
+        let started: BTreeSet<&String> = self.tasks.iter().map(|task| &task.name).collect();
+        let unended = self.tasks.iter().find(|task| !has_ended_well(task)).map(|task| &task.name);
+        unended.or_else(|| self.info.tasks.keys().find(|name| !started.contains(name)))
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let checks = self.all_checks().into_iter().map(|check| check.verdict);
+        checks.chain(self.faults.iter().map(|fault| fault.result.verdict)).max().unwrap_or(Verdict::Pass)
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.signal.map_or_else(|| self.verdict_code(), |signal| signal.saturating_add(128))
+    }
+
+    /// The exit code, had there been no signal to report.
+    pub fn verdict_code(&self) -> u8 {
+        match self.verdict() {
+            Verdict::Fail => 1,
+            _ if self.tasks.iter().any(|task| task.outcome == Some(Outcome::Error)) => 2,
+            Verdict::Inconclusive => 3,
+            Verdict::Pass => 0,
+        }
+    }
+
+    /// The verdict as a report's first word.
+    pub fn headline(&self) -> String {
+        if self.verdict_code() == 2 { "ERROR".into() } else { self.verdict().to_string().to_uppercase() }
+    }
+
+    /// The chain of tasks that ended last, each with the one that held it up the longest.
+    pub fn critical_path(&self) -> Vec<&TaskRecord> {
+        let by_name: BTreeMap<&String, &TaskRecord> =
+            self.tasks.iter().map(|task| (&task.name, task)).collect();
+        let latest = |names: &mut dyn Iterator<Item = &String>| {
+            names.filter_map(|name| by_name.get(name).copied()).max_by_key(|task| task.ended_ms())
+        };
+        let was_cancelled =
+            |name: &String| by_name.get(name).is_some_and(|task| task.outcome == Some(Outcome::Cancelled));
+        let last = latest(&mut self.info.tasks.keys().filter(|name| !was_cancelled(name)));
+        let path = std::iter::successors(last, |task| latest(&mut self.info.tasks.get(&task.name)?.iter()));
+        // A log that was edited may hold a cycle.
+        let mut seen = BTreeSet::new();
+        let path = path.take_while(|task| seen.insert(&task.name));
+        let mut path: Vec<_> = path.filter(|task| task.outcome != Some(Outcome::Skipped)).collect();
+        path.reverse();
+        path
+    }
+
+    /// The content of `verdict.json`.
+    pub fn document(&self) -> Value {
+        json!({
+            "version": FORMAT_VERSION,
+            "verdict": self.verdict(),
+            "checks": self.all_checks(),
+            "faults": self.faults.iter().map(|fault| &fault.result).collect::<Vec<_>>(),
+            "first_cause": cause::first(self).map(|cause| cause.document(self)),
+            "replay": self.replay(),
+            "scenario": self.info.scenario,
+            "duration_ms": self.elapsed_ms,
+            "tasks": self.tasks,
+            "critical_path": self.critical_path().iter().map(|task| &task.name).collect::<Vec<_>>(),
+        })
+    }
+
+    pub fn write_verdict(&self) -> Result<()> {
+        self.verdict_file.iter().try_for_each(|path| self.write_verdict_to(path))
+    }
+
+    pub fn write_verdict_to(&self, path: &Path) -> Result<()> {
+        paths::write(path, format!("{:#}\n", self.document()).as_bytes())
+    }
+
+    fn add_task(&mut self, name: String) -> usize {
+        let started_ms = self.elapsed_ms;
+        self.tasks.push(TaskRecord {
+            name,
+            outcome: None,
+            started_ms,
+            duration_ms: 0,
+            detail: String::new(),
+        });
+        self.tasks.len() - 1
+    }
+
+    fn add_fault(&mut self, task: String, result: FaultResult) -> usize {
+        self.faults.push(FaultRecord {
+            result,
+            task,
+            what: String::new(),
+            started_ms: self.elapsed_ms,
+            injected_ms: None,
+            lifted_ms: None,
+            judged_ms: None,
+        });
+        self.faults.len() - 1
+    }
+
+    fn open_fault(&mut self, task: String, name: &str) -> Option<&mut FaultRecord> {
+        self.faults.get_mut(*self.open_faults.get(&(task, name.into()))?.last()?)
+    }
+
+    fn judge_fault(&mut self, task: String, result: &FaultResult) {
+        let open = self.open_faults.entry((task.clone(), result.name.clone())).or_default();
+        // One task may run the same fault on several nodes at once.
+        let position = open.iter().rposition(|&index| self.faults[index].result.node == result.node);
+        let index = position.map(|position| open.remove(position)).or_else(|| open.pop());
+        let index = index.unwrap_or_else(|| self.add_fault(task, result.clone()));
+        (self.faults[index].result, self.faults[index].judged_ms) = (result.clone(), Some(self.elapsed_ms));
+    }
+
+    /// The first failure is written at once. Otherwise a large verdict waits until it has grown by a share
+    /// of its size, so that all writes together stay in proportion to the last.
+    fn keep_verdict_current(&mut self, kind: &Kind) {
+        let entries = self.tasks.len() + self.checks.len() + self.faults.len();
+        let is_first_failure = !self.has_failed && cause::objection(kind) == Some(Verdict::Fail);
+        self.has_failed |= is_first_failure;
+        self.unwritten_events += 1;
+        if is_first_failure || entries <= SMALL_VERDICT || self.unwritten_events >= entries / 8 {
+            self.unwritten_events = 0;
+            // A failure to write shows at the end of the run.
+            self.write_verdict().ok();
+        }
+    }
+}
+
+impl Sink for Summary {
+    fn accept(&mut self, event: &Event) {
+        self.elapsed_ms = self.elapsed_ms.max(event.elapsed_ms);
+        let (now, task) = (self.elapsed_ms, || event.task.clone().unwrap_or_default());
+        match &event.kind {
+            Kind::RunStarted(info) => self.info = info.clone(),
+            Kind::TaskStarted => {
+                let index = self.add_task(task());
+                return self.running_tasks.entry(task()).or_default().push(index);
+            }
+            Kind::TaskFinished { outcome, detail } => {
+                let running = self.running_tasks.get_mut(&task()).and_then(Vec::pop);
+                let index = running.unwrap_or_else(|| self.add_task(task()));
+                let task = &mut self.tasks[index];
+                (task.outcome, task.detail) = (Some(*outcome), detail.clone());
+                task.duration_ms = now - task.started_ms;
+            }
+            Kind::Checked(check) => {
+                self.checks.push(CheckRecord { check: check.clone(), task: task(), at_ms: now })
+            }
+            Kind::FaultStarted { name, node } => {
+                let index = self.add_fault(task(), FaultResult::unjudged(name.clone(), node.clone()));
+                self.open_faults.entry((task(), name.clone())).or_default().push(index);
+            }
+            Kind::FaultInjected { name, what } => {
+                if let Some(fault) = self.open_fault(task(), name).filter(|fault| fault.injected_ms.is_none())
+                {
+                    (fault.injected_ms, fault.what) = (Some(now), what.clone());
+                }
+                return;
+            }
+            Kind::FaultLifted { name, .. } => {
+                return self
+                    .open_fault(task(), name)
+                    .into_iter()
+                    .for_each(|fault| fault.lifted_ms = Some(now));
+            }
+            Kind::FaultJudged(result) => self.judge_fault(task(), result),
+            Kind::Replay { command } => self.replay = Some(command.clone()),
+            Kind::Interrupted { signal } => (self.signal, self.interrupted_ms) = (Some(*signal), Some(now)),
+            Kind::RunFinished => self.is_finished = true,
+            Kind::Changed(change) => return self.changes.push(change.clone()),
+            Kind::Listed { step } => return self.listed.push(step.clone()),
+            Kind::Output { text } => return self.output.push(text.clone()),
+            Kind::Undone { what } => return self.output.push(format!("undone: {what}")),
+            _ => return,
+        }
+        // What passes can wait for the next write.
+        let is_routine = matches!(
+            event.kind,
+            Kind::TaskFinished { outcome: Outcome::Passed | Outcome::Skipped, .. }
+                | Kind::Checked(Check { verdict: Verdict::Pass, .. })
+        );
+        if !is_routine {
+            self.keep_verdict_current(&event.kind);
+        }
+    }
+}

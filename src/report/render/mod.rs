@@ -1,0 +1,9 @@
+//! Each form in which a run is shown.
+
+pub mod html;
+pub mod junit;
+pub mod markdown;
+pub mod metrics;
+pub mod results;
+pub mod terminal;
+pub mod wording;
