@@ -4,9 +4,9 @@
 import "lib/stack" as stack;
 import "lib/nova_manage" as nova;
 import "lib/openbao_api" as openbao_api;
-import "deploy/settings" as settings;
-import "deploy/openbao/engines";
-import "deploy/openbao/database_tenant";
+import "lib/deployment/settings" as settings;
+import "lib/deployment/openbao_engines";
+import "lib/deployment/openbao_database_tenant";
 
 // The overlay and the catalogue's defaults have these names.
 const NAMESPACE = "openstack";

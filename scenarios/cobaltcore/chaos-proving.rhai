@@ -1,7 +1,7 @@
 // Proves Chaos Mesh on a lab that has it and a ControlPlane: kills a Keystone pod, delays Keystone, and checks the scope.
 // `teardown-check`, on request, removes the whole stack with a fault left active.
 
-import "runbooks/chaos-proving/mesh" as mesh;
+import "lib/chaos_mesh" as mesh;
 import "runbooks/chaos-proving/keystone" as keystone;
 import "runbooks/chaos-proving/scope" as scope;
 import "runbooks/chaos-proving/teardown_check" as teardown_check;

@@ -3,12 +3,12 @@
 // Each part declares its own tasks. The steps are the reading order: a task starts as soon as
 // what it needs has ended.
 
-import "deploy/settings";
+import "lib/deployment/settings";
 
 // Preflight, which changes nothing.
 import "deploy/preflight";
 import "deploy/cluster_checks";
-import "deploy/overlays";
+import "lib/deployment/overlays";
 import "deploy/pins/preflight";
 import "deploy/components";
 import "deploy/render";
@@ -37,7 +37,7 @@ import "deploy/infrastructure";
 
 // Steps 6 and 7: OpenBao.
 import "deploy/openbao/server";
-import "deploy/openbao/engines";
+import "lib/deployment/openbao_engines";
 import "deploy/openbao/auth";
 import "deploy/openbao/policies";
 import "deploy/openbao/seeds";
@@ -45,7 +45,7 @@ import "deploy/openbao/seeds";
 // Step 8: the secrets, and what waits for them.
 import "deploy/secrets";
 import "deploy/openbao/eso_tenant";
-import "deploy/openbao/database_tenant";
+import "lib/deployment/openbao_database_tenant";
 import "deploy/proving_instance";
 import "deploy/ceph";
 import "deploy/controlplane";

@@ -1,7 +1,7 @@
 // Starts, shows, stops and judges a soak that runs in the cluster: hours of dizzy's churn, with the platform sampled
 // beside it. Needs a Ready ControlPlane, a deploy with WITH_DIZZY, and the hypervisors' fixtures.
 
-import "dizzy-soak/job" as job;
+import "lib/dizzy_soak/job" as job;
 import "lib/consent" as consent;
 import "lib/dizzy_soak" as dizzy_soak;
 

@@ -7,7 +7,7 @@ import "lib/metrics_stack" as metrics_stack;
 import "runbooks/dizzy/load" as load;
 import "runbooks/dizzy/metrics" as metrics;
 import "runbooks/dizzy/other_runs" as other_runs;
-import "runbooks/dizzy/tool" as tool;
+import "lib/dizzy_tool" as tool;
 
 exclusive();
 

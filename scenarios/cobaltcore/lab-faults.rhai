@@ -1,7 +1,7 @@
 // Kills libvirt, nova-compute, ovn-controller and the NFS server under a running server, and judges by its network and disk.
 // Needs Chaos Mesh, two hypervisors and the NFS backend. It makes and removes its own servers and volumes.
 
-import "runbooks/chaos-proving/mesh" as mesh;
+import "lib/chaos_mesh" as mesh;
 import "runbooks/lab-faults/preflight" as preflight;
 import "runbooks/lab-faults/guests" as guests;
 import "runbooks/lab-faults/gate" as gate;

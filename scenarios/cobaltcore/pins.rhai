@@ -2,9 +2,9 @@
 
 import "lib/registry" as registry;
 import "lib/stack" as stack;
-import "deploy/overlays";
-import "deploy/pins/answers" as answers;
-import "deploy/pins/korc" as korc;
+import "lib/deployment/overlays";
+import "lib/deployment/pin_answers" as answers;
+import "lib/deployment/korc" as korc;
 
 guard("overlays", #{ about: "The overlay root has a stack" }, || stack::require_core_overlays());
 

@@ -3,7 +3,7 @@
 
 import "lib/soak" as soak;
 import "soak/experiments" as experiments;
-import "soak/workloads" as workloads;
+import "lib/soak/workloads" as workloads;
 
 let environment = setting("CHAOS_RANDOM_ENV", "ci", "ci is a kind cluster without guests, and lab has hypervisors", #{ one_of: ["ci", "lab"] });
 let is_lab = environment == "lab";

@@ -5,7 +5,7 @@ guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_pla
 
 import "breaking" as breaking;
 import "lib/dizzy_soak" as dizzy;
-import "soak/ending" as ending;
+import "lib/lab_soak/ending" as ending;
 import "soak/platform" as platform;
 import "soak/workloads" as workloads;
 

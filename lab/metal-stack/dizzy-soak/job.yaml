@@ -1,5 +1,5 @@
 # A template. Whatever starts a soak fills in dizzy's image tag, and first writes the Secret and the three ConfigMaps.
-# The runner is scenarios/cobaltcore/dizzy-soak/runner.sh, which expects these mounts.
+# The runner is scenarios/cobaltcore/lib/dizzy_soak/runner.sh, which expects these mounts.
 apiVersion: batch/v1
 kind: Job
 metadata: {name: dizzy-soak, namespace: dizzy}

@@ -1,6 +1,6 @@
 // Rook, the Ceph cluster, and the way of its client keys through OpenBao into the namespace openstack.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "releases" as releases;
 import "converge" as converge;
 import "certificates" as certificates;

@@ -1,6 +1,6 @@
 // Steps 4 and 5: the issuers and certificates, each after what signs it.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "render" as render;
 import "releases" as releases;
 

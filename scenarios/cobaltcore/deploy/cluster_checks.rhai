@@ -2,8 +2,8 @@
 
 import "../lib/consent" as consent;
 import "../lib/ownership";
-import "settings" as settings;
-import "kind/engine" as engine;
+import "../lib/deployment/settings" as settings;
+import "../lib/deployment/kind_engine" as engine;
 import "nfs_checks" as nfs;
 
 setting("ALLOW_PRE_RELOCATION", false, "Only warn about an OpenBao or a Garage from before their move to shared-services");

@@ -4,8 +4,8 @@
 import "../lib/stack" as stack;
 import "../lib/database_tenant" as database_tenant;
 import "../lib/public_names" as public_names;
-import "settings" as settings;
-import "openbao/database_tenant";
+import "../lib/deployment/settings" as settings;
+import "../lib/deployment/openbao_database_tenant";
 
 let count = #{ pattern: "[1-9][0-9]{0,8}" };
 setting("CONTROLPLANE_DB_REPLICAS", "", "With WITH_CONTROLPLANE_CR: MariaDB's replicas; not 2", count);

@@ -1,6 +1,6 @@
 // Applying so that a second run writes nothing, and still ends a controller's back-off.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 
 // Applies a part of an overlay, which another checkout's may lack.
 fn apply_any(rendered) {

@@ -2,7 +2,7 @@
 
 import "../lib/ipv4" as ipv4;
 import "../lib/stack" as stack;
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "render" as render;
 
 setting("EXTERNAL_LOADBALANCER", true, "Keep the Gateway's load balancer, if its overlay has one (external only)");

@@ -1,6 +1,6 @@
 // Step 2: the flux-operator, the namespaces and the FluxInstance.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "converge" as converge;
 
 let release = "https://github.com/controlplaneio-fluxcd/flux-operator/releases/download/v0.61.0/install.yaml";

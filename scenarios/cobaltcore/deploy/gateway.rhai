@@ -2,7 +2,7 @@
 
 import "../lib/ipv4" as ipv4;
 import "../lib/public_names" as public_names;
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "certificates" as certificates;
 import "converge" as converge;
 import "exposure" as exposure;

@@ -3,7 +3,7 @@
 import "../lib/registry" as registry;
 import "../lib/root_on_nodes" as root_on_nodes;
 import "../lib/stack" as stack;
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 
 // A task of its own, so that it refuses before any other task that was named has changed anything.
 task("hypervisors-allowed", #{ on_request: true, about: "Refuse unless ALLOW_UNTESTED_HYPERVISORS is set, and render the overlays" }, || {

@@ -1,6 +1,6 @@
 // Step 5: the backing services. Each is applied once its operator runs and its Secrets exist.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "render" as render;
 import "releases" as releases;
 import "converge" as converge;

@@ -1,6 +1,6 @@
 // Step 3: the NFS server and its CSI driver.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "releases" as releases;
 import "nfs_checks" as checks;
 

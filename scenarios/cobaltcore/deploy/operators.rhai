@@ -1,6 +1,6 @@
 // Steps 3 and 4: the CobaltCore operators and K-ORC. `intended_operators` decides which of them run.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "releases" as releases;
 import "converge" as converge;
 import "image_digests" as image_digests;

@@ -1,7 +1,7 @@
 // Steps 3 and 4: the opt-ins that are one overlay each. NFS and Ceph have files of their own.
 
 import "../lib/public_names" as public_names;
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "releases" as releases;
 import "converge" as converge;
 

@@ -1,7 +1,7 @@
 // The refusals that need no cluster: flags that contradict each other, and overlays that are missing.
 
 import "../lib/stack" as stack;
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "cinder_backends" as cinder;
 
 guard("flags", #{ about: "The flags fit each other and the target" }, || {

@@ -3,7 +3,7 @@
 // a key or cannot reach the API server, and either ruins the instance's storage for good.
 // Each step reads what the cluster has, so a run may be killed between any two.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "render" as render;
 import "releases" as releases;
 import "converge" as converge;

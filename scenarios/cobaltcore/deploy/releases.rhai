@@ -1,6 +1,6 @@
 // Applying Flux's objects, and waiting for what they install.
 
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 import "converge" as converge;
 
 // Applies, and gives what had failed before this run one more try: Flux would not retry a Stalled

@@ -2,7 +2,7 @@
 // `base` and each opt-in by name, `infrastructure` sorted into parts, and the CobaltCore `operators`.
 
 import "../lib/stack" as stack;
-import "intended_operators" as operators;
+import "../lib/deployment/intended_operators" as operators;
 
 task("render", #{ needs: ["components"], after: ["hypervisors-allowed"], about: "Sort the overlays' objects by the task that applies them" }, || {
     let built = result("components");

@@ -1,7 +1,7 @@
 // Steps 7 and 8: External Secrets reads from OpenBao.
 
-import "settings" as settings;
-import "overlays" as overlays;
+import "../lib/deployment/settings" as settings;
+import "../lib/deployment/overlays" as overlays;
 import "render" as render;
 import "releases" as releases;
 import "converge" as converge;

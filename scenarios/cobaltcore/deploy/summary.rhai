@@ -2,7 +2,7 @@
 
 import "../lib/public_names" as public_names;
 import "../lib/stack" as stack;
-import "settings" as settings;
+import "../lib/deployment/settings" as settings;
 
 let everything = [
     "releases", "rabbitmq-operators", "operators", "gateway", "memcached", "mariadb", "garage", "secrets",

@@ -1,11 +1,11 @@
 // The dizzy soak, for its own scenario and as the load of another. It declares no task and asks nothing.
 
-import "../dizzy-soak/fetch" as fetch;
-import "../dizzy-soak/job" as job;
-import "../dizzy-soak/judge" as judge;
-import "../dizzy-soak/launch" as launch;
-import "../dizzy-soak/quiet_tail" as quiet_tail;
-import "../dizzy-soak/summary" as summary;
+import "dizzy_soak/fetch" as fetch;
+import "dizzy_soak/job" as job;
+import "dizzy_soak/judge" as judge;
+import "dizzy_soak/launch" as launch;
+import "dizzy_soak/quiet_tail" as quiet_tail;
+import "dizzy_soak/summary" as summary;
 
 // Ends the run unless a soak could start. It changes nothing.
 fn preflight() {

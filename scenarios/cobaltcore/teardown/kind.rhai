@@ -1,6 +1,6 @@
 // The kind cluster, and the registry caches that outlive it.
 
-import "../deploy/kind/engine" as engine;
+import "../lib/deployment/kind_engine" as engine;
 
 fn delete_cluster() {
     log(`Deleting the kind cluster ${setting("CLUSTER_NAME")}...`);

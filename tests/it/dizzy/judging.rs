@@ -77,8 +77,8 @@ impl Files {
 
     fn judged(&self, spared: &str, arguments: &str) -> Ran {
         let scenario = format!(
-            r#"import "dizzy-soak/judge" as judge;
-            import "dizzy-soak/summary" as summary;
+            r#"import "lib/dizzy_soak/judge" as judge;
+            import "lib/dizzy_soak/summary" as summary;
             task("judge", || {{
                 let files = parse_json(read_file("files.json"));
                 log(summary::summary_files(files, judge::judge_run(files, [{spared}]))["report.md"]);
@@ -229,7 +229,7 @@ fn the_error_rate_has_a_bound_where_none_was_set() {
 fn the_runner_does_not_start_on_a_nearly_full_volume() {
     let here = crate::support::Workspace::new();
     let script = r#"df() { printf 'head\n/dev/a 1 1 523264\n'; }; source "$0""#;
-    let runner = crate::support::source("scenarios/cobaltcore/dizzy-soak/runner.sh");
+    let runner = crate::support::source("scenarios/cobaltcore/lib/dizzy_soak/runner.sh");
     let ran = crate::support::command::run(here.command("bash", &["-c", script, runner.to_str().unwrap()]));
     ran.exits(1).says(&["511 MiB free, and a run needs 512"]);
 }

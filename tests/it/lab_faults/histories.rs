@@ -10,7 +10,7 @@ pub const NOON: i64 = 12 * 3600;
 pub fn judged(expression: &str, items: &[Value]) -> Vec<Value> {
     let here = Workspace::new();
     let script = format!(
-        r#"import "runbooks/chaos-proving/judge" as proving;
+        r#"import "lib/chaos_mesh_proof" as proving;
            import "runbooks/lab-faults/judge" as judge;
            import "runbooks/lab-faults/probes" as probes;
            import "runbooks/lab-faults/row" as row;

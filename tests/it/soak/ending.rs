@@ -12,7 +12,7 @@ const AUDITS: [&str; 3] = ["no leaked OpenStack resource", "stuck-resources", "p
 
 fn audit(lab: &Bare, name: &str, arguments: &str) -> Ran {
     let text = format!(
-        r#"import "soak/ending" as ending;
+        r#"import "lib/lab_soak/ending" as ending;
         setting("SOAK_PATIENCE", seconds(1), "");
         let plane = #{{ name: "{name}", namespace: "audited" }};
         task("a", || ending::audit(plane, ending::prepare(plane)));"#

@@ -1,7 +1,7 @@
 // Step 1: creates the kind cluster, unless it exists.
 
-import "../settings" as settings;
-import "engine" as engine;
+import "../../lib/deployment/settings" as settings;
+import "../../lib/deployment/kind_engine" as engine;
 import "registry_cache" as registry_cache;
 
 setting("KIND_CONFIG", "hack/kind-config.yaml", "kind's config file, read only when the cluster is created");

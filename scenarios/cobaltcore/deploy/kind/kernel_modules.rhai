@@ -1,7 +1,7 @@
 // Step 1: loads the modules that the opt-ins need. kind's nodes share this machine's kernel.
 
-import "../settings" as settings;
-import "engine" as engine;
+import "../../lib/deployment/settings" as settings;
+import "../../lib/deployment/kind_engine" as engine;
 
 let modules = [];
 if setting("WITH_CHAOS_MESH") {

@@ -1,8 +1,8 @@
 // Step 1: caps the open files of the nodes' containers. uWSGI sizes a table by that limit, and is
 // OOM-killed under the huge one that a node may inherit.
 
-import "../settings" as settings;
-import "engine" as engine;
+import "../../lib/deployment/settings" as settings;
+import "../../lib/deployment/kind_engine" as engine;
 
 let limit = setting("NODE_NOFILE_LIMIT", "1048576", "containerd's LimitNOFILE on the kind nodes; empty: leave it", #{ keep_empty: true, pattern: "[1-9][0-9]*" });
 

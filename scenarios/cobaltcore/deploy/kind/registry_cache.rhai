@@ -1,7 +1,7 @@
 // Step 1: pull-through caches for the registries that the stack pulls from. They outlive the cluster.
 
-import "../settings" as settings;
-import "engine" as engine;
+import "../../lib/deployment/settings" as settings;
+import "../../lib/deployment/kind_engine" as engine;
 
 setting("KIND_DOCKER_NETWORK", "kind", "The network of the registry caches", #{ pattern: "[A-Za-z0-9][A-Za-z0-9_.-]*" });
 

@@ -1,6 +1,6 @@
 // The ESO tenant of a namespace: an identity, and a SecretStore that reads only that namespace's paths.
 
-import "../settings" as settings;
+import "../../lib/deployment/settings" as settings;
 import "../converge" as converge;
 
 let go_duration = #{ pattern: "([0-9]+[hms])+" };

@@ -5,7 +5,7 @@
 
 import "../../lib/openbao_api" as api;
 import "../../lib/stack" as stack;
-import "../settings" as settings;
+import "../../lib/deployment/settings" as settings;
 import "../releases" as releases;
 
 setting("BAO_TOKEN", "", "The token for OpenBao's tasks, in place of the stored root token", #{ secret: true });

@@ -1,9 +1,9 @@
 // Refuses a deploy whose charts or images are gone, or whose Kubernetes a chart does not admit.
 
 import "../../lib/registry" as registry;
-import "../settings" as settings;
-import "answers" as answers;
-import "korc" as korc;
+import "../../lib/deployment/settings" as settings;
+import "../../lib/deployment/pin_answers" as answers;
+import "../../lib/deployment/korc" as korc;
 
 // Returns the overlays that are to be deployed.
 task("pins", #{

@@ -1,7 +1,7 @@
 // Steps 2 to 4: the experiments on Keystone's API pods.
 
 import "../../lib/gateway" as gateway;
-import "mesh" as mesh;
+import "../../lib/chaos_mesh" as mesh;
 import "steps" as steps;
 
 setting("PROVING_READY_TIMEOUT", seconds(300), "For Keystone's pods to be Ready after the kill");

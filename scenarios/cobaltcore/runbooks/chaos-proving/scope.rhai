@@ -1,6 +1,6 @@
 // Step 5: an experiment that aims at a namespace without the annotation chaos-mesh.org/inject.
 
-import "mesh" as mesh;
+import "../../lib/chaos_mesh" as mesh;
 
 setting("PROVING_SCOPE_HOLD", seconds(60), "How long the experiment gets to kill the pod that it must spare");
 

@@ -1,7 +1,7 @@
 // From a step's history to its checks in the verdict, its file in the run directory and its row of the table.
 
 import "lib/table" as table;
-import "judge" as judge;
+import "../../lib/chaos_mesh_proof" as judge;
 
 const TASKS = ["state", "baseline", "pod-kill", "delay", "scope", "teardown-check"];
 

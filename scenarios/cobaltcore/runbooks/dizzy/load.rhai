@@ -2,7 +2,7 @@
 
 import "../../lib/gateway" as gateway;
 import "../../lib/public_names" as public_names;
-import "tool" as tool;
+import "../../lib/dizzy_tool" as tool;
 
 setting("DIZZY_BIN", "", "A dizzy binary; if empty, Go installs DIZZY_VERSION into ./bin");
 setting("DIZZY_GATEWAY_PORT", gateway::PUBLIC_PORT, "The local port of the Gateway's tunnel, which the catalogue must name; unless set, the lab's own", #{ min: 0, max: 65535 });

@@ -3,7 +3,7 @@
 import "../../lib/gateway" as gateway;
 import "../../lib/metrics_stack" as metrics_stack;
 import "../../lib/public_names" as public_names;
-import "tool" as tool;
+import "../../lib/dizzy_tool" as tool;
 
 setting("DIZZY_METRICS_TIMEOUT", minutes(2), "For exported metrics to show in a query");
 setting("DIZZY_ROLLOUT_TIMEOUT", minutes(5), "For the replaced VictoriaMetrics pod");

@@ -1,6 +1,6 @@
 // What the deploy and the teardown must have said, read from their run directories.
 
-import "tool" as tool;
+import "../../lib/dizzy_tool" as tool;
 
 setting("DEPLOY_RUN", "", "For after-deploy: the run directory of `labrig up`");
 setting("TEARDOWN_RUN", "", "For after-teardown: the run directory of `labrig down`");

@@ -2,7 +2,7 @@
 
 import "../../lib/lab" as lab;
 import "../../lib/libvirt" as libvirt;
-import "../chaos-proving/mesh" as mesh;
+import "../../lib/chaos_mesh" as mesh;
 import "session" as session;
 import "state" as state;
 

@@ -1,8 +1,8 @@
 // What the lab must have before anything is made.
 
 import "../../lib/cloud" as clouds;
-import "../chaos-proving/mesh" as mesh;
-import "../chaos-proving/judge" as proving;
+import "../../lib/chaos_mesh" as mesh;
+import "../../lib/chaos_mesh_proof" as proving;
 import "state" as state;
 
 setting("GUEST_IMAGE", "cirros-kvm", "The image of the two servers");

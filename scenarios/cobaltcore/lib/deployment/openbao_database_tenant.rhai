@@ -1,7 +1,7 @@
 // On request: the database tenant of a ControlPlane that was applied by hand.
 
-import "../../lib/database_tenant" as database_tenant;
-import "../settings" as settings;
+import "../database_tenant" as database_tenant;
+import "settings" as settings;
 
 task("openbao-database-tenant", #{
     needs: ["openbao-login"],

@@ -1,6 +1,6 @@
 // The soak's checks, from the files of one run. It reads no cluster.
 
-import "../runbooks/dizzy/tool" as tool;
+import "../dizzy_tool" as tool;
 import "lib/growth" as growth;
 import "limits" as limits;
 import "samples" as samples;

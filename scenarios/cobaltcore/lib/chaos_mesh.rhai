@@ -1,6 +1,6 @@
 // What the proving run and the lab's fault runs both ask of Chaos Mesh.
 
-import "../../lib/consent";
+import "consent";
 
 setting("CHAOS_DAEMON_TIMEOUT", seconds(120), "For chaos-daemon to roll out");
 setting("CHAOS_INJECT_TIMEOUT", seconds(60), "For an experiment to be injected");

@@ -1,6 +1,6 @@
 // Step 7: OpenBao's secret engines.
 
-import "../../lib/openbao_api" as api;
+import "../openbao_api" as api;
 
 task("openbao-engines", #{ needs: ["openbao-login"], about: "Step 7: enable the secret engines that are missing" }, || {
     let versioned = #{ type: "kv", options: #{ version: "2" } };

@@ -1,7 +1,7 @@
 // K-ORC has no release that CobaltCore can use, and its registry drops each build after 28 days. So every
 // written pin dies, and the newest build of its main branch then takes its place, with that build's source.
 
-import "../../lib/registry" as registry;
+import "../registry" as registry;
 
 const REPLACES = "labrig.dev/replaces-image";
 

@@ -1,7 +1,7 @@
 // Starting a soak: what it needs, its identity, its configuration and its Job.
 
-import "../lib/ownership";
-import "../runbooks/dizzy/tool" as tool;
+import "../ownership";
+import "../dizzy_tool" as tool;
 import "lib/growth" as growth;
 import "job" as job;
 import "limits" as limits;

@@ -1,6 +1,6 @@
 // What every use of dizzy shares: its release, scenario, arguments and clouds.yaml, and how its ending is judged.
 
-import "../../lib/dizzy_release";
+import "dizzy_release";
 
 setting("DIZZY_SCENARIO", "", "A scenario file for dizzy, in place of the default one");
 setting("DIZZY_ARGS", "", "More arguments for dizzy, split at white space");

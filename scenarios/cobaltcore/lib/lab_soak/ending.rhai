@@ -1,7 +1,7 @@
 // What must not be left at the end of a soak. Each check runs where the lab has what it looks at.
 
-import "../lib/cloud";
-import "../lib/lab" as lab;
+import "../cloud";
+import "../lab" as lab;
 import "audits" as audits;
 
 // Returns what `audit` compares with.

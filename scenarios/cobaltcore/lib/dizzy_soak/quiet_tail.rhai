@@ -1,6 +1,6 @@
 // Whether dizzy's operations have stopped failing, by what it exported to VictoriaMetrics.
 
-import "../runbooks/dizzy/tool" as tool;
+import "../dizzy_tool" as tool;
 
 // VictoriaMetrics can take 15 seconds to find a new series, whatever `nocache` says, and a first error makes one.
 const INDEX_LAG_SECONDS = 20;

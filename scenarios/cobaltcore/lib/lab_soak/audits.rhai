@@ -1,7 +1,7 @@
 // The audits at the end of a soak: what the faults left behind in Placement, OVN, OpenStack and the cluster.
 // Each records one check and raises no error, so that the next still runs. `cp` and `ns` name the ControlPlane.
 
-import "../lib/nova_manage" as nova;
+import "../nova_manage" as nova;
 
 setting("SOAK_OVN_SYNC_TIMEOUT", seconds(600), "For the Job that compares Neutron's database with OVN's");
 setting("SOAK_MAX_TERMINATING", seconds(300), "For how long a pod may be terminating at the end of a soak");

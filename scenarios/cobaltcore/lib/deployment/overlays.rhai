@@ -1,11 +1,11 @@
 // Builds every overlay that the flags ask for, once, and edits the intended versions and states into them.
 // It needs no cluster. The result has `base`, `infrastructure`, `controlplane` and each opt-in by name.
 
-import "../lib/dizzy_release";
-import "../lib/stack" as stack;
+import "../dizzy_release";
+import "../stack" as stack;
 import "settings" as settings;
 import "intended_operators" as operators;
-import "pins/chart_versions" as chart_versions;
+import "chart_versions" as chart_versions;
 
 // Without a ControlPlane these stand in for the Secrets that its operator would make.
 export const SHIMS = ["keystone-admin", "keystone-db", "mariadb-root-password"];

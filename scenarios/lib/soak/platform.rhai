@@ -1,7 +1,7 @@
 // Samples the pods while a plan is played: restarts, memory, and the operators' goroutines.
 
-import "lib/growth" as growth;
-import "../lib/lab" as lab;
+import "../growth" as growth;
+import "lib/lab" as lab;
 import "workloads" as workloads;
 
 setting("SOAK_SAMPLE_INTERVAL", seconds(0), "Between samples of memory; by default a fortieth of the soak, from 1 s to a minute");

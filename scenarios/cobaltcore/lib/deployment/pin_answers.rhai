@@ -1,8 +1,8 @@
 // Asks the registries about what the overlays pin, and for the operators' images. It needs no cluster.
 
-import "../../lib/registry" as registry;
-import "../settings" as settings;
-import "../intended_operators" as operators;
+import "../registry" as registry;
+import "settings" as settings;
+import "intended_operators" as operators;
 
 setting("OPERATOR_REGISTRY_URL", "https://ghcr.io", "Where the digests of the operators' images are looked up; empty: nowhere", #{
     keep_empty: true,

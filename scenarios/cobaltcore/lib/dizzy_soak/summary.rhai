@@ -1,6 +1,6 @@
 // The soak's report.md and its two derived tables. The checks are in the run's own verdict and reports.
 
-import "../runbooks/dizzy/tool" as tool;
+import "../dizzy_tool" as tool;
 
 const TOP = 15;
 

@@ -1,6 +1,6 @@
 // The settings that several parts read, and what follows from them. A part declares its own.
 
-import "../lib/stack" as stack;
+import "../stack" as stack;
 
 setting("HELMRELEASE_TIMEOUT", seconds(600), "Each wait for Flux; at least 20 minutes for the releases with WITH_PROMETHEUS");
 setting("POD_TIMEOUT", seconds(300), "Each wait for pods, CRDs and custom resources");
