@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, File, include_dir};
 use sha2::{Digest, Sha256};
 
-use crate::base::error::{Context, Result, bail};
+use crate::base::error::{Context, Result};
 use crate::base::paths;
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -13,11 +13,13 @@ static OVERLAYS: Dir = include_dir!("$CARGO_MANIFEST_DIR/overlays");
 static LAB: Dir = include_dir!("$CARGO_MANIFEST_DIR/lab");
 static PROBES: Dir = include_dir!("$CARGO_MANIFEST_DIR/probes");
 
-/// The scripts at the top of a project's folder. Those further down are their modules.
-pub fn scenario_names() -> Vec<&'static str> {
-    let files =
-        ["cobaltcore", "sandbox"].into_iter().flat_map(|name| SCENARIOS.get_dir(name)).flat_map(Dir::files);
-    files.filter_map(|file| file.path().file_name()?.to_str()?.strip_suffix(".rhai")).collect()
+pub fn scenario_folders() -> impl Iterator<Item = &'static Path> {
+    SCENARIOS.dirs().map(Dir::path)
+}
+
+/// The files that lie in a folder of `scenarios/` itself.
+pub fn files_in(folder: &Path) -> impl Iterator<Item = &'static Path> {
+    SCENARIOS.get_dir(folder).into_iter().flat_map(Dir::files).map(File::path)
 }
 
 pub fn script(path: &Path) -> Option<&'static str> {
@@ -34,19 +36,9 @@ pub fn lab_file(path: &str) -> &'static str {
     LAB.get_file(path).and_then(File::contents_utf8).expect("a bundled file")
 }
 
-/// The path and text of each file.
-pub fn texts() -> impl Iterator<Item = (PathBuf, String)> {
-    files().into_iter().filter_map(|(path, file)| Some((path, file.contents_utf8()?.into())))
-}
-
-/// Writes everything below `root`. If any of the files is there already, it writes none.
-pub fn write_to(root: &Path) -> Result<usize> {
-    let files = files();
-    if let Some((path, _)) = files.iter().find(|(path, _)| root.join(path).exists()) {
-        bail!("{} exists already, and is not overwritten", root.join(path).display());
-    }
-    files.iter().try_for_each(|(path, file)| paths::write(&root.join(path), file.contents()))?;
-    Ok(files.len())
+/// The path and content of each file.
+pub fn contents() -> impl Iterator<Item = (PathBuf, &'static [u8])> {
+    files().into_iter().map(|(path, file)| (path, file.contents()))
 }
 
 /// A copy on disk, which kustomize needs. It is named by its content and written once.
@@ -62,7 +54,9 @@ pub fn unpacked() -> Result<PathBuf> {
         let context = format!("cannot write to {}", bundles.display());
         std::fs::create_dir_all(&bundles).context(&context)?;
         let draft = tempfile::tempdir_in(&bundles).context(&context)?;
-        write_to(draft.path())?;
+        files()
+            .iter()
+            .try_for_each(|(path, file)| paths::write(&draft.path().join(path), file.contents()))?;
         // Another run may have won the race, with the same files.
         std::fs::rename(&draft, &root)
             .or_else(|error| if root.is_dir() { Ok(()) } else { Err(error) })

@@ -129,7 +129,10 @@ impl Command {
         let command =
             command.stdout_file(to_stdout).stderr_file(to_stderr).unchecked().before_spawn(own_group);
         let handle = match command.start() {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound && self.directory.is_none() => {
+            Err(error)
+                if error.kind() == std::io::ErrorKind::NotFound
+                    && self.directory.as_ref().is_none_or(|it| it.is_dir()) =>
+            {
                 bail!("{program} is not installed, or not on the PATH")
             }
             started => Arc::new(started.context(format!("cannot run {program}"))?),

@@ -1,6 +1,7 @@
 // Brings up a whole control plane on a deployed kind cluster, with a fake compute, for a soak to break.
 // Needs `labrig up` with WITH_CONTROLPLANE, WITH_MESSAGING, WITH_NFS and WITH_OVN_KERNEL_MODULES. A second run converges.
 
+import "lib/control_plane" as control_plane;
 import "lib/stack" as stack;
 import "lib/nova_manage" as nova;
 import "lib/openbao_api" as openbao_api;
@@ -20,8 +21,8 @@ guard("render", #{ about: "The target is kind, and the overlay is there" }, || {
     if settings::EXTERNAL {
         refuse("chaos-lab is for kind: it would add a fake compute to a lab that has real ones");
     }
-    if setting("CONTROLPLANE_NAME") != PLANE {
-        refuse(`chaos-lab's ControlPlane is named ${PLANE}: leave CONTROLPLANE_NAME unset`);
+    if control_plane::name() != PLANE {
+        problem(`chaos-lab's ControlPlane is named ${PLANE}: leave CONTROLPLANE_NAME unset`);
     }
     if !file_exists(overlay_path("kind/chaos-lab/kustomization.yaml")) {
         refuse(`there is no ${overlay_path("kind/chaos-lab")}: run chaos-lab without --overlays`);
@@ -38,10 +39,10 @@ guard("deployed", #{ about: "The deploy had the flags that the plane needs, and 
     let flags = present.keys();
     let missing = flags.filter(|flag| !present[flag]);
     if !missing.is_empty() {
-        refuse(`chaos-lab needs a cluster that was deployed with ${missing.join("=true, ")}=true`);
+        return problem(`chaos-lab needs a cluster that was deployed with ${missing.join("=true, ")}=true`);
     }
     if part("ControlPlane").list().some(|plane| plane.at("metadata.labels.app.kubernetes.io/part-of", "") != "chaos-lab") {
-        refuse(`the ControlPlane ${NAMESPACE}/${PLANE} is not chaos-lab's: deploy a fresh cluster without WITH_CONTROLPLANE_CR`);
+        problem(`the ControlPlane ${NAMESPACE}/${PLANE} is not chaos-lab's: deploy a fresh cluster without WITH_CONTROLPLANE_CR`);
     }
 });
 

@@ -1,6 +1,7 @@
 // Quick start, Part 1: applies the lab's ControlPlane, onboards its database tenant, and logs in through the Gateway.
 // Needs `labrig up` on the lab with WITH_CONTROLPLANE and WITH_CEPH.
 
+import "lib/control_plane" as control_plane;
 import "lib/block_storage" as block_storage;
 import "lib/bounds" as bounds;
 import "lib/cloud" as clouds;
@@ -25,14 +26,14 @@ quick_start::step(order, "apply", "Step 4: the OVN central, and the ControlPlane
     // The plain overlay would take the backend of Part 3 away from under its volumes.
     let backends = quick_start::control_plane().list().at("0.spec.services.cinder.backends", []);
     quick_start::for_this_shoot(if backends.some(|each| each.name == "nfs1") { "controlplane-nfs" } else { "controlplane" }).apply();
-    bounds::holds("the OVN central is Ready", "OVN_TIMEOUT", |within| object("OVNCentral.ovn.openstack.c5c3.io", "openstack/controlplane-ovn").if_served().wait_ready(within));
+    bounds::holds("the OVN central is Ready", "OVN_TIMEOUT", |within| object("OVNCentral.ovn.openstack.c5c3.io", control_plane::id("ovn")).if_served().wait_ready(within));
 });
 
 quick_start::step(order, "tenant", "Step 5: onboard the database tenant in OpenBao", || {
     let database = object("MariaDB.k8s.mariadb.com", "openstack/openstack-db").if_served();
     bounds::holds("MariaDB exists", "MARIADB_TIMEOUT", |within| database.wait_exists(within));
     bounds::holds("MariaDB is Ready", "MARIADB_TIMEOUT", |within| database.wait_ready(within));
-    database_tenant::onboard(openbao_session(), "openstack", "controlplane", #{ timeout: setting("MARIADB_TIMEOUT") });
+    database_tenant::onboard(openbao_session(), "openstack", control_plane::name(), #{ timeout: setting("MARIADB_TIMEOUT") });
 });
 
 quick_start::step(order, "ready", "Step 6: the ControlPlane is Ready", || {

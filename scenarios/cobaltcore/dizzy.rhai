@@ -15,8 +15,8 @@ let is_external = setting("EXTERNAL_CLUSTER", false, "The context is a lab such 
 setting("KIND_CLUSTER", "cobaltcore", "The kind cluster", #{ pattern: "[a-z0-9.-]+" });
 setting("DIZZY_VOLUME_TIMEOUT", minutes(10), "For the volume to go after the teardown");
 setting("DIZZY_PRESSURE_PROFILE", "", "For pressure: a file of the checkout's tests/load/keystone-pressure, without .yaml", #{ pattern: "[A-Za-z0-9_-]+" });
-setting("DIZZY_COMPARE_BASE", "", "For compare: the run-*.json of one pressure run");
-setting("DIZZY_COMPARE_OTHER", "", "For compare: that of another");
+setting("DIZZY_COMPARE_BASE", "", "For compare: the run-*.json of one pressure run", #{ path: true });
+setting("DIZZY_COMPARE_OTHER", "", "For compare: that of another", #{ path: true });
 
 task("before-deploy", #{ on_request: true, about: "Step 1: the lab is bare" }, || {
     metrics_stack::expect_bare(["openstack", "dizzy", "flux-system"]);

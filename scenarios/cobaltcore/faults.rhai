@@ -2,7 +2,8 @@
 // Needs the sandbox lab, or a lab with hypervisors. `labrig fault list` shows the entries.
 
 import "faults/setup";
-import "faults/preflight";
+import "faults/preflight" as preflight;
+import "faults/signals" as signals;
 import "faults/agent";
 import "faults/chassis";
 import "faults/central";

@@ -1,6 +1,7 @@
 // Quick start, Part 3: puts an NFS backend beside Ceph, then attaches, migrates and backs up a volume on it.
 // Needs the scenario hypervisors, on a lab deployed with WITH_NFS.
 
+import "lib/control_plane" as control_plane;
 import "lib/block_storage" as block_storage;
 import "lib/bounds" as bounds;
 import "lib/cloud" as clouds;
@@ -29,7 +30,7 @@ quick_start::step(order, "backend", "Step 1: the backend nfs1 beside ceph1", || 
     bounds::holds("the backend nfs1 exists", "BACKEND_START_TIMEOUT", |within| backend.wait_exists(within));
     bounds::holds("the backend nfs1 is Ready", "BACKEND_TIMEOUT", |within| backend.wait_ready(within));
     bounds::holds("the ControlPlane is Ready", "CONTROLPLANE_TIMEOUT", |within| quick_start::control_plane().wait_ready(within));
-    let backup = object("Deployment", "openstack/controlplane-cinder-backup");
+    let backup = object("Deployment", control_plane::id("cinder-backup"));
     bounds::holds("cinder-backup gets the share", "ROLLOUT_TIMEOUT", |within| {
         backup.wait_until("to have the volume share-nfs1", |workload| {
             workload.spec.template.spec.volumes.some(|each| each.name == "share-nfs1" && each.csi.driver == "nfs.csi.k8s.io")
@@ -71,7 +72,7 @@ quick_start::step(order, "backup", "Step 4: detach it, and back it up to Ceph", 
         }
     }
     let script = `cd /var/lib/cinder/mnt && stat -c '%u:%g %a' */"$1" && head -c ${marker.len()} */"$1"`;
-    let service = object("Deployment", "openstack/controlplane-cinder-volume-nfs1");
+    let service = object("Deployment", control_plane::id("cinder-volume-nfs1"));
     let seen = service.exec(["sh", "-c", script, "sh", `volume-${volume.id}`], #{ check: false });
     expect("Cinder still owns the file, and reads the marker", seen.stdout.lines() == ["42424:42424 660", marker], to_json(seen.stdout + seen.stderr));
     block_storage::back_up(cloud, volume, "lab-nfs-bk");

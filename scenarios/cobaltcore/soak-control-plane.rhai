@@ -1,9 +1,9 @@
 // What `labrig soak --catalogue control-plane` runs: faults of the control plane's components, or those of your own
 // YAML file, judged by when all is ready again. Needs a Ready ControlPlane and, for network faults, Chaos Mesh.
 
-import "lib/soak" as soak;
+import "lib/control_plane" as control_plane;
+import "lib/lab_soak" as soak;
 import "soak/experiments" as experiments;
-import "lib/soak/workloads" as workloads;
 
 let environment = setting("CHAOS_RANDOM_ENV", "ci", "ci is a kind cluster without guests, and lab has hypervisors", #{ one_of: ["ci", "lab"] });
 let is_lab = environment == "lab";
@@ -11,13 +11,14 @@ let seed = setting("CHAOS_RANDOM_SEED", 0, "As --seed", #{ min: 0 });
 let window = setting("CHAOS_RANDOM_WINDOW", minutes(if is_lab { 360 } else { 30 }), "The time with faults, unless --duration is given");
 let tail = setting("CHAOS_RANDOM_TAIL", minutes(10), "The default of SOAK_TAIL");
 let warmup = setting("CHAOS_RANDOM_WARMUP", seconds(120), "The default of SOAK_WARMUP");
-let control_plane = #{
-    name: setting("CHAOS_RANDOM_CP_NAME", "controlplane", "The ControlPlane, for @CP@"),
+let plane = #{
+    name: setting("CHAOS_RANDOM_CP_NAME", control_plane::name(), "The ControlPlane, for @CP@"),
     namespace: setting("CHAOS_RANDOM_CP_NAMESPACE", "openstack", "Its namespace, for @NS@"),
 };
-let path = setting("SOAK_CATALOGUE", "cobaltcore/soak/control-plane.yaml", "The faults, as --catalogue names a file");
+let path = setting("SOAK_CATALOGUE", "", "A file of faults, as --catalogue names one; by default the bundled", #{ path: true });
+let path = if path == "" { "soak/control-plane.yaml" } else { path };
 
-experiments::declare_faults(chaos_catalogue(path, #{ "@CP@": control_plane.name, "@NS@": control_plane.namespace }), environment);
+experiments::declare_faults(chaos_catalogue(path, #{ "@CP@": plane.name, "@NS@": plane.namespace }), environment);
 
 let rules = #{
     needs: ["preflight"],
@@ -26,6 +27,6 @@ let rules = #{
     tail: tail,
     seed: if is_set("CHAOS_RANDOM_SEED") { seed },
     rest: if is_lab { [seconds(60), seconds(600)] } else { [seconds(30), seconds(120)] },
-    control_plane: control_plane,
+    control_plane: plane,
 };
-soak::declare(rules, || [workloads::as_signal()]);
+soak::declare_soak(rules, || [soak::all_workloads()]);

@@ -1,8 +1,5 @@
 // For a scenario that injects faults: it takes the lab's lock, and has the question about them put before any task.
 
-import "lib/consent";
-import "lib/lab" as lab;
-
 exclusive();
 
 setting("FAULT_HELPER_IMAGE", "", "An image with chroot and sleep; by default the sandbox's, or Debian's");
@@ -12,9 +9,13 @@ guard("consent", #{ about: "Ask before breaking an external cluster" }, || ask_b
 fn helper_image() {
     if is_set("FAULT_HELPER_IMAGE") {
         setting("FAULT_HELPER_IMAGE")
-    } else if lab::is_sandbox() {
+    } else if is_on_sandbox() {
         "localhost/labrig/tools:1"
     } else {
         probe_image()
     }
+}
+
+fn is_on_sandbox() {
+    objects("Node", #{ labels: "labrig.dev/sandbox=true" }).exists()
 }

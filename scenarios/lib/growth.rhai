@@ -1,49 +1,49 @@
 // Judges whether memory and the operators' goroutines grow over a long run. It reads no cluster.
 
-setting("DIZZY_SOAK_MAX_MEMORY_GROWTH_PERCENT", 10, "A container fails if its memory grows by more than this and the MiB", #{ min: 0 });
-setting("DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB", 16, "A container fails if its memory grows by more than this and the percent", #{ min: 0 });
-setting("DIZZY_SOAK_MEMORY_GROWTH_SKIP_NAMESPACES", "flux-system", "Namespaces whose memory is not judged", #{ keep_empty: true });
-setting("DIZZY_SOAK_MAX_OPERATOR_GOROUTINE_GROWTH", 10, "The goroutines that an operator may gain", #{ min: 0 });
-setting("DIZZY_SOAK_MAX_OPERATOR_HEAP_GROWTH_PERCENT", 10, "An operator fails if its heap grows by more than this and the MiB", #{ min: 0 });
-setting("DIZZY_SOAK_MAX_OPERATOR_HEAP_GROWTH_MIB", 16, "An operator fails if its heap grows by more than this and the percent", #{ min: 0 });
-
 const MIN_SAMPLES = 20;
 const MIB = 1048576.0;
 
-// The settings above, by their names after `DIZZY_SOAK_`.
-fn current_limits() {
+// Declares the limits as settings whose names begin with `prefix`.
+fn declare_limits(prefix) {
+    let whole = #{ min: 0 };
+    for row in [
+        ["MAX_MEMORY_GROWTH_PERCENT", 10, "A container fails if its memory grows by more than this and the MiB", whole],
+        ["MAX_MEMORY_GROWTH_MIB", 16, "A container fails if its memory grows by more than this and the percent", whole],
+        ["MEMORY_GROWTH_SKIP_NAMESPACES", "flux-system", "Namespaces whose memory is not judged", #{ keep_empty: true }],
+        ["MAX_OPERATOR_GOROUTINE_GROWTH", 10, "The goroutines that an operator may gain", whole],
+        ["MAX_OPERATOR_HEAP_GROWTH_PERCENT", 10, "An operator fails if its heap grows by more than this and the MiB", whole],
+        ["MAX_OPERATOR_HEAP_GROWTH_MIB", 16, "An operator fails if its heap grows by more than this and the percent", whole],
+    ] {
+        setting(prefix + row[0], row[1], row[2], row[3]);
+    }
+}
+
+// Those settings, by their names after the prefix.
+fn current_limits(prefix) {
     let names = [
         "MAX_MEMORY_GROWTH_PERCENT", "MAX_MEMORY_GROWTH_MIB", "MEMORY_GROWTH_SKIP_NAMESPACES",
         "MAX_OPERATOR_GOROUTINE_GROWTH", "MAX_OPERATOR_HEAP_GROWTH_PERCENT", "MAX_OPERATOR_HEAP_GROWTH_MIB",
     ];
     let limits = #{};
     for name in names {
-        limits[name] = setting(`DIZZY_SOAK_${name}`);
+        limits[name] = setting(prefix + name);
     }
     limits
 }
 
-// The pods of each have the label `app.kubernetes.io/name=<name>` and a container port named `metrics`.
-fn operators() {
-    let services = ["c5c3", "keystone", "horizon", "glance", "placement", "barbican", "ovn", "neutron", "cinder", "nova"];
-    services.map(|service| #{ name: `${service}-operator`, namespace: `${service}-system` })
-}
-
 // `goroutines`, `heap` and `leader` from an operator's metrics page, or `()` if it lacks one of the first two.
 fn parse_operator_metrics(text) {
-    let goroutines = gauge(text, "go_goroutines");
-    let heap = gauge(text, "go_memstats_heap_inuse_bytes");
+    let page = parse_metrics(text);
+    let gauge = |name| page.find(|sample| sample.name == name)?.value;
+    let goroutines = gauge.call("go_goroutines");
+    let heap = gauge.call("go_memstats_heap_inuse_bytes");
     if goroutines != () && heap != () {
-        #{ goroutines: goroutines, heap: heap, leader: gauge(text, "leader_election_master_status") ?? 0.0 }
+        #{ goroutines: goroutines, heap: heap, leader: gauge.call("leader_election_master_status") ?? 0.0 }
     }
 }
 
 // The check `memory-growth`. Each of `series` is `#{ name: "namespace/pod/container", bytes: [..] }`, and
 // lived through the whole run. Returns those judged, as `name`, `before` and `after`, the fastest growing first.
-fn expect_memory_flat(series) {
-    expect_memory_flat(series, current_limits())
-}
-
 fn expect_memory_flat(series, limits) {
     let skipped = limits.MEMORY_GROWTH_SKIP_NAMESPACES.replaced(",", " ").split();
     let wanted = series.filter(|one| one.name.split("/")[0] !in skipped);
@@ -73,10 +73,6 @@ fn expect_memory_flat(series, limits) {
 
 // The check `operator-leak`. Each of `series` is `#{ name, goroutines: [..], heap: [..], leader: [..] }`: the scrapes
 // that succeeded, out of `rounds`, of a pod that lived through the whole run. Returns `name` and `finding` for each.
-fn expect_operators_flat(series, rounds) {
-    expect_operators_flat(series, rounds, current_limits())
-}
-
 fn expect_operators_flat(series, rounds, limits) {
     let judged = series.map(|one| judge_operator(one, rounds, limits) + #{ name: one.name });
     let failed = judged.filter(|one| one.holds == false);
@@ -117,7 +113,7 @@ private fn judge_operator(pod, rounds, limits) {
     let heap = [mean_of(pod.heap, 0, 10), mean_of(pod.heap, 90, 100)];
     let leaks = goroutines[1] - goroutines[0] > limits.MAX_OPERATOR_GOROUTINE_GROWTH
         || exceeds(heap[0], heap[1], limits.MAX_OPERATOR_HEAP_GROWTH_PERCENT, limits.MAX_OPERATOR_HEAP_GROWTH_MIB);
-    let counts = goroutines.map(|mean| mean.round().to_int()).join(" to ");
+    let counts = goroutines.map(|count| count.round().to_int()).join(" to ");
     #{ holds: !leaks, finding: `went from ${counts} goroutines, and its heap ${in_mib(heap[0], heap[1])}` }
 }
 
@@ -133,15 +129,9 @@ private fn exceeds(before, after, percent, mib) {
 // Of the samples between two percentages of the run.
 private fn mean_of(values, from, to) {
     let first = values.len() * from / 100;
-    let part = values.extract(first, values.len() * to / 100 - first);
-    part.reduce(|sum, value| sum + value, 0.0) / part.len()
+    mean(values.extract(first, values.len() * to / 100 - first))
 }
 
 private fn in_mib(before, after) {
     `from ${(before / global::MIB).round().to_int()} to ${(after / global::MIB).round().to_int()} MiB`
-}
-
-private fn gauge(text, name) {
-    let found = text.captures(`(?m)^${name}` + "(?:\\{[^}]*\\})? ([0-9.e+-]+)");
-    if found != () { parse_float(found[-1]) }
 }

@@ -4,13 +4,12 @@
 guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_plan(); });
 
 import "breaking" as breaking;
-import "lib/dizzy_soak" as dizzy;
-import "lib/lab_soak/ending" as ending;
+import "growth" as growth;
+import "soak/leftovers" as leftovers;
 import "soak/platform" as platform;
 import "soak/workloads" as workloads;
 
 setting("SOAK_SEED", 0, "By default one is drawn", #{ min: 0 });
-setting("SOAK_LOAD", "", "What runs under the faults", #{ one_of: ["dizzy"] });
 setting("SOAK_PAIR_PERCENT", 33, "How many of a hundred steps have two faults that overlap", #{ min: 0, max: 100 });
 setting("SOAK_SETTLE", seconds(5), "For how long requests must succeed to count as healthy");
 setting("SOAK_PATIENCE", minutes(5), "For the lab to be healthy before a step, and at the end");
@@ -30,51 +29,67 @@ fn fault(name, options, body) {
 //   needs                     tasks that must run first
 //   duration, warmup, tail    the defaults of those settings
 //   seed, rest                likewise; `rest` is the least and the most
-//   control_plane             `name` and `namespace`, where that is not openstack/controlplane
+//   prepare, finish           closures for before and after the faults; `finish` gets what `prepare` has returned
+//   load                      a closure that starts a load, which then also judges the growth of memory
+//   kinds, groups             more kinds that must be ready, and API groups in which nothing may be left half deleted
+//   ignored                   namespaces that are not watched
+//   operators                 the `app.kubernetes.io/name` of Go operators, whose goroutines and heap must stay flat
+//   limits                    how the settings begin that bound growth, where `lib/growth` has declared them already
 fn declare(lab, watchers) {
-    let lab = #{
+    let defaults = #{
         needs: [],
         duration: minutes(30),
         warmup: seconds(0),
         tail: (),
         seed: (),
         rest: [seconds(5), seconds(20)],
-        control_plane: #{ name: "controlplane", namespace: "openstack" },
-    } + lab;
+        prepare: (),
+        finish: (),
+        load: (),
+        kinds: [],
+        groups: [],
+        ignored: [],
+        operators: [],
+        limits: (),
+    };
+    for key in lab.keys().filter(|key| key !in defaults) {
+        refuse(`soak::declare has no option ${key}; it has ${defaults.keys().join(", ")}`);
+    }
+    let lab = defaults + lab;
+    if lab.limits == () {
+        lab.limits = "SOAK_";
+        growth::declare_limits(lab.limits);
+    }
     declare_rules(lab);
-    let with_load = is_set("SOAK_LOAD");
-    let control_plane = lab.control_plane;
 
     task("baseline", #{ needs: lab.needs, about: "Wait until all is ready, and note what exists" }, || {
-        workloads::await_baseline();
-        if with_load {
-            dizzy::preflight();
-        }
-        ending::prepare(control_plane)
+        workloads::await_baseline(lab);
+        describe_sandbox();
+        if lab.prepare != () { call(lab.prepare) }
     });
-    task("load", #{ needs: ["baseline"], when: with_load, about: "Start the dizzy soak" }, || {
-        // dizzy needs time to delete its servers.
-        defer(|| dizzy::abandon(), #{ timeout: minutes(11) });
-        // Until it is stopped, so that it also covers a tail that comes late.
-        dizzy::start(seconds(0), soak_plan().seed);
-    });
+    task("load", #{ needs: ["baseline"], when: lab.load != (), about: "Start the load" }, || call(lab.load));
     task("faults", #{ needs: ["load"], about: "Play the plan" }, || {
         play_plan(watchers.call(), #{ settle: setting("SOAK_SETTLE"), baseline_timeout: setting("SOAK_PATIENCE") });
     });
-    // With a load, its runner samples the memory and the operators from inside the cluster.
     task("platform", #{ needs: ["load"], about: "Meanwhile, watch restarts, memory and the operators" }, || {
-        platform::watch(!with_load);
+        platform::watch(lab, lab.load == ());
     });
     task("soak", #{ needs: ["faults", "platform"], about: "Check what the soak has left" }, || {
-        if with_load {
-            let progress = soak_progress();
-            let ended = now();
-            dizzy::finish(progress.targeted.values());
-            dizzy::expect_quiet_tail(progress.quiet_from ?? ended, ended);
+        if lab.finish != () {
+            call(lab.finish, result("baseline"));
         }
-        workloads::expect_ready();
-        ending::audit(control_plane, result("baseline"));
+        workloads::expect_ready(lab);
+        leftovers::stuck_objects(lab.groups);
     });
+}
+
+// For `labrig shrink`, which makes the sandbox anew.
+private fn describe_sandbox() {
+    if breaking::is_on_sandbox() {
+        let form = object("ConfigMap", "openstack/lab-endpoints").list().at("0.data.LAB_FORM", "");
+        let scenario = if form != "" { #{ scenario: "sandbox-lab", settings: #{ OPENSTACK: `${form == "openstack"}` } } } else { #{} };
+        write_file("lab.json", to_json(scenario + #{ nodes: objects("Node").list().len() }));
+    }
 }
 
 // A catalogue's warm-up and tail are cut to fit a duration that the user names.
@@ -82,7 +97,7 @@ private fn declare_rules(lab) {
     let duration = setting("SOAK_DURATION", lab.duration, "The whole soak, with its warm-up and its tail");
     let part = |time, parts| if is_set("SOAK_DURATION") { min(time, millis(duration.millis / parts)) } else { time };
     let tail = setting("SOAK_TAIL", part.call(lab.tail ?? min(minutes(10), millis(duration.millis / 6)), 4), "The quiet time at the end");
-    let warmup = if is_set("SOAK_LOAD") { max(lab.warmup, minutes(2)) } else { lab.warmup };
+    let warmup = if lab.load != () { max(lab.warmup, minutes(2)) } else { lab.warmup };
     soak_rules(#{
         seed: if is_set("SOAK_SEED") { setting("SOAK_SEED") } else { lab.seed },
         duration: duration,

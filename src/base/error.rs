@@ -98,6 +98,23 @@ impl Error {
         if self.is_failure() { Self { exit: blame.into(), ..self } } else { self }
     }
 
+    /// One error that shows each of these, if there are any.
+    pub fn all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
+        let mut distinct = Vec::new();
+        for error in errors {
+            if !distinct.contains(&error) {
+                distinct.push(error);
+            }
+        }
+        match distinct.as_slice() {
+            [] => Ok(()),
+            [only] => Err(only.clone()),
+            all => {
+                Err(Self::harness(all.iter().map(Self::to_string).collect::<Vec<_>>().join("\n\nerror: ")))
+            }
+        }
+    }
+
     /// Puts what was being done, or to what, in front of the message.
     pub fn within(self, context: impl Display) -> Self {
         Self { message: format!("{context}: {}", self.message), ..self }

@@ -2,4 +2,5 @@
 
 pub mod error;
 pub mod paths;
+pub mod retry;
 pub mod text;

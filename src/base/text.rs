@@ -53,6 +53,23 @@ pub fn millis(millis: u64) -> String {
     duration(Duration::from_millis(millis))
 }
 
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && is_dns_word(name)
+}
+
+pub fn is_dns_word(word: &str) -> bool {
+    let is_allowed = |letter| matches!(letter, 'a'..='z' | '0'..='9' | '-');
+    !word.is_empty() && word.trim_matches('-') == word && word.chars().all(is_allowed)
+}
+
+/// What may stand in the name of an object, or in a label. `what` is such as `a project`.
+pub fn require_label(name: &str, what: &str) -> Result<()> {
+    if !is_dns_label(name) {
+        bail!("{name:?} cannot name {what}: use up to 63 lower-case letters, digits and hyphens");
+    }
+    Ok(())
+}
+
 /// `1 pod`, `2 pods`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

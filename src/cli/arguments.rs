@@ -1,20 +1,22 @@
 //! The command line.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
-use crate::cluster::KubeconfigChoice;
-use crate::target::{Flags, TargetName};
+use super::commands::faults::FaultCommand;
+use super::commands::objects::{ApplyArguments, WaitArguments};
+use super::options::{Common, Controls};
 
 const EXAMPLES: &str = "\
 Examples:
-  labrig run demo                          deploy a sandbox lab, break it, judge it, remove it
-  labrig up --set WITH_PROMETHEUS=true     deploy CobaltCore on kind
-  labrig plan --target external            show what a deploy would change
-  labrig wait hr/openbao -n shared-services
+  labrig init shop                 write a starter project
+  labrig up -e staging REPLICAS=3  run the project's deploy
+  labrig plan --diff               show what that would change
+  labrig run demo                  deploy a sandbox lab, break it, judge it, remove it
+
+The project is the labrig.toml in or above the working directory, else the bundled one.
+`labrig list` shows its scenarios, and `labrig list SCENARIO` their tasks and settings.
 
 Exit codes: 0 passed, 1 the lab failed, 2 usage or harness error, 3 inconclusive, 128+n signal n.";
 
@@ -28,45 +30,22 @@ pub struct Arguments {
     pub common: Common,
 }
 
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Common options")]
-pub struct Common {
-    /// The kubeconfig file [default: KUBECONFIG, else ~/.kube/config]
-    #[arg(long, global = true, value_name = "FILE")]
-    pub kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context; the current one is never switched
-    #[arg(long, global = true, value_name = "NAME")]
-    pub context: Option<String>,
-    /// Where the lab runs
-    #[arg(long, global = true)]
-    pub target: Option<TargetName>,
-    /// Give a setting a value; beats the environment
-    #[arg(long, global = true, value_name = "KEY=VALUE", value_parser = assignment)]
-    pub set: Vec<(String, String)>,
-    /// A CobaltCore checkout, or what `labrig init` wrote, in place of the bundled overlays
-    #[arg(long, global = true, value_name = "DIR")]
-    pub overlays: Option<PathBuf>,
-    /// The run directory
-    #[arg(long, global = true, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// How results are written to stdout
-    #[arg(long, global = true, default_value = "human")]
-    pub format: Format,
-    /// Answer yes to every question
-    #[arg(long, short, global = true)]
-    pub yes: bool,
-    /// Run at most this many tasks at once [default: all that can]
-    #[arg(long, short, global = true, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
-    /// Show each request and command; twice, each call of a script too. LABRIG_LOG=TARGET=LEVEL,... chooses freely
-    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
-    pub verbose: u8,
+#[derive(Args)]
+pub struct Tasks {
+    /// Tasks, and settings [default: all tasks]
+    #[arg(value_name = "TASK|KEY=VALUE")]
+    pub words: Vec<String>,
+    #[command(flatten)]
+    pub controls: Controls,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    Human,
-    Json,
+#[derive(Args)]
+pub struct Preview {
+    /// A scenario [default: deploy], then its tasks and settings
+    #[arg(value_name = "SCENARIO|TASK|KEY=VALUE")]
+    pub words: Vec<String>,
+    #[command(flatten)]
+    pub controls: Controls,
 }
 
 #[derive(Subcommand)]
@@ -74,58 +53,81 @@ pub enum Command {
     /// Run a scenario, or some of its tasks with what they need
     #[command(after_help = "Examples:
   labrig run demo
-  labrig run hypervisors backup rotate
-  labrig run ./shop.rhai --set MAX_OUTAGE=10s --out run")]
+  labrig run ./tests.rhai --keep-going
+  labrig run ./shop.rhai web --only MAX_OUTAGE=10s --out run")]
     Run {
-        /// A bundled name or a .rhai file
+        /// One of the project's, a bundled one, or a .rhai file
         scenario: String,
-        tasks: Vec<String>,
+        #[command(flatten)]
+        tasks: Tasks,
     },
-    /// Deploy the lab: run deploy
+    /// Run the project's deploy
     #[command(after_help = "Examples:
-  labrig up --set WITH_PROMETHEUS=true
-  labrig up --target external --overlays ../cobaltcore --yes
-  labrig up openbao-unseal")]
-    Up { tasks: Vec<String> },
-    /// Tear the lab down: run teardown
+  labrig up
+  labrig up -e staging --resume RUN_DIR
+
+`labrig list deploy` shows its tasks and settings.")]
+    Up(Tasks),
+    /// Run the project's teardown, or where it has none delete what its inventory made
     #[command(after_help = "Examples:
   labrig down
   labrig down --target external --context lab")]
-    Down { tasks: Vec<String> },
-    /// Record a lab that was deployed without an inventory as labrig's, so that `down` removes it
+    Down(Tasks),
+    /// Delete what an inventory made. It needs no manifests
     #[command(after_help = "Examples:
-  labrig adopt --target external
-  labrig adopt --target external --overlays ../cobaltcore --set ADOPT_EXCEPT=gateway.networking.k8s.io")]
+  labrig delete shop --dry-run")]
+    Delete {
+        /// A project's name, or that of `apply --app`
+        name: String,
+        /// Show what would be deleted, and delete nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Record what was deployed without an inventory as labrig's, so that `down` removes it
+    #[command(after_help = "Examples:
+  labrig adopt --target external")]
     Adopt {
         /// The inventory [default: the project's]
         name: Option<String>,
     },
-    /// Show what a run would change, and change nothing
+    /// Show what a run would change, a line for each object, and change nothing
     #[command(after_help = "Examples:
-  labrig plan --target external
-  labrig plan teardown --target external")]
+  labrig plan --diff
+  labrig plan -e staging --exit-code")]
     Plan {
-        #[arg(default_value = "deploy")]
-        scenario: String,
-        tasks: Vec<String>,
+        #[command(flatten)]
+        preview: Preview,
+        /// Show each object's changes too
+        #[arg(long)]
+        diff: bool,
+        /// Exit 1 if anything would change, and 3 if the plan cannot tell
+        #[arg(long)]
+        exit_code: bool,
     },
-    /// Check scenarios and NeutronMetadataAgent manifests without a cluster; with no argument, all that are bundled
+    /// Print the manifests that a run would apply, with secrets masked
+    Render(Preview),
+    /// Check scenarios and manifests without a cluster; with no argument, the project's
     Check {
         #[arg(value_name = "FILE|DIR")]
         paths: Vec<PathBuf>,
     },
-    /// List the scenarios, or the tasks and settings of one
-    List { scenario: Option<String> },
+    /// List the project's scenarios, or the tasks and settings of one
+    List {
+        scenario: Option<String>,
+        /// Print its tasks as a Mermaid graph
+        #[arg(long, requires = "scenario")]
+        mermaid: bool,
+    },
     /// Show what is deployed, and what is not ready and why
     Status,
     /// Apply manifests server-side
     #[command(after_help = "Examples:
-  labrig apply -k ./overlay --wait
+  labrig apply -k ./overlay --app shop --wait
   helm template ./chart | labrig apply -f - --dry-run")]
     Apply(ApplyArguments),
     /// Wait until objects are ready, have a condition, or are gone
     #[command(after_help = "Examples:
-  labrig wait hr/openbao -n shared-services
+  labrig wait deployment/web -n shop
   labrig wait pods -l app=web -A --for delete --timeout 2m")]
     Wait(WaitArguments),
     /// Judge saved objects without a cluster
@@ -155,12 +157,17 @@ pub enum Command {
     /// Run a local Kubernetes with no container engine and no registry
     #[command(subcommand)]
     Sandbox(super::commands::sandbox::Command),
-    /// Write the bundled scenarios and overlays to a directory, to edit
-    Init { directory: PathBuf },
+    /// Write a starter project
+    Init {
+        directory: PathBuf,
+        /// Write a copy of the bundled project instead, with its overlays
+        #[arg(long)]
+        bundled: bool,
+    },
     /// Show which targets this machine can use, and what each lacks
     #[command(after_help = "Examples:
   labrig doctor --target kind
-  labrig doctor --pins --set WITH_CONTROLPLANE=true")]
+  labrig doctor --pins")]
     Doctor {
         /// Ask the registries instead whether a deploy's charts and images resolve: run pins
         #[arg(long)]
@@ -171,96 +178,4 @@ pub enum Command {
   labrig completions bash > ~/.local/share/bash-completion/completions/labrig
   labrig completions fish > ~/.config/fish/completions/labrig.fish")]
     Completions { shell: clap_complete::Shell },
-}
-
-#[derive(Subcommand)]
-pub enum FaultCommand {
-    /// Show each fault with its scope and expected effect
-    List,
-    /// Run faults one after another, each from a healthy baseline
-    #[command(after_help = "Examples:
-  labrig fault run agent-kill
-  labrig fault run agent-freeze southbound-down --node worker-0 --hold 30s")]
-    Run {
-        #[arg(required = true, value_name = "NAME")]
-        names: Vec<String>,
-        /// The node of the faults that take one [default: the first with an agent]
-        #[arg(long)]
-        node: Option<String>,
-        /// How long a held fault lasts [default: twice the lab's agent_down_time]
-        #[arg(long, value_name = "DURATION")]
-        hold: Option<String>,
-    },
-}
-
-#[derive(Args)]
-#[command(group = clap::ArgGroup::new("input").args(["kustomize", "files"]).required(true).multiple(true))]
-pub struct ApplyArguments {
-    /// A kustomization's directory
-    #[arg(short, long, value_name = "DIR")]
-    pub kustomize: Vec<PathBuf>,
-    /// A file, a directory to read recursively, or - for standard input
-    #[arg(short, long = "filename", value_name = "FILE|DIR|-")]
-    pub files: Vec<PathBuf>,
-    /// The namespace of objects that name none
-    #[arg(short, long)]
-    pub namespace: Option<String>,
-    /// Then wait until every object is ready; suspended ones are skipped
-    #[arg(long)]
-    pub wait: bool,
-    /// For the wait [default: 5m], and for an unserved kind or an unreachable webhook [default: 30s]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    pub timeout: Option<Duration>,
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-}
-
-#[derive(Args)]
-pub struct WaitArguments {
-    /// KIND/NAME..., or one KIND with --selector
-    #[arg(required = true, value_name = "KIND/NAME")]
-    pub objects: Vec<String>,
-    /// A label selector; at least one object must match
-    #[arg(short = 'l', long)]
-    pub selector: Option<String>,
-    #[arg(short, long)]
-    pub namespace: Option<String>,
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    pub all_namespaces: bool,
-    /// ready, condition=TYPE[=STATUS] or delete
-    #[arg(long = "for", value_name = "GOAL", default_value = "ready")]
-    pub goal: String,
-    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
-    pub timeout: Duration,
-    /// The kind's CRD may be absent; it then has no objects
-    #[arg(long)]
-    pub if_served: bool,
-}
-
-impl Common {
-    pub fn flags(&self) -> Flags {
-        let kubeconfig = KubeconfigChoice { path: self.kubeconfig.clone(), context: self.context.clone() };
-        Flags { target: self.target, kubeconfig }
-    }
-
-    /// The flags that make another labrig command act on the same lab.
-    pub fn lab_words(&self) -> Vec<String> {
-        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
-        let flags = [
-            ("--target", self.target.map(|target| target.to_string())),
-            ("--kubeconfig", path(&self.kubeconfig)),
-            ("--context", self.context.clone()),
-            ("--overlays", path(&self.overlays)),
-        ];
-        flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
-    }
-}
-
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.trim().into(), value.into())).ok_or("expected KEY=VALUE")
-}
-
-pub fn duration(text: &str) -> Result<Duration, String> {
-    crate::base::text::parse_duration(text).map_err(|error| error.message)
 }

@@ -2,13 +2,15 @@
 
 use clap::{CommandFactory, Parser};
 
-use super::arguments::{Arguments, Command};
-use crate::manifest::Overlays;
-use crate::script::{Given, Inputs, Origin, Scenario};
+use super::arguments::{Arguments, Command, Preview};
+use crate::script::{Inputs, Scenario};
 
 fn of_the_docs() -> Vec<String> {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    // These speak of a project of their own, and tests/it/tutorial.rs runs them.
+    let pages =
+        pages.filter(|page| !["tutorial.md", "projects.md", "helm.md"].iter().any(|own| page.ends_with(own)));
     let pages = pages.filter(|page| page.extension() == Some("md".as_ref())).chain([root.join("README.md")]);
     let blocks = |page| {
         let text = std::fs::read_to_string(page).unwrap();
@@ -26,17 +28,25 @@ fn of_the_help(command: &clap::Command) -> Vec<String> {
 fn check(line: &str) -> Result<(), String> {
     let Arguments { common, command } = Arguments::try_parse_from(shlex::split(line).ok_or("bad quoting")?)
         .map_err(|error| error.to_string())?;
-    let (name, tasks) = match command {
-        Command::Up { tasks } => ("deploy".into(), tasks),
-        Command::Down { tasks } => ("teardown".into(), tasks),
+    let (name, words) = match command {
+        Command::Up(tasks) => ("deploy".into(), tasks.words),
+        Command::Down(tasks) => ("teardown".into(), tasks.words),
         Command::Adopt { .. } => ("adopt".into(), Vec::new()),
-        Command::Run { scenario, tasks } | Command::Plan { scenario, tasks } => (scenario, tasks),
+        Command::Run { scenario, tasks } => (scenario, tasks.words),
+        Command::Plan { preview: Preview { mut words, .. }, .. }
+        | Command::Render(Preview { mut words, .. }) => {
+            let first = words.iter().position(|word| !word.contains('='));
+            (first.map_or("deploy".into(), |first| words.remove(first)), words)
+        }
         _ => return Ok(()),
     };
-    let origin @ Origin::Bundled(_) = Origin::find(&name).map_err(|error| error.message)? else {
+    let (common, tasks) = common.with_assignments(&words);
+    let origin = common.project.scenario(&name).map_err(|error| error.message)?;
+    // The bundled project has no environment, so such a line is for another.
+    if !origin.is_bundled() || common.environment.is_some() {
         return Ok(());
-    };
-    let inputs = Inputs { given: Given::default(), flags: common.flags(), overlays: Overlays::Bundled };
+    }
+    let inputs = Inputs { flags: common.flags(), ..Inputs::plain(common.project.clone()) };
     let scenario = Scenario::load(&origin, inputs).map_err(|error| error.message)?;
     scenario.graph.select(&tasks).map_err(|error| error.message)?;
     // A value may be a placeholder.

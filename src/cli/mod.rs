@@ -5,20 +5,23 @@ mod commands;
 #[cfg(test)]
 mod examples;
 mod logging;
+mod options;
+mod output;
 mod session;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use console::style;
-use serde_json::{Value, json};
 
-use arguments::{Arguments, Command, Common, Format};
+use arguments::{Arguments, Command, Preview, Tasks};
+use commands::scenarios::{self, DEPLOY, Mode};
+use commands::{
+    check, doctor, faults, init, inspect, list, objects, owned, probe, reports, sandbox, shrink, soak,
+};
+use options::{Common, Controls};
+use output::{report, write_stdout};
 
-use crate::base::error::{Blame, Context, Error, Exit, Result};
-use crate::base::text;
-use crate::event::secrets;
+use crate::base::error::{Context, Result};
 use crate::report::screen;
 use crate::run::{STACK_BYTES, signals};
 
@@ -29,10 +32,10 @@ pub fn main() -> ExitCode {
     let format = common.format;
     let result = match command {
         // These change namespaces, which a process may do only while it has one thread.
-        Command::Sandbox(command) => commands::sandbox::run(command),
+        Command::Sandbox(command) => sandbox::run(command),
         command => {
             let thread =
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || dispatch(command, &common));
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || dispatch(command, common));
             thread.context("cannot start a thread").and_then(|thread| thread.join().unwrap_or(Ok(2)))
         }
     };
@@ -41,76 +44,54 @@ pub fn main() -> ExitCode {
     code.into()
 }
 
-fn dispatch(command: Command, common: &Common) -> Result<u8> {
+fn dispatch(command: Command, common: Common) -> Result<u8> {
     logging::start(common.verbose)?;
+    let is_projectless = matches!(
+        command,
+        Command::Init { .. } | Command::Completions { .. } | Command::Report(_) | Command::Compare(_)
+    );
+    let common = &if is_projectless { common } else { common.in_project()? };
+    let project = &common.project;
     match command {
-        Command::Run { scenario, tasks } => commands::scenarios::run(common, &scenario, &tasks, false),
-        Command::Up { tasks } => commands::scenarios::run(common, "deploy", &tasks, false),
-        Command::Down { tasks } => commands::scenarios::run(common, "teardown", &tasks, false),
-        Command::Adopt { name } => commands::scenarios::adopt(common, name.as_deref()),
-        Command::Plan { scenario, tasks } => commands::scenarios::run(common, &scenario, &tasks, true),
-        Command::Check { paths } => commands::check::run(common, &paths),
-        Command::List { scenario } => commands::scenarios::list(common, scenario.as_deref()),
-        Command::Init { directory } => commands::scenarios::init(common, &directory),
-        Command::Apply(arguments) => commands::objects::apply(common, arguments),
-        Command::Wait(arguments) => commands::objects::wait(common, arguments),
-        Command::Explain { files } => commands::inspect::explain(common, &files),
-        Command::Status => commands::inspect::status(common),
-        Command::Probe(command) => commands::probe::run(common, command),
-        Command::Soak(arguments) => commands::soak::run(common, arguments),
-        Command::Shrink(arguments) => commands::shrink::run(common, arguments),
-        Command::Report(arguments) => commands::reports::report(common, arguments),
-        Command::Compare(arguments) => commands::reports::compare(common, arguments),
-        Command::Fault(command) => commands::faults::run(common, command),
-        Command::Recover => commands::faults::recover(common),
-        Command::Doctor { pins: false } => commands::doctor::run(common),
-        Command::Doctor { pins: true } => commands::scenarios::run(common, "pins", &[], false),
+        Command::Run { scenario, tasks: Tasks { words, controls } } => {
+            scenarios::run(common, &project.scenario(&scenario)?, &words, &controls, Mode::Run)
+        }
+        Command::Up(Tasks { words, controls }) => {
+            scenarios::run(common, &project.require(DEPLOY)?, &words, &controls, Mode::Run)
+        }
+        Command::Down(Tasks { words, controls }) => owned::down(common, &words, &controls),
+        Command::Delete { name, dry_run } => owned::delete(common, &name, dry_run),
+        Command::Adopt { name } => owned::adopt(common, name.as_deref()),
+        Command::Plan { preview: Preview { words, controls }, diff, exit_code } => {
+            scenarios::preview(common, words, &controls, Mode::Plan { diff, exit_code })
+        }
+        Command::Render(Preview { words, controls }) => {
+            scenarios::preview(common, words, &controls, Mode::Render)
+        }
+        Command::Check { paths } => check::run(common, &paths),
+        Command::List { scenario: None, .. } => list::scenarios(common),
+        Command::List { scenario: Some(name), mermaid } => list::scenario(common, &name, mermaid),
+        Command::Init { directory, bundled } => init::run(common, &directory, bundled),
+        Command::Apply(arguments) => objects::apply(common, arguments),
+        Command::Wait(arguments) => objects::wait(common, arguments),
+        Command::Explain { files } => inspect::explain(common, &files),
+        Command::Status => inspect::status(common),
+        Command::Probe(command) => probe::run(common, command),
+        Command::Soak(arguments) => soak::run(common, arguments),
+        Command::Shrink(arguments) => shrink::run(common, arguments),
+        Command::Report(arguments) => reports::report(common, arguments),
+        Command::Compare(arguments) => reports::compare(common, arguments),
+        Command::Fault(command) => faults::run(common, command),
+        Command::Recover => faults::recover(common),
+        Command::Doctor { pins: false } => doctor::run(common),
+        Command::Doctor { pins: true } => {
+            scenarios::run(common, &project.require("pins")?, &[], &Controls::default(), Mode::Run)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "labrig", &mut script);
             write_stdout(String::from_utf8_lossy(&script).trim_end()).map(|()| 0)
         }
-        Command::Sandbox(command) => commands::sandbox::run(command),
+        Command::Sandbox(command) => sandbox::run(command),
     }
-}
-
-fn report(error: &Error, format: Format) -> u8 {
-    let message = secrets::redact(&error.to_string());
-    write_stderr(format!("{} {}", style("error:").for_stderr().red().bold(), text::printable(&message)));
-    if format == Format::Json {
-        write_stdout(&json!({"error": message}).to_string()).ok();
-    }
-    match error.exit {
-        Exit::Failure(Blame::Lab) => 1,
-        Exit::Failure(Blame::Inconclusive) => 3,
-        Exit::Failure(Blame::Harness | Blame::Script) | Exit::Stop(_) => 2,
-    }
-}
-
-impl Common {
-    /// Writes a command's result in the format that was asked for.
-    fn print(&self, mut document: Value, text: &str) -> Result<()> {
-        match self.format {
-            Format::Human if text.is_empty() => Ok(()),
-            Format::Human => write_stdout(&text::printable(&secrets::redact(text))),
-            Format::Json => {
-                secrets::redact_value(&mut document, &[]);
-                write_stdout(&format!("{document:#}"))
-            }
-        }
-    }
-}
-
-/// A reader that has seen enough, such as `head`, is no error.
-fn write_stdout(text: &str) -> Result<()> {
-    // A CI runner obeys `##[` anywhere in a line. Only JSON can still hold it, where this reads the same.
-    let text = text.replace("##[", "#\\u0023[");
-    match screen::run(move || writeln!(std::io::stdout(), "{text}")) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write to stdout"),
-    }
-}
-
-fn write_stderr(text: String) {
-    screen::run(move || writeln!(std::io::stderr(), "{text}")).ok();
 }

@@ -9,8 +9,10 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::runtime::Handle;
 
-use super::arguments::{Common, Format};
+use super::options::{Common, Format};
+use super::output;
 use crate::base::error::{Context, Error, Result, bail};
+use crate::base::paths;
 use crate::event::log::Log;
 use crate::event::transcript::Transcript;
 use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock, secrets};
@@ -20,6 +22,7 @@ use crate::report::render::results;
 use crate::report::render::terminal::{Detail, Terminal};
 use crate::report::{self, screen};
 use crate::run::{Run, Scope};
+use crate::script;
 use crate::target::{Lab, Target, Wanted};
 
 const DIAGNOSTICS_LIMIT: Duration = Duration::from_secs(60);
@@ -40,17 +43,36 @@ pub fn runtime() -> Result<Handle> {
     Ok(Box::leak(Box::new(runtime.context("cannot start the runtime")?)).handle().clone())
 }
 
-/// A run of one task that needs no script, on the kubeconfig's context unless a flag says otherwise.
-pub fn single_task(
+/// Not below the current directory, which may be a checkout that must stay clean.
+pub fn new_run_directory(scenario: &str) -> Result<PathBuf> {
+    let started = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+    Ok(paths::state()?.join("runs").join(format!("{started}-{scenario}-{}", std::process::id())))
+}
+
+pub fn refuse_settings(common: &Common, command: &str) -> Result<()> {
+    common.set.first().map_or(Ok(()), |(setting, _)| bail!("unknown setting {setting}: {command} has none"))
+}
+
+/// One without settings, on the kubeconfig's context unless a flag says otherwise.
+pub fn plain_task(
     common: &Common,
     name: &str,
     is_plan: bool,
     work: impl FnOnce(&Scope, &Lab) -> Result<()>,
 ) -> Result<u8> {
-    if let Some((setting, _)) = common.set.first() {
-        bail!("unknown setting {setting}: {name} has none");
-    }
-    let target = Target::choose(&common.flags(), &Wanted::Context)?;
+    refuse_settings(common, name)?;
+    single_task(common, name, Target::choose(&common.flags(), &Wanted::Context)?, is_plan, work)
+}
+
+/// A run of one task that needs no script.
+pub fn single_task(
+    common: &Common,
+    name: &str,
+    target: Target,
+    is_plan: bool,
+    work: impl FnOnce(&Scope, &Lab) -> Result<()>,
+) -> Result<u8> {
+    script::load_profile(&common.project)?.install();
     let info = RunInfo {
         scenario: name.into(),
         is_plan,
@@ -90,9 +112,14 @@ impl Session {
             labrig,
             command: command_line(arguments, &info.settings),
             cluster: lab.describe(),
+            environment: common.project.environment.clone(),
             ..info
         }));
         Ok(Self { run, lab, directory, detail, events, story, log })
+    }
+
+    pub fn with_summary<T>(&self, read: impl FnOnce(&Summary) -> T) -> T {
+        read(&lock(&self.story).summary)
     }
 
     /// Returns the exit code.
@@ -115,11 +142,11 @@ impl Session {
 
         // A report that cannot be written changes no exit code, and a full disk is said once.
         if let (Some(Err(error)), None) = (&page, &trouble) {
-            super::commands::reports::warn(error);
+            output::warn(error);
         }
         let page = page.and_then(Result::ok);
         if self.directory.is_some() {
-            super::commands::reports::append_step_summary(&story);
+            output::append_step_summary(&story);
         }
         let closing = if common.format == Format::Json {
             let mut document = summary.document();
@@ -137,12 +164,12 @@ impl Session {
             let place =
                 self.directory.as_ref().map(|directory| format!("\nrun directory: {}", directory.display()));
             let page = page.map(|page| format!("\nreport: {}", page.display())).unwrap_or_default();
-            (self.detail == Detail::Tasks || summary.info.is_plan)
+            (self.detail != Detail::Manifests && (self.detail == Detail::Tasks || summary.info.is_plan))
                 .then(|| format!("\n{}{page}{}", results::render(summary), place.unwrap_or_default()))
         };
-        let shown = closing.iter().try_for_each(|text| super::write_stdout(text));
+        let shown = closing.iter().try_for_each(|text| output::write_stdout(text));
         let Some(error) = trouble.or(shown.err()) else { return Ok(summary.exit_code()) };
-        let code = super::report(&error, Format::Human);
+        let code = output::report(&error, Format::Human);
         // A failure of the lab, or a signal, outranks labrig's own trouble.
         Ok(if matches!(summary.exit_code(), 0 | 3) { code } else { summary.exit_code() })
     }

@@ -14,7 +14,7 @@ pub use objects::access::{PatchOptions, PatchType};
 pub use objects::apply::ApplyOptions;
 pub use objects::delete::DeleteOptions;
 pub use objects::discovery::KindName;
-pub use objects::inventory::{Inventory, Origin, Recorder};
+pub use objects::inventory::{Entry, Inventory, MARK, Origin, Recorder};
 pub use objects::labels::LabelSelector;
 pub use objects::selection::{Scope, Selection, Subject};
 pub use pods::exec::ExecOptions;
@@ -70,6 +70,15 @@ impl Cluster {
 
     pub fn is_dry_run(&self) -> bool {
         self.is_dry_run
+    }
+
+    pub fn exists(&self) -> bool {
+        self.shared.exists
+    }
+
+    /// Whether an earlier step of this plan would create or change the object.
+    pub fn has_planned(&self, id: &ObjectId) -> bool {
+        self.shared.forecast.has(id)
     }
 
     pub fn events(&self) -> &Events {

@@ -112,6 +112,29 @@ pub struct RunInfo {
     pub settings: BTreeMap<String, String>,
     /// Each selected task, and the tasks that it starts after.
     pub tasks: BTreeMap<String, Vec<String>>,
+    /// Those of them that the run does not take.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, LeftOut>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub environment: String,
+}
+
+/// How the name of a task's deferred step begins.
+pub const CLEAN_UP_OF: &str = "clean-up of ";
+
+/// By which flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeftOut {
+    Only,
+    Skip,
+    Resume,
+}
+
+impl Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "left out by --{}", format!("{self:?}").to_lowercase())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

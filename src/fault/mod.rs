@@ -8,12 +8,10 @@ mod undo;
 pub use inject::helper::NodeAction;
 pub use inject::injection::{Fault, InjectOptions, Injection};
 pub use inject::node_image;
+pub use inject::scope::protect;
 pub use observe::observer::Observer;
 pub use observe::trial::{Trial, TrialSpec};
 pub use observe::watch::Watch;
 pub use undo::expiry::Order;
 pub use undo::ledger::Ledger;
 pub use undo::record::open_records;
-
-/// The variable that answers the question before a fault, for the one lab that it names.
-pub const GO_AHEAD: &str = "LAB_CHAOS_GO_AHEAD";

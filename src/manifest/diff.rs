@@ -14,24 +14,37 @@ pub fn differs(before: &Object, after: &Object) -> bool {
 /// A unified diff. `before` is absent for a new object.
 pub fn unified(before: Option<&Object>, after: &Object) -> String {
     let (mut old, mut new) = (before.map(content), content(after));
-    if secrets::is_secret(after) {
-        let fields = |value: &Value| {
-            Vec::from_iter(value.as_object().into_iter().flatten().map(|(name, _)| name.clone()))
-        };
-        let fields: BTreeSet<String> = old.iter().chain([&new]).flat_map(fields).collect();
-        for field in fields.iter().filter(|field| secrets::holds_values(after, field)) {
-            mask(old.as_mut().and_then(|old| old.get_mut(field)), new.get_mut(field), &|_| MASK.into());
-        }
-    }
+    mask_values(after, old.as_mut(), &mut new);
     // A diff puts `-` before the lines of a value, and leaves some out.
     if old.is_some() {
-        mask(old.as_mut(), Some(&mut new), &|value| match value {
-            Value::String(text) => secrets::redact(text).into(),
-            other => other.clone(),
-        });
+        mask(old.as_mut(), Some(&mut new), &redacted);
     }
     let (old, new) = (old.as_ref().map(to_yaml).unwrap_or_default(), to_yaml(&new));
     similar::TextDiff::from_lines(&old, &new).unified_diff().context_radius(2).to_string()
+}
+
+/// A manifest as YAML, without any secret.
+pub fn masked(object: &Object) -> String {
+    let mut shown = content(object);
+    mask_values(object, None, &mut shown);
+    mask(None, Some(&mut shown), &redacted);
+    to_yaml(&shown)
+}
+
+fn redacted(value: &Value) -> Value {
+    value.as_str().map_or_else(|| value.clone(), |text| secrets::redact(text).into())
+}
+
+/// If the object is a Secret.
+fn mask_values(object: &Object, mut old: Option<&mut Value>, new: &mut Value) {
+    if secrets::is_secret(object) {
+        let sides = old.as_deref().into_iter().chain([&*new]);
+        let fields: BTreeSet<String> =
+            sides.filter_map(Value::as_object).flat_map(|it| it.keys().cloned()).collect();
+        for field in fields.iter().filter(|field| secrets::holds_values(object, field)) {
+            mask(old.as_mut().and_then(|old| old.get_mut(field)), new.get_mut(field), &|_| MASK.into());
+        }
+    }
 }
 
 /// kubectl's annotation goes too: it repeats the whole manifest, secret values included.

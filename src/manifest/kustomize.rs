@@ -21,6 +21,20 @@ const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kusto
 const SOURCES: [&str; 6] =
     ["resources", "bases", "components", "generators", "patches", "patchesStrategicMerge"];
 
+#[derive(Default, clap::Args, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BuildOptions {
+    /// Let kustomize inflate the kustomization's Helm charts
+    #[arg(long)]
+    enable_helm: bool,
+    /// The Helm that it runs
+    #[arg(long, value_name = "PROGRAM")]
+    helm_command: Option<String>,
+    /// LoadRestrictionsNone lets a kustomization read files outside its directory
+    #[arg(long, value_name = "RULE")]
+    load_restrictor: Option<String>,
+}
+
 pub struct Kustomize {
     program: PathBuf,
     subcommand: &'static str,
@@ -38,15 +52,20 @@ impl Kustomize {
         bail!("neither kustomize nor kubectl is on the PATH; on Linux `labrig sandbox tools` installs both")
     }
 
-    pub async fn build(&self, directory: &Path) -> Result<Vec<Object>> {
+    pub async fn build(&self, directory: &Path, options: &BuildOptions) -> Result<Vec<Object>> {
         let origin = format!("kustomize {}", directory.display());
         if !directory.is_dir() {
             bail!("{origin}: no such directory");
         }
         // An absolute path cannot be taken for a flag or a URL.
         let directory = std::path::absolute(directory).context(&origin)?;
-        let command =
+        let mut command =
             Command::new([&*self.program.to_string_lossy(), self.subcommand, &directory.to_string_lossy()]);
+        command.arguments.extend(options.enable_helm.then(|| "--enable-helm".into()));
+        command.arguments.extend(options.helm_command.iter().map(|helm| format!("--helm-command={helm}")));
+        command
+            .arguments
+            .extend(options.load_restrictor.iter().map(|rule| format!("--load-restrictor={rule}")));
         let output =
             command.run(TIMEOUT).await.and_then(|output| output.successful().map_err(Error::harness));
         if output.is_err() {

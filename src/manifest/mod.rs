@@ -4,7 +4,6 @@ mod dialect;
 pub mod diff;
 mod kustomize;
 mod layout;
-pub mod metadata_agent;
 mod object;
 mod overlays;
 pub mod remote;
@@ -15,7 +14,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-pub use kustomize::Kustomize;
+pub use kustomize::{BuildOptions, Kustomize};
 pub use object::{Object, ObjectId};
 pub use overlays::Overlays;
 pub use yaml::{Document, documents};

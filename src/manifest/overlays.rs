@@ -17,7 +17,7 @@ use crate::bundle;
 #[derive(Clone, Debug)]
 pub enum Overlays {
     Bundled,
-    /// What `labrig init` writes: `overlays/` and `lab/`.
+    /// What `labrig init --bundled` writes: `overlays/` and `lab/`.
     Written(PathBuf),
     Checkout(PathBuf, &'static Layout),
 }
@@ -37,7 +37,7 @@ impl Overlays {
             let marks: Vec<_> = Layout::marks().map(|mark| format!("deploy/{}", mark.display())).collect();
             bail!(
                 "--overlays {}: not a layout that labrig knows. Give the root of a checkout that has one of {}, \
-                 or a directory with overlays/ as `labrig init` writes it, or leave --overlays out for the \
+                 or a directory with overlays/ as `labrig init --bundled` writes it, or leave --overlays out for the \
                  bundled overlays",
                 root.display(),
                 marks.join(", ")
@@ -59,7 +59,7 @@ impl Overlays {
         Ok(if name.starts_with("lab") { root.join(name) } else { root.join("overlays").join(name) })
     }
 
-    /// Where an overlay such as `kind/base` or `lab/metal-stack/base` lies.
+    /// Where an overlay such as `kind/base` lies.
     pub fn path(&self, name: &Path) -> Result<PathBuf> {
         self.checkout_path(&Path::new("deploy").join(name))
     }

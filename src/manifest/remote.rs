@@ -4,16 +4,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use backon::Retryable;
 use sha2::{Digest, Sha256};
 use url::{Position, Url};
 
 use crate::base::error::{Context, Result, bail};
+use crate::base::retry;
 use crate::base::{paths, text};
 use crate::event::Events;
 use crate::http_client;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
-const ATTEMPTS: u32 = 3;
 
 /// The path of the cached file.
 pub async fn download(url: &str, events: &Events) -> Result<PathBuf> {
@@ -85,7 +86,7 @@ pub fn sha256(content: &[u8]) -> String {
 
 async fn fetch(url: &Url) -> Result<Vec<u8>> {
     let client = http_client::builder(url, TIMEOUT)?.build().context("HTTP client")?;
-    let attempt = async || {
+    let attempt = || async {
         let mut response = client.get(url.clone()).send().await?.error_for_status()?;
         let mut content = Vec::new();
         while let Some(chunk) =
@@ -95,20 +96,11 @@ async fn fetch(url: &Url) -> Result<Vec<u8>> {
         }
         reqwest::Result::Ok(content)
     };
-    let mut failures = 0;
-    loop {
-        match attempt().await {
-            Ok(content) if content.len() as u64 > text::MAX_FILE_BYTES => {
-                bail!("larger than the limit of {} MiB", text::MAX_FILE_BYTES >> 20)
-            }
-            Err(error)
-                if failures + 1 < ATTEMPTS
-                    && !error.status().is_some_and(|status| status.is_client_error()) =>
-            {
-                failures += 1;
-                tokio::time::sleep(Duration::from_secs(failures.into())).await;
-            }
-            result => return result.map_err(reqwest::Error::without_url).context("GET"),
-        }
+    let may_pass = |error: &reqwest::Error| !error.status().is_some_and(|status| status.is_client_error());
+    let fetched = attempt.retry(retry::politely()).when(may_pass).await;
+    let content = fetched.map_err(reqwest::Error::without_url).context("GET")?;
+    if content.len() as u64 > text::MAX_FILE_BYTES {
+        bail!("larger than the limit of {} MiB", text::MAX_FILE_BYTES >> 20);
     }
+    Ok(content)
 }

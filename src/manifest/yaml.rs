@@ -155,8 +155,8 @@ impl<'a> Reader<'a> {
         }
         let value = match event {
             _ if depth > MAX_DEPTH => return Err(too_deep()),
-            Event::Alias { anchor_id, .. } => return self.alias(anchor_id, depth),
-            Event::Scalar { value, style, tag, .. } => typed_scalar(&value, style, tag.as_deref())?,
+            Event::Alias(anchor_id) => return self.alias(anchor_id, depth),
+            Event::Scalar(value, style, _, tag) => typed_scalar(&value, style, tag.as_deref())?,
             Event::SequenceStart { .. } => self.sequence(depth + 1)?,
             Event::MappingStart { .. } => self.mapping(depth + 1)?,
             other => bail!("unexpected {other:?}"),

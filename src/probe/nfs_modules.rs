@@ -60,7 +60,7 @@ impl LoadTest {
 }
 
 fn libvirt_image() -> String {
-    node_image::pinned_image("metal-stack/components/libvirt-image/kustomization.yaml")
+    node_image::pinned_image("kmod")
 }
 
 fn checks(node: &str, output: &str) -> Vec<Check> {
@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn the_image_is_pinned() {
         let image = libvirt_image();
-        assert!(image.starts_with("ghcr.io/c5c3/libvirt:") && image.contains("@sha256:"), "{image}");
+        assert!(image.contains("/libvirt:") && image.contains("@sha256:"), "{image}");
     }
 
     proptest! {

@@ -8,9 +8,11 @@ use regex::Regex;
 use crate::base::error::{Error, Result, bail};
 use crate::base::text;
 use crate::cluster::LabelSelector;
+use crate::project::Written;
 
 const LONGEST_WAIT_SECONDS: u64 = 86_400;
 
+#[derive(Clone, Copy)]
 pub struct Variable {
     pub name: &'static str,
     pub default: &'static str,
@@ -20,7 +22,7 @@ pub struct Variable {
 }
 
 pub struct Values {
-    variables: &'static [Variable],
+    variables: Vec<Variable>,
     pub given: BTreeMap<String, String>,
 }
 
@@ -31,18 +33,23 @@ impl Variable {
 }
 
 impl Values {
-    /// An assignment beats the environment, which beats the default.
-    pub fn read(variables: &'static [Variable], assignments: BTreeMap<String, String>) -> Result<Self> {
+    /// An assignment beats the environment, which beats `labrig.toml`, which beats the default.
+    pub fn read(
+        variables: &[Variable],
+        assignments: BTreeMap<String, String>,
+        written: &BTreeMap<String, Written>,
+    ) -> Result<Self> {
         let names = || variables.iter().map(|variable| variable.name);
         if let Some(unknown) = assignments.keys().find(|given| names().all(|name| name != *given)) {
             bail!("unknown setting {unknown}{}", text::suggestion(unknown, names()));
         }
         let given = variables.iter().filter_map(|Variable { name, keeps_empty, .. }| {
             let from_environment = || Some(std::env::var_os(name)?.to_string_lossy().into());
-            let typed = assignments.get(*name).cloned().or_else(from_environment)?.trim().to_string();
+            let typed = assignments.get(*name).cloned().or_else(from_environment);
+            let typed = typed.or_else(|| Some(written.get(*name)?.value.clone()))?.trim().to_string();
             (*keeps_empty || !typed.is_empty()).then(|| (name.to_string(), typed))
         });
-        Ok(Self { variables, given: given.collect() })
+        Ok(Self { variables: variables.into(), given: given.collect() })
     }
 
     /// An error names the variable and its value.

@@ -1,7 +1,6 @@
 //! Whether an object is ready: a pure function of the object, with one rule per kind.
 
 mod builtin;
-pub mod cobaltcore;
 pub mod condition;
 mod convention;
 pub mod flux;
@@ -20,9 +19,11 @@ mod recorded;
 mod tests;
 
 use std::fmt::{self, Display};
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
+use crate::base::error::Error;
 use crate::manifest::Object;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -80,13 +81,41 @@ impl Display for State {
 /// A rule returns early, with `?`, at the first thing that is not ready.
 type Rule = Result<Status, Status>;
 
+/// What a project says of its own kinds.
+pub trait Declared: Send + Sync {
+    fn has_rule(&self, object: &Object) -> bool;
+
+    fn judge(&self, object: &Object) -> Option<Result<Status, Error>>;
+
+    /// What to add to the reason why an object is not ready.
+    fn advice(&self, object: &Object) -> Result<Vec<String>, Error>;
+}
+
+static DECLARED: OnceLock<Arc<dyn Declared>> = OnceLock::new();
+
+/// A process works in one project.
+pub fn declare(rules: Arc<dyn Declared>) {
+    DECLARED.get_or_init(|| rules);
+}
+
+/// For a diagnosis. Whatever decides a verdict calls [`try_judge`].
 pub fn judge(object: &Object) -> Status {
+    try_judge(object).unwrap_or_else(|error| Status::pending(format!("its rule fails: {}", error.message)))
+}
+
+/// The error is a mistake in the project's rule.
+pub fn try_judge(object: &Object) -> Result<Status, Error> {
     if let Some(status) = deleting(object).or_else(|| suspended(object)) {
-        return status;
+        return Ok(status);
     }
-    let rule = own_rule(object).unwrap_or(convention::rule);
-    let status = rule(object).unwrap_or_else(|not_ready| not_ready);
-    overruled(object, &status).unwrap_or(status)
+    let declared = DECLARED.get();
+    let status = match declared.and_then(|declared| declared.judge(object)) {
+        Some(status) => status?,
+        None => own_rule(object).unwrap_or(convention::rule)(object).unwrap_or_else(|not_ready| not_ready),
+    };
+    let status = overruled(object, &status).unwrap_or(status);
+    let Some(declared) = declared.filter(|_| !status.is_ready()) else { return Ok(status) };
+    Ok(Status::new(status.state, [vec![status.reason], declared.advice(object)?].concat().join("; ")))
 }
 
 fn own_rule(object: &Object) -> Option<fn(&Object) -> Rule> {
@@ -100,7 +129,6 @@ fn own_rule(object: &Object) -> Option<fn(&Object) -> Rule> {
         (group, _) if builtin::is_builtin(group) => builtin::rule,
         (group, _) if flux::is_flux(group) => flux::rule,
         ("gateway.networking.k8s.io" | "gateway.envoyproxy.io", _) => gateway::rule,
-        (group, _) if cobaltcore::is_cobaltcore(group) => cobaltcore::rule,
         _ => return operators::rule_for(object),
     })
 }
@@ -122,7 +150,7 @@ fn overruled(object: &Object, status: &Status) -> Option<Status> {
 
 /// Whether this is a custom kind without a rule of its own.
 pub fn judged_by_convention(object: &Object) -> bool {
-    own_rule(object).is_none()
+    own_rule(object).is_none() && !DECLARED.get().is_some_and(|declared| declared.has_rule(object))
 }
 
 /// Whether such a kind has a current status, but no condition in it that says whether it is ready.

@@ -78,6 +78,5 @@ fn describe(container: &Value) -> String {
     if let Some(last) = container["lastState"].get("terminated") {
         description += &format!("; it last ended with {}", ended(last));
     }
-    description.extend(super::cobaltcore::advice(container).map(|advice| format!("; {advice}")));
     description
 }

@@ -301,54 +301,6 @@ fn a_suspended_source_blocks_only_while_it_has_nothing_to_give() {
 }
 
 #[test]
-fn a_metadata_agent_names_its_sub_condition_and_fails_where_the_operator_gives_up() {
-    let unready =
-        |specs: &str| status(&format!("Ready=False/NotAllReady@2 ExtraConfigHealthy=False@2 {specs}"), "");
-    assert_judged(
-        "neutron.openstack.c5c3.io/v1alpha1",
-        "NeutronMetadataAgent",
-        &[
-            (&status("Ready=True@2 ExtraConfigHealthy=False@2", ""), Ready, ""),
-            (
-                &unready("ChassisReady=True@2 SecretsReady=False/WaitingForNovaSharedSecret@2"),
-                Pending,
-                "SecretsReady=False (Waiting",
-            ),
-            (&unready("ChassisReady=False/ChassisNotFound@2"), Pending, "ChassisNotFound"),
-            (&unready("ChassisReady=False/ChassisOnAnotherCluster@2"), Failed, "ChassisOnAnotherCluster"),
-            (
-                &unready("ChassisReady=False/CentralNotExternallyReachable@2"),
-                Failed,
-                "CentralNotExternallyReachable",
-            ),
-            (&unready("ChassisReady=False/ChassisOnAnotherCluster@1"), Pending, "NotAllReady"),
-        ],
-    );
-    for (kind, unmet, state) in [
-        ("OVNChassis", "CentralReady=False/CentralOnAnotherCluster@2", Failed),
-        ("OVNCentral", "NorthdReady=False/DeploymentProgressing@2", Pending),
-    ] {
-        assert_judged(
-            "ovn.openstack.c5c3.io/v1alpha1",
-            kind,
-            &[(&unready(unmet), state, unmet.split('=').next().unwrap())],
-        );
-    }
-}
-
-#[test]
-fn an_agent_pod_that_is_held_or_out_of_memory_says_so() {
-    let held = "status: {initContainerStatuses: [{name: wait-for-chassis, state: {running: {}}}]}";
-    let killed = "status: {containerStatuses: [{name: metadata-agent, state: {waiting: {reason: CrashLoopBackOff}}, \
-                  lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]}";
-    assert_judged(
-        "v1",
-        "Pod",
-        &[(held, Pending, "held by wait-for-chassis"), (killed, Pending, "raise it in spec.resources")],
-    );
-}
-
-#[test]
 fn a_misspelt_kind_is_not_ready_by_existing() {
     assert_judged("apps/v1", "deployment", &[("", Pending, "no rule for the kind \"deployment\"")]);
     assert_judged(

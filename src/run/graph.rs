@@ -1,9 +1,11 @@
 //! Which tasks a run takes, and which must end before each may start.
 
 use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
 
 use crate::base::error::{Result, bail};
 use crate::base::text;
+use crate::event::LeftOut;
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct TaskSpec {
@@ -24,6 +26,8 @@ pub struct TaskSpec {
     /// Runs before every task, whichever were named.
     #[serde(rename = "guard")]
     pub is_guard: bool,
+    #[serde(skip)]
+    pub timeout: Option<Duration>,
 }
 
 pub struct Graph {
@@ -36,6 +40,7 @@ pub struct Graph {
 pub struct Step {
     pub task: usize,
     pub follows: BTreeSet<usize>,
+    pub left_out: Option<LeftOut>,
 }
 
 /// What is wrong with the declaration of a task.
@@ -45,23 +50,25 @@ pub struct Flaw {
 }
 
 impl Graph {
-    pub fn new(tasks: Vec<TaskSpec>) -> Result<Self, Flaw> {
-        let mut index = HashMap::new();
+    pub fn new(tasks: Vec<TaskSpec>) -> Result<Self, Vec<Flaw>> {
+        let (mut index, mut flaws) = (HashMap::new(), Vec::new());
         for (task, spec) in tasks.iter().enumerate() {
             if index.insert(spec.name.clone(), task).is_some() {
-                return Err(Flaw { task, message: format!("the task {:?} is declared twice", spec.name) });
+                flaws.push(Flaw { task, message: format!("the task {:?} is declared twice", spec.name) });
             }
         }
         let graph = Self { tasks, index };
         for (task, spec) in graph.tasks.iter().enumerate() {
-            for name in spec.needs.iter().chain(&spec.after) {
-                graph.find(name).map_err(|error| Flaw { task, message: error.message })?;
-            }
+            let unknown = Self::predecessors(spec).into_iter().filter_map(|name| graph.find(name).err());
+            flaws.extend(unknown.map(|error| Flaw { task, message: error.message }));
         }
-        let mut cleared = BTreeSet::new();
-        (0..graph.tasks.len())
-            .try_for_each(|task| graph.refuse_cycle(task, &mut Vec::new(), &mut cleared))?;
-        Ok(graph)
+        if flaws.is_empty() {
+            let (mut cleared, mut tasks) = (BTreeSet::new(), 0..graph.tasks.len());
+            flaws.extend(
+                tasks.try_for_each(|task| graph.refuse_cycle(task, &mut Vec::new(), &mut cleared)).err(),
+            );
+        }
+        if flaws.is_empty() { Ok(graph) } else { Err(flaws) }
     }
 
     pub fn find(&self, name: &str) -> Result<usize> {
@@ -90,7 +97,7 @@ impl Graph {
                 self.reach(self.earlier(task), Self::predecessors, |task| !selected.contains(&task));
             follows.retain(|task| selected.contains(task));
             follows.extend(guards.iter().rfind(|&&guard| guard < task || !self.tasks[task].is_guard));
-            Step { task, follows }
+            Step { task, follows, left_out: None }
         };
         Ok(selected.iter().map(step).collect())
     }
@@ -100,6 +107,11 @@ impl Graph {
         let guard = |task: usize| self.tasks[task].is_guard;
         (guard(earlier) && (!guard(task) || earlier < task))
             || self.reach(self.earlier(task), Self::predecessors, |_| true).contains(&earlier)
+    }
+
+    /// Whether a task needs another, itself or through its needs.
+    pub fn needs(&self, task: usize, other: usize) -> bool {
+        task != other && self.reach(vec![task], |spec| spec.needs.iter().collect(), |_| true).contains(&other)
     }
 
     fn predecessors(spec: &TaskSpec) -> Vec<&String> {
@@ -152,7 +164,7 @@ mod tests {
     use super::*;
 
     /// Tasks written as `name:needs:after`; a leading `!` makes a guard.
-    fn graph(specs: &[&str]) -> Result<Graph, Flaw> {
+    fn graph(specs: &[&str]) -> Result<Graph, Vec<Flaw>> {
         let task = |spec: &&str| {
             let mut parts = spec.trim_start_matches('!').split(':');
             let name = parts.next().unwrap().to_string();
@@ -197,6 +209,6 @@ mod tests {
     #[test]
     fn a_cycle_is_refused_with_its_path() {
         let flaw = graph(&["a", "b:ad", "c:b", "d::c"]).err().unwrap();
-        assert_eq!(flaw.message, "the tasks form a cycle: b -> d -> c -> b");
+        assert_eq!(flaw[0].message, "the tasks form a cycle: b -> d -> c -> b");
     }
 }

@@ -13,6 +13,7 @@ use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 pub use graph::{Graph, Step, TaskSpec};
+pub use schedule::Pace;
 
 use crate::base::error::{Blame, Error, Exit, Result, Stop};
 use crate::base::text;
@@ -78,19 +79,12 @@ impl Run {
     /// Runs `work` though the tasks were cancelled, under a deadline of its own.
     pub fn afterwards(self: &Arc<Self>, name: &str, limit: Duration, work: impl FnOnce(Scope) -> Result<()>) {
         self.tasks_ended.cancel();
-        let cancel = self.abort.child_token();
-        let expiry = cancel.clone();
-        let timer = self.runtime.spawn(async move {
-            tokio::time::sleep(limit).await;
-            expiry.cancel();
-        });
-        self.reported(name, cancel, |scope| match work(scope) {
-            Err(error) if error.is(Stop::Cancelled) && !self.abort.is_cancelled() => {
-                Err(Error::harness(format!("not finished after {}", text::duration(limit))))
-            }
-            result => result,
-        });
-        timer.abort();
+        self.reported(name, self.abort.child_token(), |scope| scope.within(limit, Blame::Harness, work));
+    }
+
+    /// For a look at the lab that is no task's.
+    pub fn scope(self: &Arc<Self>) -> Scope {
+        Scope { events: self.events.clone(), cancel: self.stop.child_token(), run: self.clone() }
     }
 
     /// Runs what was deferred, the latest first. One step's failure does not stop the others.
@@ -154,6 +148,24 @@ impl Scope {
     /// Runs `work` as a task that is not in the graph. Its failure cancels nothing.
     pub fn subtask(&self, name: &str, work: impl FnOnce(Scope) -> Result<()>) -> Outcome {
         self.run.reported(name, self.cancel.child_token(), work)
+    }
+
+    /// Cancels `work` at the limit, which is then a failure with this blame.
+    fn within(self, limit: Duration, blame: Blame, work: impl FnOnce(Scope) -> Result<()>) -> Result<()> {
+        let inner = self.child();
+        let expiry = inner.cancel.clone();
+        let timer = self.run.runtime.spawn(async move {
+            tokio::time::sleep(limit).await;
+            expiry.cancel();
+        });
+        let result = work(inner.clone());
+        timer.abort();
+        match result {
+            Err(error) if error.is(Stop::Cancelled) && inner.is_cancelled() && !self.is_cancelled() => {
+                Err(Error::new(blame, format!("not finished after {}", text::duration(limit))))
+            }
+            result => result,
+        }
     }
 
     pub fn sleep(&self, duration: Duration) -> Result<()> {

@@ -24,10 +24,10 @@ impl Kind {
         Self { name: name.into(), provider }
     }
 
-    /// For a command that has no scenario to name the cluster: the one that `labrig up` would make.
-    pub fn from_environment() -> Self {
+    /// For a command that has no scenario to name the cluster: by default it has the project's name.
+    pub fn from_environment(project: &str) -> Self {
         let name = std::env::var("CLUSTER_NAME").ok().filter(|name| !name.trim().is_empty());
-        Self::named(name.as_deref().map_or("cobaltcore", str::trim), None)
+        Self::named(name.as_deref().map_or(project, str::trim), None)
     }
 
     pub fn context(&self) -> String {

@@ -31,6 +31,15 @@ impl Lab {
         Self { target, is_plan, endpoint, looked_up: Default::default(), cluster: Default::default() }
     }
 
+    /// For a plan that can do without: if there is no cluster, it goes on as on one that is yet to be made.
+    pub async fn do_without_cluster(&self, events: &Events) -> Result<()> {
+        if let Err(error) = self.cluster(events).await {
+            events.warn(format!("going on as if the cluster were empty: {}", error.message));
+            *self.cluster.lock().await = Some(Cluster::not_yet_created("none".into(), events.clone())?);
+        }
+        Ok(())
+    }
+
     pub fn describe(&self) -> String {
         match (&self.endpoint, &self.target) {
             (Some(Ok(endpoint)), _) => endpoint.to_string(),

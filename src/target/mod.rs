@@ -51,6 +51,8 @@ pub struct ExternalSetting {
 pub struct Flags {
     pub target: Option<TargetName>,
     pub kubeconfig: KubeconfigChoice,
+    /// Its name.
+    pub project: String,
 }
 
 #[derive(Clone, Debug)]
@@ -85,7 +87,8 @@ impl Target {
                 (Self::Kind(cluster.clone()), cluster.context())
             }
             (TargetName::Kind, _) => {
-                (Self::Kind(Kind::from_environment()), Kind::from_environment().context())
+                let cluster = Kind::from_environment(&flags.project);
+                (Self::Kind(cluster.clone()), cluster.context())
             }
             (_, Wanted::OwnSandbox) => {
                 let state = paths::cache()?.join("sandboxes").join(std::process::id().to_string());

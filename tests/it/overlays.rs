@@ -199,8 +199,10 @@ fn pins_that_belong_together_agree() {
 
 #[test]
 fn the_weekly_check_has_every_opt_in() {
-    let flags =
-        first_groups(r#"\["(WITH_\w+)", "#, &bundled_text(&["scenarios/cobaltcore/lib/deployment/settings.rhai"]));
+    let flags = first_groups(
+        r#"\["(WITH_\w+)", "#,
+        &bundled_text(&["scenarios/cobaltcore/lib/deployment/settings.rhai"]),
+    );
     let workflow = bundled_text(&[".github/workflows/pins.yaml"]);
     assert!(flags.len() > 5);
     for flag in flags {

@@ -3,7 +3,7 @@
 import "render" as render;
 import "releases" as releases;
 
-task("base", #{ needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"], about: "Step 3: apply the sources and the releases" }, || {
+task("base", #{ needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"], prune: true, about: "Step 3: apply the sources and the releases" }, || {
     let base = result("render").base.without("Namespace").without("FluxInstance");
     releases::apply_and_retry(base + render::infrastructure("plain"));
 });

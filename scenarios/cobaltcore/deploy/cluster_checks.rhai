@@ -16,13 +16,13 @@ guard("kind-tools", #{ when: settings::ON_KIND, about: "kind is installed, and i
 
 guard("platform", #{ when: settings::EXTERNAL, about: "The cluster has a default StorageClass, a Ready node and no node-local-dns" }, || {
     if !objects("StorageClass").list().some(|class| is_default_class(class)) {
-        refuse("the cluster has no default StorageClass, and the stack's claims name none");
+        problem("the cluster has no default StorageClass, and the stack's claims name none");
     }
     if object("DaemonSet", "kube-system/node-local-dns").exists() {
-        refuse("the cluster runs node-local-dns, which the NetworkPolicy of the OpenBao proving instance would not let it reach");
+        problem("the cluster runs node-local-dns, which the NetworkPolicy of the OpenBao proving instance would not let it reach");
     }
     if !objects("Node").list().some(|node| readiness(node).state == "ready") {
-        refuse("the cluster has no Ready node");
+        problem("the cluster has no Ready node");
     }
 });
 
@@ -48,7 +48,7 @@ guard("relocation", #{ about: "No OpenBao or Garage is left where they used to r
     let finding = "this cluster predates the relocation to shared-services, and the old stores would run on beside empty new ones:";
     finding += "\n  " + steps.join("\n  ");
     if !setting("ALLOW_PRE_RELOCATION") {
-        refuse(finding + "\n  or set ALLOW_PRE_RELOCATION=true to run both for a migration");
+        return problem(finding + "\n  or set ALLOW_PRE_RELOCATION=true to run both for a migration");
     }
     warn(finding);
 });

@@ -1,6 +1,7 @@
 // The ControlPlane: either the one of kind/controlplane is applied, or the webhooks are shown to
 // answer for the one that the user applies next.
 
+import "../lib/control_plane" as control_plane;
 import "../lib/stack" as stack;
 import "../lib/database_tenant" as database_tenant;
 import "../lib/public_names" as public_names;
@@ -26,11 +27,11 @@ task("controlplane", #{
 }, || {
     let rendered = public_names::moved(result("gateway"), result("render").controlplane);
     rendered.map(|item| if item.kind == "ControlPlane" { item.merged(knobs()) } else { item }).apply(settings::within("WEBHOOK_TIMEOUT"));
-    database_tenant::onboard(result("openbao-login"), "openstack", setting("CONTROLPLANE_NAME"), settings::within("POD_TIMEOUT"));
+    database_tenant::onboard(result("openbao-login"), "openstack", control_plane::name(), settings::within("POD_TIMEOUT"));
 });
 
 private fn knobs() {
-    let edits = #{ metadata: #{ name: setting("CONTROLPLANE_NAME") } };
+    let edits = #{ metadata: #{ name: control_plane::name() } };
     if result("gateway").port != 443 {
         let endpoint = public_names::url(result("gateway"), "keystone", "/v3");
         edits.spec = #{ services: #{ keystone: #{ publicEndpoint: endpoint } } };

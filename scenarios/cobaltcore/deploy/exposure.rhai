@@ -1,6 +1,5 @@
 // Who can reach the Gateway of an external cluster, as edits to its rendered EnvoyProxy.
 
-import "../lib/ipv4" as ipv4;
 import "../lib/stack" as stack;
 import "../lib/deployment/settings" as settings;
 import "render" as render;
@@ -11,9 +10,15 @@ setting("PUBLIC_SOURCE_RANGES", "", "The IPv4 CIDRs that it admits, with commas 
 const EVERY_SOURCE = "0.0.0.0/0";
 const SERVICE = "spec.provider.kubernetes.envoyService";
 
+// The internet cannot send from these.
+const NOT_ROUTED = [
+    "0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",
+    "192.0.2.0/24", "192.168.0.0/16", "198.18.0.0/15", "198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3",
+];
+
 guard("source-ranges", #{ when: is_set("PUBLIC_SOURCE_RANGES"), about: "The source ranges are networks" }, || {
     if !settings::EXTERNAL || !setting("EXTERNAL_LOADBALANCER") {
-        refuse("PUBLIC_SOURCE_RANGES restricts a load balancer: it needs EXTERNAL_CLUSTER=true and EXTERNAL_LOADBALANCER=true");
+        problem("PUBLIC_SOURCE_RANGES restricts a load balancer: it needs EXTERNAL_CLUSTER=true and EXTERNAL_LOADBALANCER=true");
     }
     require_networks(given_ranges(), "PUBLIC_SOURCE_RANGES");
 });
@@ -99,7 +104,7 @@ private fn admitted(of_overlay, proxy_name) {
     if !asked.is_empty() {
         ranges += cluster_networks().filter(|network| network !in asked);
     }
-    if asked.is_empty() || ipv4::cover_the_internet(ranges) {
+    if asked.is_empty() || covers(ranges + global::NOT_ROUTED, "0.0.0.0/0") {
         let cause = if asked.is_empty() { "it has no source ranges" } else { `${ranges.join(", ")} leave no public address out` };
         refuse([
             `the Gateway's load balancer would admit every source: ${cause}. Set one of:`,
@@ -130,7 +135,7 @@ private fn given_ranges() {
 
 private fn require_networks(cidrs, source) {
     for cidr in cidrs {
-        if ipv4::network(cidr) == () {
+        if !is_ipv4_network(cidr) {
             refuse(`${source}: "${cidr}" is not an IPv4 network such as 203.0.113.0/24, or 203.0.113.7/32 for one address`);
         }
     }

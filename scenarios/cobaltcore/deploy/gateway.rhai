@@ -1,6 +1,5 @@
 // Step 5: the Gateway, its Service, and the certificate for its address.
 
-import "../lib/ipv4" as ipv4;
 import "../lib/public_names" as public_names;
 import "../lib/deployment/settings" as settings;
 import "certificates" as certificates;
@@ -73,7 +72,7 @@ private fn publish(gateway, wanted) {
 // `()` unless the Service has an IPv4 address.
 private fn suffix_of(service) {
     let addresses = service.list().at("0.status.loadBalancer.ingress", []).map(|entry| entry.at("ip", ""));
-    let found = addresses.find(|address| ipv4::address(address) != ());
+    let found = addresses.find(|address| is_ipv4(address));
     if found != () { `${found.replaced(".", "-")}.nip.io` }
 }
 

@@ -25,6 +25,6 @@ task("garage", #{ needs: ["secret-store"], about: "Garage is Running, with its b
     converge::apply_any(rendered.without("ExternalSecret").without("GarageCluster"));
 });
 
-task("other-infrastructure", #{ needs: ["releases", "certificates", "openbao-tenant"], about: "Step 5: apply what no other task knows of the infrastructure overlay" }, || {
+task("other-infrastructure", #{ needs: ["releases", "certificates", "openbao-tenant"], prune: true, about: "Step 5: apply what no other task knows of the infrastructure overlay" }, || {
     converge::apply_any(render::infrastructure("other"));
 });

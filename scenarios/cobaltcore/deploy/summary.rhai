@@ -1,5 +1,6 @@
 // The closing lines: how to reach the lab, what to run next, and how to remove it.
 
+import "../lib/control_plane" as control_plane;
 import "../lib/public_names" as public_names;
 import "../lib/stack" as stack;
 import "../lib/deployment/settings" as settings;
@@ -59,7 +60,7 @@ private fn print_next() {
     if !setting("WITH_CONTROLPLANE") || setting("INFRA_ONLY") {
         return;
     }
-    let name = shell_word(setting("CONTROLPLANE_NAME"));
+    let name = shell_word(control_plane::name());
     if !settings::FLUX_CONTROLPLANE {
         print("Next: install K-ORC and the CobaltCore operators");
     }

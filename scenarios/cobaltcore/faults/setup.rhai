@@ -1,5 +1,6 @@
 // The task `lab`, which finds out what every entry needs to know and gives each node a guest.
 
+import "../lib/consent";
 import "lib/breaking" as breaking;
 import "../lib/cloud" as clouds;
 import "../lib/lab" as lab;

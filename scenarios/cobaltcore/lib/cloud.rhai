@@ -1,7 +1,9 @@
 // The lab's OpenStack as its administrator: resources by name, live migration, and volumes on servers.
 // A server or a volume is the map that its API returns.
 
-setting("CLOUD_SECRET", "openstack/controlplane-admin-password-cloud", "The Secret with an admin's clouds.yaml");
+import "control_plane" as control_plane;
+
+setting("CLOUD_SECRET", control_plane::id("admin-password-cloud"), "The Secret with an admin's clouds.yaml");
 setting("SERVER_TIMEOUT", minutes(10), "Each wait for a server to boot, migrate or go");
 setting("VOLUME_TIMEOUT", seconds(120), "Each wait for a volume's status");
 

@@ -2,7 +2,7 @@
 
 import "dizzy_release";
 
-setting("DIZZY_SCENARIO", "", "A scenario file for dizzy, in place of the default one");
+setting("DIZZY_SCENARIO", "", "A scenario file for dizzy, in place of the default one", #{ path: true });
 setting("DIZZY_ARGS", "", "More arguments for dizzy, split at white space");
 setting("DIZZY_AUTH_URL", "", "Replaces the URL of Keystone", #{ pattern: "https?://\\S+" });
 setting("DIZZY_CP_NAMESPACE", "openstack", "The namespace of the ControlPlane", #{ pattern: "[a-z0-9-]+" });
@@ -26,12 +26,12 @@ fn extra_arguments() {
     setting("DIZZY_ARGS").split().filter(|word| word != "")
 }
 
-// The path in a setting, from the current directory.
+// The path in a setting that was declared as one.
 fn file_named_by(name) {
     if !is_set(name) {
         refuse(`${name} is not set`);
     }
-    let path = if setting(name).starts_with("/") { setting(name) } else { `${machine().dir}/${setting(name)}` };
+    let path = setting(name);
     if !file_exists(path) {
         refuse(`${name}: there is no file ${path}`);
     }

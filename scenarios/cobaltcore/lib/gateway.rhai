@@ -1,8 +1,9 @@
 // The lab's public endpoints: a tunnel to the Gateway, and the certificates to verify it with.
 
+import "control_plane" as control_plane;
 import "public_names" as public_names;
 
-setting("ADMIN_SECRET", "openstack/controlplane-keystone-admin-credentials", "The Secret with the admin's password");
+setting("ADMIN_SECRET", control_plane::id("keystone-admin-credentials"), "The Secret with the admin's password");
 
 // The port that the catalogue's public URLs name, unless the lab has one certificate for all of them.
 export const PUBLIC_PORT = public_names::FORWARDED_PORT;

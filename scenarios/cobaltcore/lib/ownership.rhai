@@ -1,7 +1,8 @@
 // Which objects are labrig's: those of its inventory, what their operators made, and all that is in its namespaces.
 // A scenario that imports this records what it applies.
 
-inventory("cobaltcore");
+// Most tasks make something once, or only where it is missing. Those that apply a whole overlay prune.
+inventory("cobaltcore", #{ prune: false });
 
 // A maker's kind, and the prefix of the labels `name` and `namespace` that its operator sets on what it makes.
 const MAKER_LABELS = #{

@@ -1,5 +1,6 @@
 // What the three parts of the metal-stack quick start share: consent, the order of steps, and the lab's overlays.
 
+import "control_plane" as control_plane;
 import "consent" as consent;
 import "gateway" as gateway;
 import "lab" as lab;
@@ -30,15 +31,15 @@ fn lab_overlay(name) {
 }
 
 fn control_plane() {
-    object("ControlPlane", "openstack/controlplane")
+    object("ControlPlane", control_plane::id())
 }
 
 // The overlay `controlplane` or `controlplane-nfs`, with this lab's host names, and its networks in each Ceph entry.
 fn for_this_shoot(name) {
     let rendered = lab_overlay(name);
-    let plane = rendered.only("ControlPlane", "openstack/controlplane");
+    let plane = rendered.only("ControlPlane", control_plane::id());
     if plane.is_empty() {
-        refuse(`the overlay ${name} has no ControlPlane openstack/controlplane`);
+        refuse(`the overlay ${name} has no ControlPlane ${control_plane::id()}`);
     }
     let shoot = object("ConfigMap", "kube-system/shoot-info").list();
     let networks = ["podNetwork", "serviceNetwork"].map(|key| shoot.at(`0.data.${key}`, ""));
@@ -54,6 +55,6 @@ fn for_this_shoot(name) {
     if cinder.has("backupBackend.rbd") {
         cinder.backupBackend = cinder.backupBackend.merged(own);
     }
-    let edited = rendered.edit("ControlPlane", "openstack/controlplane", #{ spec: #{ services: #{ cinder: cinder } } });
+    let edited = rendered.edit("ControlPlane", control_plane::id(), #{ spec: #{ services: #{ cinder: cinder } } });
     public_names::moved(gateway::locate(), edited)
 }

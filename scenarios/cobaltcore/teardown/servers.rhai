@@ -1,10 +1,10 @@
 // Empties the lab's own OpenStack: servers and volumes would outlive it on the nodes and on outside storage.
 
+import "../lib/control_plane" as control_plane;
 import "../lib/ownership" as ownership;
 import "../lib/survey" as survey;
 import "removal" as removal;
 
-setting("CONTROLPLANE_NAME", "controlplane", "The name of the ControlPlane", #{ pattern: "[a-z0-9]([a-z0-9.-]*[a-z0-9])?" });
 setting("EMPTY_OPENSTACK", true, "Delete the servers and volumes of all projects of the lab's ControlPlane first");
 
 // Those that labrig applied, and the one that a deploy asks the user to apply. Only these have a Nova to ask.
@@ -12,7 +12,7 @@ fn own_planes(known) {
     let applied = known.entries.filter(|entry| entry.origin == "created").map(|entry| entry.uid);
     let planes = ownership::among(known, objects("ControlPlane.c5c3.io", #{ namespace: "*" }).if_served().list());
     planes.filter(|plane| {
-        let is_own = plane.metadata.uid in applied || path(plane, "") == `openstack/${setting("CONTROLPLANE_NAME")}`;
+        let is_own = plane.metadata.uid in applied || path(plane, "") == control_plane::id();
         setting("EMPTY_OPENSTACK") && is_own && !removal::is_deleting(plane)
             && object("Deployment", path(plane, "-nova")).exists() && object("Secret", cloud_secret(plane)).exists()
     })

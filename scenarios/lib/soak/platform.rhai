@@ -1,14 +1,15 @@
 // Samples the pods while a plan is played: restarts, memory, and the operators' goroutines.
 
 import "../growth" as growth;
-import "lib/lab" as lab;
+import "../breaking" as breaking;
 import "workloads" as workloads;
 
 setting("SOAK_SAMPLE_INTERVAL", seconds(0), "Between samples of memory; by default a fortieth of the soak, from 1 s to a minute");
 
 const NO_RESTARTS = "no restart or OOM kill of an untargeted pod";
 
-fn watch(judges_growth) {
+// `lab` is as in `soak::declare`.
+fn watch(lab, judges_growth) {
     let plan = soak_plan();
     let fortieth = millis(max(plan.duration, plan.tail) * 25);
     let interval = if is_set("SOAK_SAMPLE_INTERVAL") { setting("SOAK_SAMPLE_INTERVAL") } else { min(minutes(1), max(seconds(1), fortieth)) };
@@ -18,14 +19,14 @@ fn watch(judges_growth) {
     let next_sample = run_time();
     loop {
         let is_last = soak_progress().is_over;
-        let pods = workloads::watched("Pod");
+        let pods = workloads::watched(lab, "Pod");
         // After the list, so that a pod which a fault has just hit is known as a target.
         let progress = soak_progress();
         let untargeted = containers_of(pods.filter(|pod| pod.metadata.uid !in progress.targeted));
         restarts = note_restarts(restarts, untargeted, progress.when);
         if judges_growth && run_time() >= next_sample {
             next_sample = run_time() + interval;
-            survivors = sample(survivors ?? cohort(untargeted), untargeted);
+            survivors = sample(survivors ?? cohort(untargeted, lab.operators), untargeted);
             rounds += 1;
         }
         if is_last {
@@ -39,7 +40,7 @@ fn watch(judges_growth) {
         expect(global::NO_RESTARTS, true, `${restarts.looks} looks at ${restarts.counts.len()} containers`);
     }
     if judges_growth {
-        judge_growth(survivors, rounds);
+        judge_growth(lab, survivors, rounds);
     }
 }
 
@@ -76,8 +77,7 @@ private fn note_restarts(before, containers, when) {
     #{ counts: counts, looks: before.looks + 1, found: before.found + found.len() }
 }
 
-private fn cohort(containers) {
-    let operators = growth::operators().map(|operator| operator.name);
+private fn cohort(containers, operators) {
     containers.filter(|container| container.status.has("state.running")).map(|container| {
         let own_name = container.status.name;
         let spec = container.pod.spec.containers.find(|each| each.name == own_name) ?? #{};
@@ -127,7 +127,7 @@ private fn memory_by_name(containers) {
                     usage[`${pod.metadata.namespace}/${pod.metadata.name}/${container.name}`] = quantity(container.usage.memory);
                 }
             }
-        } else if lab::is_sandbox() {
+        } else if breaking::is_on_sandbox() {
             let by_id = #{};
             let ids = containers.map(|one| one.id).join(" ");
             let options = #{ stdin: read_beside("container-memory.sh"), env: #{ CONTAINERS: ids }, quiet: true };
@@ -149,17 +149,18 @@ private fn scrape(url) {
     }
 }
 
-private fn judge_growth(survivors, rounds) {
+private fn judge_growth(lab, survivors, rounds) {
+    let limits = growth::current_limits(lab.limits);
     if survivors.all(|one| one.bytes.is_empty()) {
         let source = if survivors.is_empty() { "no container lived through the run" } else { "the cluster serves no metrics API" };
         undecided("memory-growth", `too few samples: ${source}`);
     } else {
-        growth::expect_memory_flat(survivors);
+        growth::expect_memory_flat(survivors, limits);
     }
     let operators = survivors.filter(|one| one.metrics != ());
     if !operators.is_empty() {
-        growth::expect_operators_flat(operators, rounds);
-    } else if serves("ControlPlane.c5c3.io") {
+        growth::expect_operators_flat(operators, rounds, limits);
+    } else if lab.kinds.some(|kind| serves(kind)) && !lab.operators.is_empty() {
         undecided("operator-leak", "too few samples: no operator lived through the run");
     }
 }

@@ -1,4 +1,4 @@
-//! `check`: scripts, and the manifests whose rules labrig knows.
+//! `check`: scripts, `labrig.toml`, and manifests by the project's rules.
 
 use std::path::{Path, PathBuf};
 
@@ -8,88 +8,119 @@ use super::scenarios;
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::text;
 use crate::bundle;
-use crate::cli::arguments::Common;
-use crate::manifest::{self, Object, metadata_agent};
-use crate::script::{Given, Inputs, Origin, Scenario};
+use crate::cli::options::Common;
+use crate::manifest::{self, Object};
+use crate::project::{self, Origin};
+use crate::script::{self, Given, Inputs, Profile, Scenario};
 
-pub fn run(common: &Common, paths: &[PathBuf]) -> Result<u8> {
-    let (mut scripts, mut manifests) = (Vec::new(), Vec::new());
-    for path in paths {
-        collect(path, &mut scripts, &mut manifests)?;
-    }
-    if paths.is_empty() {
-        scripts = bundle::scenario_names().into_iter().map(Origin::find).collect::<Result<_>>()?;
-        manifests = bundle::texts().filter(|(path, _)| manifest::has_manifest_extension(path)).collect();
-    }
-    // A module may rest on the tasks and settings of its scenario, so it is checked as part of that.
-    let modules: Vec<Origin> =
-        scripts.iter().flat_map(|origin| Scenario::imports(origin).unwrap_or_default()).collect();
-    scripts.retain(|origin| paths.is_empty() || !modules.iter().any(|module| module.is_same_file(origin)));
-
-    let mut problems = Vec::new();
-    for origin in &scripts {
-        let inputs = scenarios::inputs(common)?;
-        let given = Given { reads_environment: false, ..inputs.given };
-        problems.extend(
-            Scenario::load(origin, Inputs { given, ..inputs }).err().map(|problem| problem.to_string()),
-        );
-    }
-    for (path, text) in &manifests {
-        problems.extend(violations(path, text));
-    }
-    if !problems.is_empty() {
-        return Err(Error::harness(problems.join("\n\nerror: ")));
-    }
-    let counts = format!(
-        "{} and {}",
-        text::count(scripts.len(), "scenario"),
-        text::count(manifests.len(), "manifest file")
-    );
-    let names = scripts
-        .iter()
-        .map(Origin::to_string)
-        .chain(manifests.iter().map(|(path, _)| path.display().to_string()));
-    common
-        .print(json!({"checked": names.collect::<Vec<_>>()}), &format!("{counts} checked, no problems"))
-        .map(|()| 0)
+#[derive(Default)]
+struct Files {
+    scripts: Vec<Origin>,
+    manifests: Vec<(PathBuf, String)>,
 }
 
-fn collect(path: &Path, scripts: &mut Vec<Origin>, manifests: &mut Vec<(PathBuf, String)>) -> Result<()> {
-    let before = scripts.len() + manifests.len();
-    for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
-        let entry = entry.context(format!("cannot read {}", path.display()))?;
-        let is_script =
-            entry.path().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhai"));
-        // An editor's definitions, which are no script.
-        let is_definitions = entry.file_name().to_string_lossy().ends_with(".d.rhai") && entry.depth() > 0;
-        if entry.file_type().is_dir() || is_definitions {
-            continue;
-        } else if manifest::has_manifest_extension(entry.path()) {
-            manifests.push((entry.path().into(), text::read_file(entry.path())?));
-        } else if is_script || entry.depth() == 0 {
-            scripts.push(Origin::File(entry.into_path()));
+pub fn run(common: &Common, paths: &[PathBuf]) -> Result<u8> {
+    let (project, mut files) = (&common.project, Files::default());
+    for path in paths {
+        if !files.collect(path)? {
+            bail!("{} holds no .rhai file and no manifest", path.display());
         }
     }
-    if scripts.len() + manifests.len() == before {
-        bail!("{} holds no .rhai file and no manifest", path.display());
+    // A module may rest on the tasks and settings of its scenario, so it is checked as part of that.
+    let roots = files.scripts.iter().cloned().chain(project.profile());
+    let modules: Vec<_> = roots.flat_map(|it| Scenario::imports(&it, project).unwrap_or_default()).collect();
+    files
+        .scripts
+        .retain(|it| !modules.iter().chain(&project.profile()).any(|module| module.is_same_file(it)));
+    if paths.is_empty() {
+        files.scripts = project.scenarios();
+        if files.scripts.is_empty() {
+            bail!("the project {} has no scenario", project.name);
+        }
+        let bundled = bundle::contents()
+            .filter(|(path, _)| project.is_bundled() && manifest::has_manifest_extension(path));
+        files.manifests =
+            bundled.map(|(path, content)| (path, String::from_utf8_lossy(content).into())).collect();
     }
-    Ok(())
+
+    let profile = script::load_profile(project);
+    let mut problems = Vec::from_iter(profile.as_ref().err().cloned());
+    for origin in files.scripts.clone() {
+        let inputs = common.inputs()?;
+        let given = Given { reads_environment: false, ..inputs.given };
+        match Scenario::check(&origin, Inputs { given, ..inputs }) {
+            Ok(scenario) if paths.is_empty() => problems
+                .extend(scenario.paths().iter().filter_map(|path| files.collect_manifests(path).err())),
+            checked => problems.extend(checked.err()),
+        }
+    }
+    problems.extend(scenarios::refuse_unknown_settings(project, Default::default()).err());
+    let profile = profile.unwrap_or_default();
+    problems.extend(files.manifests.iter().flat_map(|(path, text)| violations(&profile, path, text)));
+    Error::all(problems)?;
+
+    let Files { scripts, manifests } = files;
+    let counts = [text::count(scripts.len(), "scenario"), text::count(manifests.len(), "manifest file")];
+    let names =
+        scripts.iter().map(Origin::to_string).chain(manifests.iter().map(|(it, _)| it.display().to_string()));
+    let document = json!({"checked": names.collect::<Vec<_>>()});
+    common.print(document, &format!("{} checked, no problems", counts.join(" and "))).map(|()| 0)
+}
+
+impl Files {
+    /// Returns whether there was anything.
+    fn collect(&mut self, path: &Path) -> Result<bool> {
+        let found = files_below(path)?;
+        let is_script = |file: &&PathBuf| {
+            project::is_script(file) || (*file == path && !manifest::has_manifest_extension(file))
+        };
+        let scripts: Vec<_> = found.iter().filter(is_script).cloned().map(Origin::File).collect();
+        let is_any = !scripts.is_empty() || found.iter().any(|file| manifest::has_manifest_extension(file));
+        self.scripts.extend(scripts);
+        self.collect_manifests(path).map(|()| is_any)
+    }
+
+    fn collect_manifests(&mut self, path: &Path) -> Result<()> {
+        for file in files_below(path)? {
+            if manifest::has_manifest_extension(&file)
+                && self.manifests.iter().all(|(known, _)| *known != file)
+            {
+                self.manifests.push((file.clone(), text::read_file(&file)?));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Without Helm charts, whose templates are no YAML.
+fn files_below(path: &Path) -> Result<Vec<PathBuf>> {
+    let entries = walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| !entry.path().join("Chart.yaml").exists());
+    let entries =
+        entries.collect::<Result<Vec<_>, _>>().context(format!("cannot read {}", path.display()))?;
+    Ok(entries
+        .into_iter()
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(|entry| entry.into_path())
+        .collect())
 }
 
 /// A tree also holds YAML that is no object, such as a kustomization. That only has to parse.
-fn violations(path: &Path, text: &str) -> Vec<String> {
+fn violations(profile: &Profile, path: &Path, text: &str) -> Vec<Error> {
     let documents = match manifest::documents(text) {
         Ok(documents) => documents,
-        Err(error) => return vec![error.within(path.display()).message],
+        Err(error) => return vec![error.within(path.display())],
     };
-    let of_document = |document: manifest::Document| {
+    let mut problems = Vec::new();
+    for document in documents {
         let items = document.value["items"].as_array().cloned().unwrap_or_else(|| vec![document.value]);
-        let broken = items.into_iter().map(Object).flat_map(|object| {
-            metadata_agent::violations(&object)
-                .into_iter()
-                .map(move |violation| format!("{}: {violation}", object.id()))
-        });
-        broken.map(move |violation| format!("{}:{}: {violation}", path.display(), document.line))
-    };
-    documents.into_iter().flat_map(of_document).collect()
+        for object in items.into_iter().map(Object) {
+            let broken =
+                profile.violations(&object).map(|broken| broken.into_iter().map(Error::harness).collect());
+            let place = format!("{}:{}: {}", path.display(), document.line, object.id());
+            problems
+                .extend(broken.unwrap_or_else(|error| vec![error]).into_iter().map(|it| it.within(&place)));
+        }
+    }
+    problems
 }

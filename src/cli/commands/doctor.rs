@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::cli::arguments::Common;
+use crate::cli::options::Common;
 use crate::cli::session;
 use crate::event::Events;
 use crate::manifest::Kustomize;

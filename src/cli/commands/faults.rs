@@ -1,24 +1,43 @@
-//! `fault` and `recover`. The catalogue is the bundled scenario `faults`, with a task for each entry.
+//! `fault` and `recover`. The catalogue is the scenario `faults`, with a task for each entry.
 
 use serde_json::json;
 
 use super::scenarios;
 use crate::base::error::Result;
 use crate::base::text;
-use crate::cli::arguments::{Common, FaultCommand};
+use crate::cli::options::{Common, Controls};
 use crate::cli::session;
 use crate::event::Kind;
 use crate::fault::{Ledger, Order};
 use crate::run::Scope;
-use crate::script::{Origin, Scenario};
 use crate::target::Lab;
 
 const CATALOGUE: &str = "faults";
 
+#[derive(clap::Subcommand)]
+pub enum FaultCommand {
+    /// Show each fault with its scope and expected effect
+    List,
+    /// Run faults one after another, each from a healthy baseline
+    #[command(after_help = "Examples:
+  labrig fault run agent-kill
+  labrig fault run agent-freeze southbound-down --node worker-0 --hold 30s")]
+    Run {
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+        /// The node of the faults that take one [default: the first with an agent]
+        #[arg(long)]
+        node: Option<String>,
+        /// How long a held fault lasts [default: twice the lab's agent_down_time]
+        #[arg(long, value_name = "DURATION")]
+        hold: Option<String>,
+    },
+}
+
 pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
     match command {
         FaultCommand::List => {
-            let scenario = Scenario::load(&Origin::find(CATALOGUE)?, scenarios::inputs(common)?)?;
+            let scenario = scenarios::load(common, &common.project.scenario(CATALOGUE)?)?;
             let entries = scenario
                 .graph
                 .tasks
@@ -36,7 +55,13 @@ pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
             let mut common = common.clone();
             let given = [("FAULT_NODE", node), ("FAULT_HOLD", hold)].into_iter();
             common.set.extend(given.filter_map(|(setting, value)| Some((setting.into(), value?))));
-            scenarios::run(&common, CATALOGUE, &names, false)
+            scenarios::run(
+                &common,
+                &common.project.scenario(CATALOGUE)?,
+                &names,
+                &Controls::default(),
+                scenarios::Mode::Run,
+            )
         }
     }
 }
@@ -45,9 +70,9 @@ pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
 pub fn recover(common: &Common) -> Result<u8> {
     if let Some(order) = Order::receive()? {
         let deputize = |scope: &Scope, lab: &Lab| scope.block_on(order.carry_out(lab, &scope.events));
-        return session::single_task(common, "expire", false, deputize);
+        return session::plain_task(common, "expire", false, deputize);
     }
-    session::single_task(common, "recover", false, |scope, lab| {
+    session::plain_task(common, "recover", false, |scope, lab| {
         Ledger::open(scope, &scope.block_on(lab.cluster(&scope.events))?, "recover")?;
         scope.events.emit(Kind::Output { text: "no fault is open".into() });
         Ok(())

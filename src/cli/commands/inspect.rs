@@ -8,19 +8,21 @@ use serde_json::{Value, json};
 
 use crate::base::error::Result;
 use crate::base::text;
-use crate::cli::arguments::Common;
+use crate::cli::options::Common;
 use crate::cli::session;
 use crate::event::Events;
 use crate::fault;
 use crate::manifest::{self, Object};
 use crate::readiness::{self, State, Status};
+use crate::script;
 use crate::target::{Lab, Target, Wanted};
 
 pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
+    script::load_profile(&common.project)?.install();
     let (mut entries, mut lines) = (Vec::new(), Vec::new());
     for file in files {
         for object in manifest::read(file)? {
-            let status = readiness::judge(&object);
+            let status = readiness::try_judge(&object)?;
             entries.push(entry(&object, &status));
             lines.push(status.line(&object));
         }
@@ -32,6 +34,7 @@ pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
 }
 
 pub fn status(common: &Common) -> Result<u8> {
+    script::load_profile(&common.project)?.install();
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
     let (endpoint, survey, holder, records) = session::runtime()?.block_on(async {
         let cluster = Lab::new(target, false).await.cluster(&Events::new(Vec::new())).await?;

@@ -3,8 +3,11 @@
 pub mod check;
 pub mod doctor;
 pub mod faults;
+pub mod init;
 pub mod inspect;
+pub mod list;
 pub mod objects;
+pub mod owned;
 pub mod probe;
 pub mod reports;
 pub mod sandbox;

@@ -1,16 +1,70 @@
 //! `apply` and `wait`: runs of one task that needs no script.
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::error::{Result, bail};
-use crate::cli::arguments::{ApplyArguments, Common, WaitArguments};
-use crate::cli::session::single_task;
+use crate::cli::options::{Common, duration};
+use crate::cli::session::plain_task;
 use crate::cluster::{
     ApplyOptions, Cluster, DEFAULT_TIMEOUT, Goal, KindName, LabelSelector, Scope, Selection, Subject,
 };
+use crate::cluster::{Inventory, Recorder};
 use crate::event::Kind;
-use crate::manifest::{self, Kustomize, Object};
+use crate::manifest::{self, BuildOptions, Kustomize, Object};
+use crate::ownership::{self, Owner, Pruning};
 use crate::readiness::{self, Status};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("input").args(["kustomize", "files"]).required(true).multiple(true))]
+pub struct ApplyArguments {
+    /// A kustomization's directory
+    #[arg(short, long, value_name = "DIR")]
+    pub kustomize: Vec<PathBuf>,
+    /// A file, a directory to read recursively, or - for standard input
+    #[arg(short, long = "filename", value_name = "FILE|DIR|-")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub build: BuildOptions,
+    /// Record the objects in this inventory, and delete those that its last apply had and this one has not
+    #[arg(long, value_name = "NAME")]
+    pub app: Option<String>,
+    /// The namespace of objects that name none
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    /// Then wait until every object is ready; suspended ones are skipped
+    #[arg(long)]
+    pub wait: bool,
+    /// For the wait [default: 5m], and for an unserved kind or an unreachable webhook [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct WaitArguments {
+    /// KIND/NAME..., or one KIND with --selector
+    #[arg(required = true, value_name = "KIND/NAME")]
+    pub objects: Vec<String>,
+    /// A label selector; at least one object must match
+    #[arg(short = 'l', long)]
+    pub selector: Option<String>,
+    #[arg(short, long)]
+    pub namespace: Option<String>,
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    pub all_namespaces: bool,
+    /// ready, condition=TYPE[=STATUS] or delete
+    #[arg(long = "for", value_name = "GOAL", default_value = "ready")]
+    pub goal: String,
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
+    pub timeout: Duration,
+    /// The kind's CRD may be absent; it then has no objects
+    #[arg(long)]
+    pub if_served: bool,
+}
 
 pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
     // Read before the run takes over the signals, so that Ctrl-C ends a wait for standard input.
@@ -18,10 +72,14 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
     for path in &arguments.files {
         objects.extend(manifest::read(path)?);
     }
-    let is_plan = arguments.dry_run;
+    let inventory = arguments.app.as_deref().map(Inventory::named).transpose()?.map(Arc::new);
+    let claim = ownership::claim(&common.project.environment, "", "apply");
+    let recorder = inventory.clone().map(|inventory| Recorder { inventory, task: claim.clone() });
     let work = async |connect: Connecting| {
-        let builds =
-            arguments.kustomize.iter().map(async |directory| Kustomize::find(None)?.build(directory).await);
+        let builds = arguments
+            .kustomize
+            .iter()
+            .map(async |directory| Kustomize::find(None)?.build(directory, &arguments.build).await);
         let (rendered, cluster) = futures::join!(futures::future::try_join_all(builds), connect);
         objects.extend(rendered?.into_iter().flatten());
         if objects.is_empty() {
@@ -30,11 +88,14 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
         let (cluster, default) = (cluster?, ApplyOptions::default());
         let patience = arguments.timeout.unwrap_or(default.patience);
         let namespace = arguments.namespace.clone().filter(|namespace| !namespace.is_empty());
-        let applied = cluster.apply(objects, &ApplyOptions { patience, namespace, ..default }).await?;
+        let applied =
+            cluster.apply(objects, &ApplyOptions { patience, namespace, recorder, ..default }).await?;
         if arguments.wait {
             let rule = |object: &Object| {
-                Ok(readiness::suspended(object)
-                    .map_or_else(|| readiness::judge(object), |suspended| Status::ready(suspended.reason)))
+                readiness::suspended(object).map_or_else(
+                    || readiness::try_judge(object),
+                    |suspended| Ok(Status::ready(suspended.reason)),
+                )
             };
             let ready = cluster
                 .wait_with_reasons(
@@ -47,7 +108,15 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
         }
         Ok(())
     };
-    connected_task(common, "apply", is_plan, arguments.timeout.unwrap_or(DEFAULT_TIMEOUT), work)
+    plain_task(common, "apply", arguments.dry_run, |scope, lab| {
+        let timeout = arguments.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        // The connection is still under way, so that the work can render meanwhile.
+        scope.block_on(work(Box::pin(lab.cluster_within(&scope.events, timeout))))?;
+        let Some(inventory) = &inventory else { return Ok(()) };
+        let claims = std::collections::BTreeSet::from([claim.clone()]);
+        let pruning = Pruning { finished: claims.clone(), declared: claims, scenario: claim };
+        Owner { scope, lab, inventory, assumes_yes: common.yes }.prune(&pruning)
+    })
 }
 
 pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
@@ -72,7 +141,9 @@ pub fn wait(common: &Common, arguments: WaitArguments) -> Result<u8> {
         }
         Ok(())
     };
-    connected_task(common, "wait", false, arguments.timeout, work)
+    plain_task(common, "wait", false, |scope, lab| {
+        scope.block_on(work(Box::pin(lab.cluster_within(&scope.events, arguments.timeout))))
+    })
 }
 
 fn selection(arguments: &WaitArguments) -> Result<Selection> {
@@ -115,16 +186,3 @@ fn print_states(cluster: &Cluster, objects: &[(Object, Status)]) {
 }
 
 type Connecting<'a> = futures::future::LocalBoxFuture<'a, Result<Cluster>>;
-
-/// `work` gets the connection still under way, so that it can render meanwhile.
-fn connected_task(
-    common: &Common,
-    name: &str,
-    is_plan: bool,
-    timeout: Duration,
-    work: impl AsyncFnOnce(Connecting) -> Result<()>,
-) -> Result<u8> {
-    single_task(common, name, is_plan, |scope, lab| {
-        scope.block_on(work(Box::pin(lab.cluster_within(&scope.events, timeout))))
-    })
-}

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::scenarios::new_run_directory;
 use crate::base::error::{Context, Result};
 use crate::base::text;
-use crate::cli::arguments::{Common, Format};
-use crate::cli::session::Session;
+use crate::cli::options::{Common, Format};
+use crate::cli::session::{Session, new_run_directory};
 use crate::cluster::Cluster;
 use crate::event::{Kind, Outcome, RunInfo};
 use crate::probe::nfs_modules::{self, LoadTest};
@@ -18,6 +17,7 @@ use crate::probe::{Values, Variable};
 use crate::report::fold::summary;
 use crate::report::render::terminal::Detail;
 use crate::run::Scope;
+use crate::script;
 use crate::target::{Target, Wanted};
 
 #[derive(clap::Subcommand)]
@@ -42,11 +42,14 @@ struct Probing<'a> {
 }
 
 pub fn run(common: &Common, command: Command) -> Result<u8> {
-    let read = |variables| Values::read(variables, common.set.iter().cloned().collect());
+    let read = |variables: &[Variable]| {
+        Values::read(variables, common.set.iter().cloned().collect(), &common.project.settings)
+    };
+    let profile = script::load_profile(&common.project)?;
     match command {
         Command::Nodes => {
-            let values = read(nodes::VARIABLES)?;
-            let probe = NodeProbe::new(&values)?;
+            let values = read(&nodes::variables(&*profile))?;
+            let probe = NodeProbe::new(&values, &*profile)?;
             in_session(common, "probe-nodes", values, |Probing { scope, cluster, directory, results }| {
                 let report = probe.run(scope, &cluster)?;
                 for (node, raw) in report.raw.iter().filter(|_| common.verbose > 0) {
@@ -58,7 +61,7 @@ pub fn run(common: &Common, command: Command) -> Result<u8> {
         }
         Command::Ports => {
             let values = read(ports::VARIABLES)?;
-            let check = PortCheck::new(&values)?;
+            let check = PortCheck::new(&values, profile.traits.port_holders.clone())?;
             in_session(common, "probe-ports", values, |Probing { scope, cluster, results, .. }| {
                 check.run(scope, &cluster).map(|report| *results = json!(report))
             })

@@ -1,139 +1,187 @@
-//! `run`, `plan`, `list` and `init`.
+//! `run`, `up`, `plan` and `render`.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use serde_json::json;
-
-use crate::base::error::{Result, bail};
-use crate::base::{paths, text};
-use crate::bundle;
-use crate::cli::arguments::Common;
-use crate::cli::session::Session;
-use crate::event::RunInfo;
-use crate::manifest::Overlays;
+use crate::base::error::{Error, Result, bail};
+use crate::base::text;
+use crate::cli::options::{Common, Controls};
+use crate::cli::output;
+use crate::cli::session::{self, Session};
+use crate::event::{Action, CLEAN_UP_OF, LeftOut, Outcome, RunInfo, Verdict};
+use crate::project::{Origin, Project};
+use crate::report::fold::summary::Summary;
 use crate::report::render::terminal::Detail;
-use crate::run::TaskSpec;
-use crate::script::{Given, Inputs, Origin, Scenario, Surroundings};
+use crate::run::Pace;
+use crate::script::{Choice, Earlier, Inputs, Scenario, Surroundings};
 use crate::soak::Soak;
+use crate::target::{Lab, Target};
 
-pub fn run(common: &Common, name: &str, tasks: &[String], is_plan: bool) -> Result<u8> {
-    let origin = Origin::find(name)?;
-    let scenario = Scenario::load(&origin, inputs(common)?)?;
-    execute(common, &origin, scenario, tasks, is_plan, |_| Ok(None))
+pub const DEPLOY: &str = "deploy";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Run,
+    Plan { diff: bool, exit_code: bool },
+    Render,
 }
 
-pub fn adopt(common: &Common, name: Option<&str>) -> Result<u8> {
-    let origin = Origin::find("adopt")?;
-    let scenario = Scenario::load(&origin, inputs(common)?)?;
-    if let Some((name, own)) = name.zip(scenario.inventory()).filter(|(name, own)| name != own) {
-        bail!("there is nothing to adopt for {name}: the project's inventory is {own}");
+/// `words` are tasks and `KEY=VALUE`.
+pub fn run(
+    common: &Common,
+    origin: &Origin,
+    words: &[String],
+    controls: &Controls,
+    mode: Mode,
+) -> Result<u8> {
+    if controls.dry_run {
+        bail!("a scenario has no --dry-run: `labrig plan` shows what it would change");
     }
-    execute(common, &origin, scenario, &[], false, |_| Ok(None))
+    let (common, tasks) = common.with_assignments(words);
+    let scenario = load(&common, origin)?;
+    let earlier = controls.resume.as_deref().map(|directory| earlier(&common, &scenario, directory));
+    let choice =
+        Choice { tasks, only: controls.only, skipped: controls.skip.clone(), earlier: earlier.transpose()? };
+    execute(&common, scenario, &choice, controls.keep_going, mode, |_| Ok(None))
+}
+
+/// The first word that is no `KEY=VALUE` is the scenario. Without one it is the project's deploy.
+pub fn preview(common: &Common, mut words: Vec<String>, controls: &Controls, mode: Mode) -> Result<u8> {
+    let origin = match words.iter().position(|word| Common::assignment_in(word).is_none()) {
+        Some(first) => common.project.scenario(&words.remove(first))?,
+        None => common.project.require(DEPLOY)?,
+    };
+    run(common, &origin, &words, controls, mode)
+}
+
+pub fn load(common: &Common, origin: &Origin) -> Result<Scenario> {
+    let scenario = Scenario::load(origin, common.inputs()?)?;
+    let own = scenario.settings().iter().map(|setting| setting.name.clone());
+    refuse_unknown_settings(&common.project, own.collect())?;
+    Ok(scenario)
+}
+
+/// `labrig.toml` serves all scenarios, so a setting there is a mistake only if none of them has it.
+pub fn refuse_unknown_settings(project: &Project, mut known: BTreeSet<String>) -> Result<()> {
+    let unknown = |known: &BTreeSet<String>| {
+        project.all_settings.iter().filter(|written| !known.contains(&written.name)).collect::<Vec<_>>()
+    };
+    for origin in project.scenarios().into_iter().chain(Project::bundled().scenarios()) {
+        if unknown(&known).is_empty() {
+            break;
+        }
+        // One that does not load may be the one that has it, and `check` says why.
+        let Ok(names) = Scenario::setting_names(&origin, Inputs::plain(project.clone())) else {
+            return Ok(());
+        };
+        known.extend(names);
+    }
+    Error::all(unknown(&known).into_iter().map(|written| {
+        let suggestion = text::suggestion(&written.name, known.iter().map(String::as_str));
+        written.mistake(format!("no scenario has the setting {}{suggestion}", written.name))
+    }))
 }
 
 /// `begin` is called once the run has its directory, and returns the soak that the scenario is to play.
 pub fn execute(
     common: &Common,
-    origin: &Origin,
     scenario: Scenario,
-    tasks: &[String],
-    is_plan: bool,
+    choice: &Choice,
+    keeps_going: bool,
+    mode: Mode,
     begin: impl FnOnce(&Session) -> Result<Option<Soak>>,
 ) -> Result<u8> {
-    let overlays = inputs(common)?.overlays.to_string();
-    let steps = scenario.select(tasks)?;
-    let specs = &scenario.graph.tasks;
-    if steps.iter().all(|step| specs[step.task].is_guard || specs[step.task].is_switched_off) {
-        bail!("{origin} has no task to run");
-    }
-    let name_of = |task: &usize| specs[*task].name.clone();
-    let tasks =
-        steps.iter().map(|step| (name_of(&step.task), step.follows.iter().map(name_of).collect())).collect();
+    let (steps, is_plan, name) = (scenario.select(choice)?, mode != Mode::Run, scenario.origin().name());
+    let name_of = |task: &usize| scenario.graph.tasks[*task].name.clone();
+    let has_overlays =
+        common.overlays.is_some() || scenario.calls(&["overlay", "overlay_path", "checkout_path"]);
     let info = RunInfo {
-        scenario: origin.name(),
+        scenario: name.clone(),
         is_plan,
-        overlays,
+        overlays: if has_overlays { common.inputs()?.overlays.to_string() } else { String::new() },
         settings: scenario.given_settings(),
-        tasks,
+        tasks: steps.iter().map(|it| (name_of(&it.task), it.follows.iter().map(name_of).collect())).collect(),
+        left_out: steps.iter().filter_map(|step| Some((name_of(&step.task), step.left_out?))).collect(),
         ..RunInfo::default()
     };
     let directory = match &common.out {
-        None if !is_plan => Some(new_run_directory(&info.scenario)?),
+        None if !is_plan => Some(session::new_run_directory(&name)?),
         given => given.clone(),
     };
-    let session = Session::start(common, scenario.target()?, info, Detail::Tasks, directory)?;
+    let detail = match mode {
+        Mode::Run | Mode::Plan { diff: true, .. } => Detail::Tasks,
+        Mode::Plan { diff: false, .. } => Detail::Outline,
+        Mode::Render => Detail::Manifests,
+    };
+    let session = Session::start(common, scenario.target()?, info, detail, directory)?;
+    if mode == Mode::Render {
+        let scope = session.run.scope();
+        scope.block_on(session.lab.do_without_cluster(&scope.events))?;
+    }
     // One task at a time keeps a plan's lines in the order of the run.
     let jobs = common.jobs.map_or(if is_plan { 1 } else { usize::MAX }, usize::from);
     let surroundings = Surroundings {
         lab: session.lab.clone(),
         run_directory: session.directory.clone(),
         assumes_yes: common.yes,
-        jobs,
-        purpose: origin.name(),
+        pace: Pace { jobs, keeps_going },
+        purpose: name,
         soak: begin(&session)?,
+        only_renders: mode == Mode::Render,
     };
     scenario.run(&session.run, &steps, surroundings);
-    session.finish(common)
+    let drift = session.with_summary(drift);
+    let code = session.finish(common)?;
+    Ok(if code == 0 && matches!(mode, Mode::Plan { exit_code: true, .. }) { drift } else { code })
 }
 
-pub fn list(common: &Common, name: Option<&str>) -> Result<u8> {
-    let Some(name) = name else {
-        let about = |name: &str| Ok([name.to_string(), Origin::find(name)?.about()?]);
-        let rows = bundle::scenario_names().into_iter().map(about).collect::<Result<Vec<_>>>()?;
-        let document: Vec<_> =
-            rows.iter().map(|[name, about]| json!({"name": name, "about": about})).collect();
-        return common.print(json!({"scenarios": document}), &text::table(&rows)).map(|()| 0);
-    };
-    let origin = Origin::find(name)?;
-    let scenario = Scenario::load(&origin, inputs(common)?)?;
-    let tasks: Vec<_> = scenario.graph.tasks.iter().map(|task| [task.name.clone(), describe(task)]).collect();
-    let settings = scenario
-        .settings()
-        .iter()
-        .map(|setting| [format!("{}={}", setting.name, setting.shown), setting.help.clone()]);
-    let mut sections = vec![origin.about()?, format!("Tasks\n{}", text::indent(&text::table(&tasks)))];
-    if !scenario.settings().is_empty() {
-        sections.push(format!("Settings\n{}", text::indent(&text::table(&settings.collect::<Vec<_>>()))));
+/// A plan that has not seen a task to its end cannot say that nothing would change.
+fn drift(plan: &Summary) -> u8 {
+    match plan.changes.iter().any(|change| change.action != Action::Unchanged) {
+        true => 1,
+        false if plan.tasks.iter().any(|task| task.outcome == Some(Outcome::Unknown)) => 3,
+        false => 0,
     }
-    let document = json!({
-        "name": origin.name(),
-        "about": sections[0],
-        "tasks": scenario.graph.tasks,
-        "settings": scenario.settings(),
-    });
-    common.print(document, sections.join("\n\n").trim_start()).map(|()| 0)
 }
 
-pub fn init(common: &Common, directory: &Path) -> Result<u8> {
-    let files = bundle::write_to(directory)?;
-    let place = directory.display();
-    let text = format!(
-        "wrote {files} files to {place}\nrun them with: labrig run {place}/scenarios/deploy.rhai --overlays {place}"
-    );
-    common.print(json!({"directory": directory, "files": files}), &text).map(|()| 0)
-}
-
-pub fn inputs(common: &Common) -> Result<Inputs> {
-    let given = Given { assignments: common.set.iter().cloned().collect(), reads_environment: true };
-    Ok(Inputs { given, flags: common.flags(), overlays: Overlays::at(common.overlays.as_deref())? })
-}
-
-/// Not below the current directory, which may be a checkout that must stay clean.
-pub fn new_run_directory(scenario: &str) -> Result<PathBuf> {
-    let started = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
-    Ok(paths::state()?.join("runs").join(format!("{started}-{scenario}-{}", std::process::id())))
-}
-
-fn describe(task: &TaskSpec) -> String {
-    let needs = format!("needs {}", task.needs.join(", "));
-    let notes = [
-        (task.is_guard, "guard"),
-        (task.is_switched_off, "off"),
-        (task.is_on_request, "on request"),
-        (!task.needs.is_empty(), &needs),
-    ];
-    match notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| *note).collect::<Vec<_>>().as_slice() {
-        [] => task.about.clone(),
-        notes => format!("{} ({})", task.about, notes.join("; ")).trim_start().into(),
+/// What has passed counts only where it was the same work on the same cluster.
+fn earlier(common: &Common, scenario: &Scenario, directory: &Path) -> Result<Earlier> {
+    let (run, target) = (Summary::read(directory)?, scenario.target()?);
+    if run.info.is_plan || matches!(target, Target::Sandbox { is_own: true, .. }) {
+        bail!(
+            "cannot resume {}: a plan, or a run on a sandbox of its own, leaves nothing",
+            directory.display()
+        );
     }
+    let cluster = session::runtime()?.block_on(Lab::new(target, false)).describe();
+    for (what, then, now) in [
+        ("scenario", &run.info.scenario, &scenario.origin().name()),
+        ("environment", &run.info.environment, &common.project.environment),
+        ("cluster", &run.info.cluster, &cluster),
+    ] {
+        if then != now {
+            bail!("cannot resume {}: its {what} was {then:?}, and is now {now:?}", directory.display());
+        }
+    }
+    let (then, now) = (&run.info.settings, scenario.given_settings());
+    let changed = then.keys().chain(now.keys()).filter(|name| then.get(*name) != now.get(*name));
+    if let changed @ [_, ..] = &Vec::from_iter(BTreeSet::from_iter(changed.map(String::as_str)))[..] {
+        output::warn(&format!("the tasks that are left out ran with another {}", changed.join(", ")));
+    }
+
+    let checks = run.checks.iter().map(|it| (&it.task, it.check.verdict));
+    let verdicts = checks.chain(run.faults.iter().map(|it| (&it.task, it.result.verdict)));
+    let spoilt: BTreeSet<_> =
+        verdicts.filter(|(_, verdict)| *verdict != Verdict::Pass).map(|(task, _)| task).collect();
+    let passed = run.tasks.iter().filter(|task| task.outcome == Some(Outcome::Passed)).map(|task| &task.name);
+    let resumed = run.info.left_out.iter().filter(|(_, why)| **why == LeftOut::Resume).map(|(name, _)| name);
+    Ok(Earlier {
+        asked: run.info.tasks.keys().cloned().collect(),
+        passed: passed.chain(resumed).filter(|name| !spoilt.contains(name)).cloned().collect(),
+        cleaned_up: run
+            .tasks
+            .iter()
+            .filter_map(|task| task.name.strip_prefix(CLEAN_UP_OF).map(String::from))
+            .collect(),
+    })
 }

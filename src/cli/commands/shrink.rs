@@ -4,13 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{scenarios, soak};
+use super::soak;
 use crate::base::error::{Error, Result, bail};
 use crate::base::{paths, text};
-use crate::cli::arguments::{self, Common};
-use crate::cli::session::Session;
+use crate::cli::options::{self, Common};
+use crate::cli::session::{self, Session};
 use crate::event::{self, Check, Event, Kind, RunInfo, Sink, Verdict, secrets};
-use crate::fault::GO_AHEAD;
 use crate::report::render::terminal::Detail;
 use crate::run::Scope;
 use crate::soak::attempts::{Attempts, Rebuild, Recipe};
@@ -28,7 +27,7 @@ pub struct Arguments {
     #[arg(value_name = "RUN_DIR")]
     run: PathBuf,
     /// When to stop, with the smallest plan so far
-    #[arg(long, value_name = "DURATION", value_parser = arguments::duration, default_value = "1h")]
+    #[arg(long, value_name = "DURATION", value_parser = options::duration, default_value = "1h")]
     budget: Duration,
     /// The check that must fail [default: the first that did]
     #[arg(long, value_name = "NAME")]
@@ -80,13 +79,12 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
     let rebuild =
         sandbox_of(common, &target).map(|sandbox| rebuild(common, &arguments, sandbox)).transpose()?;
+    let catalogue = soak::load_catalogue(&plan.catalogue, Some(&plan), &mut common.clone())?.1;
+    let (settings, given) = (catalogue.given_settings(), common.inputs()?.given);
     // Each soak compares a go-ahead with its lab, whatever `--yes` says.
-    let assigned = common.set.iter().rfind(|(name, _)| name == GO_AHEAD).map(|(_, value)| value.clone());
-    let has_go_ahead =
-        assigned.or_else(|| std::env::var(GO_AHEAD).ok()).is_some_and(|lab| !lab.trim().is_empty());
+    let go_ahead = catalogue.profile.traits.go_ahead.as_ref().and_then(|it| given.typed(&it.variable));
+    let has_go_ahead = go_ahead.is_some_and(|lab| !lab.trim().is_empty());
     let is_external = matches!(target, Target::External(_));
-    let settings =
-        soak::load_catalogue(&plan.catalogue, Some(&plan), &mut common.clone())?.1.given_settings();
     let is_secret = |(name, value): &(String, String)| {
         secrets::redact(value) != *value || settings.get(name).is_some_and(|shown| shown == secrets::MASK)
     };
@@ -97,12 +95,12 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
 
     let info = RunInfo {
         scenario: "shrink".into(),
-        overlays: scenarios::inputs(common)?.overlays.to_string(),
+        overlays: common.overlays.iter().map(|path| path.display().to_string()).collect(),
         settings,
         tasks: [("shrink".into(), Vec::new())].into(),
         ..RunInfo::default()
     };
-    let directory = common.out.clone().map_or_else(|| scenarios::new_run_directory("shrink"), Ok)?;
+    let directory = common.out.clone().map_or_else(|| session::new_run_directory("shrink"), Ok)?;
     let session = Session::start(common, target, info, Detail::Tasks, Some(directory))?;
     let directory = session.directory.as_deref().expect("it was given");
     session.run.task("shrink", |scope| {
@@ -195,8 +193,8 @@ fn rebuild(common: &Common, arguments: &Arguments, sandbox: Sandbox) -> Result<R
         ),
     };
     // A scenario that cannot run must show before the sandbox is gone.
-    let inputs = scenarios::inputs(&Common { set: Vec::new(), ..common.clone() })?;
-    crate::script::Scenario::load(&crate::script::Origin::find(&deploy[1])?, inputs)?;
+    let inputs = Common { set: Vec::new(), ..common.clone() }.inputs()?;
+    crate::script::Scenario::load(&common.project.scenario(&deploy[1])?, inputs)?;
     deploy.extend(
         ["--target", "sandbox", "--kubeconfig", &sandbox.kubeconfig().display().to_string()]
             .map(String::from),
@@ -204,5 +202,6 @@ fn rebuild(common: &Common, arguments: &Arguments, sandbox: Sandbox) -> Result<R
     deploy.extend(
         common.overlays.iter().flat_map(|overlays| ["--overlays".into(), overlays.display().to_string()]),
     );
+    deploy.extend(common.environment.iter().map(|name| format!("--env={name}")));
     Ok(Rebuild { sandbox, options, deploy })
 }

@@ -6,24 +6,27 @@ use std::path::{Path, PathBuf};
 use super::scenarios;
 use crate::base::error::{Context, Result, bail};
 use crate::base::{paths, text};
-use crate::cli::arguments::Common;
+use crate::cli::options::Common;
 use crate::event::{Kind, secrets};
 use crate::manifest;
-use crate::script::{Origin, Scenario};
+use crate::project::{Origin, Project};
+use crate::script::{Choice, Scenario};
 use crate::soak::{self, Plan, Soak};
 
+/// What stored plans call the bundled scenario `soak`.
 const METADATA: &str = "metadata";
-const CONTROL_PLANE: &str = "control-plane";
+/// The scenario that reads a catalogue in YAML.
+const YAML_READER: &str = "soak-control-plane";
 /// The scenario's task that needs all its others.
 const TASK: &str = "soak";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   labrig soak --duration 30m --seed 7 --dry-run
-  labrig soak --catalogue control-plane --load dizzy
+  labrig soak --catalogue ./faults.rhai --duration 2h
   labrig soak --replay RUN_DIR/plan.json
 
-`labrig list soak` and `labrig list soak-control-plane` show the faults and the settings.")]
+`labrig list CATALOGUE` shows its faults and settings.")]
 pub struct Arguments {
     /// The whole run, with its warm-up and its quiet tail [default: the catalogue's]
     #[arg(long, value_name = "DURATION")]
@@ -31,10 +34,10 @@ pub struct Arguments {
     /// The same seed gives the same plan [default: drawn, and printed]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
-    /// metadata, control-plane, or a .rhai or .yaml file of your own [default: metadata]
+    /// A scenario, with or without `soak-` before its name, or a .rhai or .yaml file [default: the scenario soak]
     #[arg(long, alias = "catalog", value_name = "NAME|FILE")]
     catalogue: Option<String>,
-    /// What runs under the faults: dizzy
+    /// What runs under the faults, where the catalogue has a choice
     #[arg(long, value_name = "NAME")]
     load: Option<String>,
     /// Print the plan as JSON, and touch no cluster
@@ -48,8 +51,15 @@ pub struct Arguments {
 pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let Arguments { duration, seed, catalogue, load, dry_run, replay } = arguments;
     let stored = replay.as_deref().map(Plan::read).transpose()?;
-    let catalogue =
-        catalogue.or(stored.as_ref().map(|plan| plan.catalogue.clone())).unwrap_or(METADATA.into());
+    let catalogue = match catalogue.or(stored.as_ref().map(|plan| plan.catalogue.clone())) {
+        // The plan is to replay from any directory.
+        Some(file) if Path::new(&file).is_file() => {
+            std::path::absolute(&file).context(&file)?.display().to_string()
+        }
+        Some(name) => name,
+        None if common.project.is_bundled() => METADATA.into(),
+        None => common.project.require("soak")?.name(),
+    };
     let flags =
         [("SOAK_DURATION", duration), ("SOAK_SEED", seed.map(|seed| seed.to_string())), ("SOAK_LOAD", load)];
     let mut given = common.clone();
@@ -67,10 +77,11 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
         bail!("the catalogue has no fault {:?}{}", unknown.name, text::suggestion(&unknown.name, names()));
     }
     if dry_run {
-        return crate::cli::write_stdout(plan.to_json().trim_end()).map(|()| 0);
+        return crate::cli::output::write_stdout(plan.to_json().trim_end()).map(|()| 0);
     }
 
-    scenarios::execute(&given, &origin, scenario, &[TASK.into()], false, |session| {
+    let choice = Choice { tasks: vec![TASK.into()], ..Choice::default() };
+    scenarios::execute(&given, scenario, &choice, false, scenarios::Mode::Run, |session| {
         let directory = session.directory.as_ref().expect("a run that is no plan has a directory");
         paths::write(&directory.join(soak::PLAN_FILE), plan.to_json().as_bytes())?;
         let events = session.run.events();
@@ -90,11 +101,11 @@ pub fn load_catalogue(
     stored: Option<&Plan>,
     given: &mut Common,
 ) -> Result<(Origin, Scenario)> {
-    let (origin, yaml) = find(catalogue)?;
+    let (origin, yaml) = find(&given.project, catalogue)?;
     // Of two values for one setting the later counts.
     given.set.splice(..0, stored.iter().flat_map(|plan| plan.settings.clone()));
     given.set.extend(yaml.map(|path| ("SOAK_CATALOGUE".into(), path)));
-    Scenario::load(&origin, scenarios::inputs(given)?).map(|scenario| (origin, scenario))
+    scenarios::load(given, &origin).map(|scenario| (origin, scenario))
 }
 
 /// `labrig soak` with these words, on the cluster that `common` names.
@@ -120,13 +131,14 @@ fn kept_settings(scenario: &Scenario, given: &Common) -> BTreeMap<String, String
     let mut settings = scenario.given_settings();
     settings.retain(|name, shown| {
         let is_in_the_plan = ["SOAK_DURATION", "SOAK_SEED", "SOAK_CATALOGUE"].contains(&name.as_str());
-        !is_in_the_plan && !name.starts_with("LAB_CHAOS_") && shown != secrets::MASK
+        !is_in_the_plan && !scenario.profile.consents().contains(&name.as_str()) && shown != secrets::MASK
     });
     // As typed, since a duration is rounded where it is shown.
     for (name, value) in &mut settings {
         let assigned =
             given.set.iter().rfind(|(assigned, _)| assigned == name).map(|(_, typed)| typed.clone());
-        *value = assigned.or_else(|| std::env::var(name).ok()).unwrap_or_default();
+        let written = || Some(given.project.settings.get(name)?.value.clone());
+        *value = assigned.or_else(|| std::env::var(name).ok()).or_else(written).unwrap_or_default();
     }
     // Such as a URL with a password.
     settings.retain(|_, typed| secrets::redact(typed) == *typed);
@@ -134,19 +146,23 @@ fn kept_settings(scenario: &Scenario, given: &Common) -> BTreeMap<String, String
 }
 
 /// The scenario, and the YAML file that it is to read.
-fn find(catalogue: &str) -> Result<(Origin, Option<String>)> {
-    let path = Path::new(catalogue);
+fn find(project: &Project, catalogue: &str) -> Result<(Origin, Option<String>)> {
+    let (path, bundled) = (Path::new(catalogue), Project::bundled());
+    let named = || project.own(catalogue).or_else(|| project.scenario(&format!("soak-{catalogue}")).ok());
     match catalogue {
-        METADATA => Ok((Origin::find("soak")?, None)),
-        CONTROL_PLANE => Ok((Origin::find("soak-control-plane")?, None)),
-        _ if !path.is_file() => bail!(
-            "the catalogue {catalogue:?} is no file, and neither {METADATA} nor {CONTROL_PLANE}{}",
-            text::suggestion(catalogue, [METADATA, CONTROL_PLANE])
-        ),
-        _ if manifest::has_manifest_extension(path) => {
-            let absolute = std::path::absolute(path).context(catalogue)?;
-            Ok((Origin::find("soak-control-plane")?, Some(absolute.display().to_string())))
+        METADATA => Ok((bundled.require("soak")?, None)),
+        _ if path.is_file() && manifest::has_manifest_extension(path) => {
+            Ok((project.scenario(YAML_READER)?, Some(catalogue.into())))
         }
-        _ => Ok((Origin::File(path.into()), None)),
+        _ if path.is_file() => Ok((Origin::File(path.into()), None)),
+        _ if let Some(origin) = named().filter(|_| !catalogue.contains(['/', '.'])) => Ok((origin, None)),
+        _ => {
+            let names: Vec<_> = project.scenarios().iter().map(Origin::name).collect();
+            let names = names.iter().map(|name| name.trim_start_matches("soak-")).chain([METADATA]);
+            bail!(
+                "the catalogue {catalogue:?} is no file and no scenario{}",
+                text::suggestion(catalogue, names)
+            )
+        }
     }
 }

@@ -6,6 +6,7 @@ mod init;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use backon::BackoffBuilder;
 use reqwest::Method;
 use serde_json::{Value, json};
 use url::Url;
@@ -13,6 +14,7 @@ use url::Url;
 pub use init::{InitOptions, KeyStore};
 
 use crate::base::error::{Context, Error, Result, with_sources};
+use crate::base::retry;
 use crate::base::text;
 use crate::cluster::{Cluster, Selection, Tunnel, TunnelOptions};
 use crate::event::{Events, Kind, secrets};
@@ -144,6 +146,7 @@ impl OpenBao {
     /// For requests that are safe to repeat.
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
         let (deadline, waiting) = (Instant::now() + self.patience, self.events.waiting());
+        let mut pauses = retry::pauses().build();
         loop {
             let reply = self.send_once(method.clone(), path, body).await;
             let obstacle = match &reply {
@@ -155,7 +158,7 @@ impl OpenBao {
                 Some(obstacle) => waiting.show(format!("OpenBao: {obstacle}")),
                 None => return reply,
             }
-            tokio::time::sleep(RETRY_PAUSE).await;
+            tokio::time::sleep(pauses.next().unwrap_or_default()).await;
         }
     }
 

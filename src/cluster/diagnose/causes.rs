@@ -12,7 +12,7 @@ use crate::cluster::transport::request::Request;
 use crate::cluster::watch::tally::Unmet;
 use crate::cluster::{Cluster, KindName, LabelSelector, LogOptions, Scope, Subject};
 use crate::manifest::{Object, ObjectId};
-use crate::readiness::{self, cobaltcore, flux, pod};
+use crate::readiness::{self, flux, pod};
 
 /// The failure is known by now; its explanation may not hold it up for long.
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -82,7 +82,7 @@ impl Cluster {
         })
     }
 
-    /// The workloads of a release or a CobaltCore object, or a workload's pods, the newest first.
+    /// The workloads of a release or a custom resource, or a workload's pods, the newest first.
     async fn children(&self, object: &Object) -> Result<Vec<Object>> {
         let subjects = match (object.group(), object.kind()) {
             ("apps", _) | ("batch", "Job") => {
@@ -92,7 +92,11 @@ impl Cluster {
                 Scope::All,
                 &format!("{group}/name={},{group}/namespace={}", object.name(), object.namespace()),
             )?,
-            (group, kind) if cobaltcore::is_cobaltcore(group) => {
+            (group, kind)
+                if !readiness::is_builtin(group)
+                    && !object.namespace().is_empty()
+                    && object.name().len() <= 63 =>
+            {
                 let owner = format!(
                     "app.kubernetes.io/name={},app.kubernetes.io/instance={}",
                     kind.to_lowercase(),

@@ -44,7 +44,11 @@ impl KindName {
     }
 
     /// Whether this names the kind of an object. Plurals and short names need discovery.
+    /// `*.GROUP` names every kind of a group and of the groups below it.
     pub fn is(&self, group: &str, kind: &str) -> bool {
+        if let ("*", Some(own)) = (self.name.as_str(), &self.group) {
+            return group == own || group.ends_with(&format!(".{own}"));
+        }
         self.name.eq_ignore_ascii_case(kind) && self.group.as_ref().is_none_or(|own| own == group)
     }
 

@@ -12,15 +12,17 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::base::error::{Context, Error, Result, bail};
+use crate::base::text;
 use crate::cluster::transport::request::{Request, found};
 use crate::cluster::{Cluster, NAMESPACE, Selection, Subject};
+use crate::cluster::{KindName, LabelSelector, Scope};
 use crate::event::lock;
 use crate::manifest::{Object, ObjectId};
 
 const VERSION: &str = "1";
 const CONFIG_MAPS: &str = "/api/v1/namespaces/labrig-system/configmaps";
 const LABEL: &str = "labrig.dev/inventory";
-const MARK: &str = "labrig.dev/created";
+pub const MARK: &str = "labrig.dev/created";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,10 +40,11 @@ pub enum Origin {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(flatten)]
-    id: ObjectId,
-    uid: String,
-    origin: Origin,
-    tasks: BTreeSet<String>,
+    pub id: ObjectId,
+    pub uid: String,
+    pub origin: Origin,
+    /// A claim for each task that applies the object.
+    pub tasks: BTreeSet<String>,
 }
 
 #[derive(Serialize)]
@@ -65,6 +68,10 @@ struct State {
     since: Option<String>,
     stored: BTreeMap<ObjectId, Entry>,
     unsaved: BTreeMap<ObjectId, Entry>,
+    /// What this run has applied, or in a plan would have, and under which claim.
+    applied: BTreeSet<(ObjectId, String)>,
+    /// What a task keeps without applying it.
+    spared: BTreeSet<(ObjectId, String)>,
 }
 
 /// Where an apply records its objects, and as whose.
@@ -74,12 +81,25 @@ pub struct Recorder {
     pub task: String,
 }
 
+impl Origin {
+    pub fn is_own(self) -> bool {
+        self != Self::Found
+    }
+}
+
 impl Inventory {
+    /// Those that the cluster has.
+    pub async fn names(cluster: &Cluster) -> Result<Vec<String>> {
+        let maps = Subject::every(KindName::exact("", "ConfigMap"), Scope::of(NAMESPACE));
+        let maps = cluster.list(&Subject { labels: LabelSelector::parse(LABEL)?, ..maps }.into()).await?;
+        Ok(maps
+            .iter()
+            .filter_map(|map| map["metadata"]["labels"][LABEL].as_str().map(String::from))
+            .collect())
+    }
+
     pub fn named(name: &str) -> Result<Self> {
-        if !regex::Regex::new("^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$").is_ok_and(|label| label.is_match(name))
-        {
-            bail!("{name:?} cannot name an inventory: use up to 63 lower-case letters, digits and hyphens");
-        }
+        text::require_label(name, "an inventory")?;
         let mark = format!("{:032x}", rand::random::<u128>());
         Ok(Self { name: name.into(), mark, state: Mutex::default(), transfer: Default::default() })
     }
@@ -101,6 +121,54 @@ impl Inventory {
         Ok(since.map(|since| Contents { since, entries: entries.into_values().collect() }))
     }
 
+    /// As it was last read, with what this run has noted since.
+    pub fn entries(&self) -> Vec<Entry> {
+        let state = lock(&self.state);
+        BTreeMap::from_iter(state.stored.iter().chain(&state.unsaved)).into_values().cloned().collect()
+    }
+
+    pub fn is_stored(&self) -> bool {
+        lock(&self.state).since.is_some()
+    }
+
+    pub fn applied(&self) -> Vec<(ObjectId, String)> {
+        lock(&self.state).applied.iter().cloned().collect()
+    }
+
+    /// Whether in this run the task of this claim has applied the object, or kept it.
+    pub fn is_wanted(&self, id: &ObjectId, claim: &str) -> bool {
+        let (state, key) = (lock(&self.state), (id.clone(), claim.to_string()));
+        state.applied.contains(&key) || state.spared.contains(&key)
+    }
+
+    pub fn owns(&self, live: &Object) -> bool {
+        self.origin_of(live).is_some_and(Origin::is_own)
+    }
+
+    pub fn pending_mark(&self, id: &ObjectId) -> Option<String> {
+        lock(&self.state)
+            .entry(id)
+            .filter(|entry| entry.origin == Origin::Pending)
+            .map(|entry| entry.uid.clone())
+    }
+
+    /// Stores these entries, and removes those of them that have no claim.
+    pub async fn rewrite(&self, cluster: &Cluster, entries: Vec<Entry>) -> Result<()> {
+        let _turn = self.transfer.lock().await;
+        if !entries.is_empty() && !cluster.is_dry_run() {
+            let line = |entry: &Entry| json!((!entry.tasks.is_empty()).then(|| json!(entry).to_string()));
+            let data: Map<_, _> = entries.iter().map(|entry| (key_of(&entry.id), line(entry))).collect();
+            self.write(cluster, data).await?;
+        }
+        let mut state = lock(&self.state);
+        for entry in entries {
+            state.unsaved.remove(&entry.id);
+            state.stored.remove(&entry.id);
+            state.stored.extend((!entry.tasks.is_empty()).then(|| (entry.id.clone(), entry)));
+        }
+        Ok(())
+    }
+
     /// Makes live objects labrig's. Those that are so already keep their origin.
     pub async fn take(&self, cluster: &Cluster, objects: &[Object], origin: Origin) -> Result<()> {
         if let Some(manifest) = objects.iter().find(|object| object.uid().is_empty()) {
@@ -109,7 +177,9 @@ impl Inventory {
         self.refresh(cluster).await?;
         for object in objects {
             let known = self.origin_of(object).filter(|known| *known != Origin::Found);
-            self.note(object.id(), object.uid(), known.unwrap_or(origin), None);
+            let claims =
+                self.applied().into_iter().filter(|(id, _)| *id == object.id()).map(|(_, claim)| claim);
+            self.note(object.id(), object.uid(), known.unwrap_or(origin), claims);
         }
         self.save(cluster).await
     }
@@ -121,7 +191,7 @@ impl Inventory {
         Ok(())
     }
 
-    pub(in crate::cluster) async fn refresh(&self, cluster: &Cluster) -> Result<()> {
+    pub async fn refresh(&self, cluster: &Cluster) -> Result<()> {
         let _turn = self.transfer.lock().await;
         let id = ObjectId::new("", "ConfigMap", NAMESPACE, &self.config_map());
         let stored = cluster.list(&Subject::from(&id).into()).await?.pop();
@@ -132,31 +202,36 @@ impl Inventory {
         Ok(())
     }
 
-    pub(in crate::cluster) async fn save(&self, cluster: &Cluster) -> Result<()> {
+    pub async fn save(&self, cluster: &Cluster) -> Result<()> {
         let _turn = self.transfer.lock().await;
         let unsaved = lock(&self.state).unsaved.clone();
         if unsaved.is_empty() || cluster.is_dry_run() {
             return Ok(());
         }
         // A key for each object, so that a merge patch cannot lose what another run has written.
-        let mut data: Map<_, _> =
+        let data: Map<_, _> =
             unsaved.iter().map(|(id, entry)| (key_of(id), json!(entry).to_string().into())).collect();
-        data.insert("version".into(), VERSION.into());
-        let written = self.write(cluster, data.into()).await;
-        written.map_err(|error| Error::harness(error).within("cannot write the inventory"))?;
+        self.write(cluster, data).await?;
         let mut state = lock(&self.state);
         state.unsaved.retain(|id, entry| unsaved.get(id) != Some(entry));
         state.stored.extend(unsaved);
         Ok(())
     }
 
-    async fn write(&self, cluster: &Cluster, data: Value) -> Result<()> {
+    async fn write(&self, cluster: &Cluster, mut data: Map<String, Value>) -> Result<()> {
+        data.insert("version".into(), VERSION.into());
+        let written = self.send(cluster, data).await;
+        written.map_err(|error| Error::harness(error).within("cannot write the inventory"))
+    }
+
+    async fn send(&self, cluster: &Cluster, mut data: Map<String, Value>) -> Result<()> {
         let patch = Request::new(Method::PATCH, format!("{CONFIG_MAPS}/{}", self.config_map()))
             .body("application/merge-patch+json", &json!({"data": data}));
         if found(cluster.send(&patch).await)?.is_some() {
             return Ok(());
         }
         cluster.create_system_namespace().await?;
+        data.retain(|_, line| !line.is_null());
         let map =
             json!({"metadata": {"name": self.config_map(), "labels": {LABEL: self.name}}, "data": data});
         match cluster
@@ -181,11 +256,11 @@ impl Inventory {
         lock(&self.state).entry(&live.id()).is_some_and(|entry| entry.uid == live.uid())
     }
 
-    fn note(&self, id: ObjectId, uid: &str, origin: Origin, task: Option<&str>) {
+    fn note(&self, id: ObjectId, uid: &str, origin: Origin, claims: impl IntoIterator<Item = String>) {
         let mut state = lock(&self.state);
         let before = state.entry(&id);
         let mut tasks = before.map(|entry| entry.tasks.clone()).unwrap_or_default();
-        tasks.extend(task.map(String::from));
+        tasks.extend(claims);
         let entry = Entry { id: id.clone(), uid: uid.into(), origin, tasks };
         if before != Some(&entry) {
             state.unsaved.insert(id, entry);
@@ -198,23 +273,33 @@ impl Inventory {
 }
 
 impl Recorder {
+    /// The task has applied this object, or in a plan would have.
+    pub fn keep(&self, id: &ObjectId) {
+        lock(&self.inventory.state).applied.insert((id.clone(), self.task.clone()));
+    }
+
+    /// The task's claim on this object stands, if it has one.
+    pub fn spare(&self, id: &ObjectId) {
+        lock(&self.inventory.state).spared.insert((id.clone(), self.task.clone()));
+    }
+
     /// Marks a manifest, and returns once the cluster holds the intent to create it.
-    pub(in crate::cluster) async fn announce(&self, cluster: &Cluster, manifest: &mut Object) -> Result<()> {
+    pub async fn announce(&self, cluster: &Cluster, manifest: &mut Object) -> Result<()> {
         let Self { inventory, task } = self;
         set_mark(manifest, &inventory.mark);
-        inventory.note(manifest.id(), &inventory.mark, Origin::Pending, Some(task));
+        inventory.note(manifest.id(), &inventory.mark, Origin::Pending, [task.clone()]);
         inventory.save(cluster).await
     }
 
     /// `before` is the object as the apply found it. The entry is written by the next `save`.
-    pub(in crate::cluster) fn record(&self, before: Option<&Object>, after: &Object, was_created: bool) {
+    pub fn record(&self, before: Option<&Object>, after: &Object, was_created: bool) {
         let known = match self.inventory.origin_of(after) {
             _ if was_created => Some(Origin::Created),
             // Somebody else was faster, and it is this apply that has put the mark on their object.
             _ if before.is_none() && !self.inventory.has_uid_of(after) => None,
             known => known,
         };
-        self.inventory.note(after.id(), after.uid(), known.unwrap_or(Origin::Found), Some(&self.task));
+        self.inventory.note(after.id(), after.uid(), known.unwrap_or(Origin::Found), [self.task.clone()]);
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::discovery::Resource;
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::text::{self, is_dns_label, is_dns_word};
 use crate::cluster::watch::goal::runs_once;
 use crate::cluster::{KindName, LabelSelector};
 use crate::manifest::{Object, ObjectId};
@@ -152,6 +152,20 @@ impl Selection {
         Self(objects.into_iter().map(|object| Subject::from(&object.id())).collect())
     }
 
+    /// These live objects by their UIDs, and no successor that has the name of one.
+    pub fn exactly(objects: &[Object]) -> Result<Self> {
+        let subject = |object: &Object| match object.uid() {
+            "" => {
+                Err(Error::harness(format!("{} has no UID: it was not read from the cluster", object.id())))
+            }
+            uid => Ok(Subject {
+                fields: [("metadata.uid".into(), uid.into())].into(),
+                ..Subject::from(&object.id())
+            }),
+        };
+        objects.iter().map(subject).collect::<Result<_>>().map(Self)
+    }
+
     pub fn if_served(self) -> Self {
         Self(self.0.into_iter().map(|subject| Subject { may_be_unserved: true, ..subject }).collect())
     }
@@ -172,15 +186,6 @@ fn is_possible_name(name: &str, resource: Option<&Resource>) -> bool {
         Some((group, _)) if !is_builtin(group) && name.contains([':', '@']) => is_segment,
         Some(_) => name.len() <= 253 && name.split('.').all(is_dns_word),
     }
-}
-
-fn is_dns_label(name: &str) -> bool {
-    name.len() <= 63 && is_dns_word(name)
-}
-
-fn is_dns_word(word: &str) -> bool {
-    let is_allowed = |letter| matches!(letter, 'a'..='z' | '0'..='9' | '-');
-    !word.is_empty() && word.trim_matches('-') == word && word.chars().all(is_allowed)
 }
 
 impl Display for Subject {

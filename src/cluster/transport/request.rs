@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff};
 use http::Method;
 use http_body_util::BodyExt;
 use kube::client::UpgradeConnectionError;
@@ -15,6 +16,7 @@ use tracing::Instrument;
 use super::deadline::Deadline;
 use super::{connect, gaps};
 use crate::base::error::Error;
+use crate::base::retry;
 use crate::base::text;
 use crate::cluster::Cluster;
 use crate::event::lock;
@@ -261,7 +263,7 @@ pub fn found<T>(result: ApiResult<T>) -> ApiResult<Option<T>> {
 
 /// Pauses between tries: short at first, and never past the deadline.
 pub struct Backoff {
-    pause: Duration,
+    pauses: ExponentialBackoff,
     deadline: Deadline,
 }
 
@@ -271,7 +273,7 @@ impl Backoff {
     }
 
     pub fn until(deadline: Deadline) -> Self {
-        Self { pause: Duration::from_millis(50), deadline }
+        Self { pauses: retry::pauses().build(), deadline }
     }
 
     pub fn is_over(&self) -> bool {
@@ -283,9 +285,8 @@ impl Backoff {
     }
 
     pub async fn pause_at_least(&mut self, asked: Option<Duration>) {
-        sleep_until(self.deadline.end().min(Instant::now() + self.pause.max(asked.unwrap_or_default())))
-            .await;
-        self.pause = (self.pause * 2).min(Duration::from_secs(1));
+        let pause = self.pauses.next().max(asked).unwrap_or_default();
+        sleep_until(self.deadline.end().min(Instant::now() + pause)).await;
     }
 }
 

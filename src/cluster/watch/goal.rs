@@ -65,7 +65,7 @@ impl Goal<'_> {
             Self::Deleted(uids) if !uids.contains(object.uid()) => return Ok(Status::ready("a new object")),
             Self::Gone | Self::Deleted(_) => return Ok(still_there(object)),
             Self::Replaced(uids) if uids.contains(object.uid()) => return Ok(still_there(object)),
-            Self::Ready | Self::Replaced(_) => readiness::judge(object),
+            Self::Ready | Self::Replaced(_) => readiness::try_judge(object)?,
             Self::ReadyBy(judge) => judge(object)?,
             Self::Predicate { judge, .. } => by_predicate(object, *judge)?,
             Self::Finished if !object.is("batch", "Job") && !object.is("", "Pod") => {

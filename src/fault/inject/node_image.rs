@@ -15,12 +15,14 @@ pub fn image_for(node: &Object, chosen: Option<&str>) -> String {
 }
 
 pub fn debian_image() -> String {
-    pinned_image("metal-stack/migration-ports/kustomization.yaml")
+    pinned_image("debian")
 }
 
-/// The image that a kustomization of `lab/` pins. kustomize can read a pin from nowhere else.
-pub fn pinned_image(kustomization: &str) -> String {
-    let documents = manifest::documents(bundle::lab_file(kustomization)).expect("a valid bundled file");
-    let part = |key: &str| documents[0].value["images"][0][key].as_str().unwrap_or_default();
+/// By its name in `probes/images.yaml`.
+pub fn pinned_image(name: &str) -> String {
+    let read = |text| manifest::documents(text).expect("a valid bundled file").remove(0).value;
+    let kustomization =
+        read(bundle::lab_file(read(bundle::probe("images.yaml"))[name].as_str().unwrap_or_default()));
+    let part = |key: &str| kustomization["images"][0][key].as_str().unwrap_or_default();
     format!("{}:{}@{}", part("name"), part("newTag"), part("digest"))
 }

@@ -1,15 +1,20 @@
 //! Where a fault may go.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use crate::base::error::{Blame, Result, bail};
 use crate::cluster::{Cluster, KindName, NAMESPACE, Scope, Selection, Subject};
 use crate::manifest::Object;
 
-/// With `kube-*`: what keeps a shoot attached to its control plane, and labrig's own.
-const PLATFORM: [&str; 4] = ["default", "firewall", "metallb-system", NAMESPACE];
+/// Beside `default`, `kube-*` and labrig's own.
+static PROTECTED: OnceLock<Vec<String>> = OnceLock::new();
 
 const INJECT: &str = "/metadata/annotations/chaos-mesh.org~1inject";
+
+pub fn protect(namespaces: Vec<String>) {
+    PROTECTED.get_or_init(|| namespaces);
+}
 
 /// What `selection` matches now. Matching nothing, or anything out of bounds, is the script's mistake.
 pub async fn targets(cluster: &Cluster, selection: &Selection) -> Result<Vec<Object>> {
@@ -24,7 +29,8 @@ pub async fn targets(cluster: &Cluster, selection: &Selection) -> Result<Vec<Obj
         .collect();
     for target in &targets {
         let namespace = target.namespace();
-        if namespace.is_empty() || namespace.starts_with("kube-") || PLATFORM.contains(&namespace) {
+        let is_protected = PROTECTED.get().into_iter().flatten().any(|name| name == namespace);
+        if is_protected || namespace.starts_with("kube-") || ["", "default", NAMESPACE].contains(&namespace) {
             bail!("{} belongs to the platform, where no fault goes", target.id());
         }
         if !marked.is_empty() && !allowed.contains(namespace) {

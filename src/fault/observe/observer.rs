@@ -167,7 +167,7 @@ mod tests {
         fn no_console_panics_or_is_ok_without_the_uuid(
             console in "((\\PC{0,3}probe )([0-9]{1,3} |[0-9]{14,21} |\\PC{0,2} ){2,4}(ok|fail|\\PC{0,2}) (own|\\PC{0,4})\r?\n?){0,5}"
         ) {
-            let mut series = crate::fault::Series::new("guest", "node");
+            let mut series = crate::judge::history::Series::new("guest", "node");
             for sample in console_samples(&console, "own") {
                 prop_assert!(!sample.ok || console.contains("own"));
                 series.record(sample, 0);

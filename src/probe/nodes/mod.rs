@@ -12,16 +12,17 @@ use futures::future::join_all;
 use serde::Serialize;
 
 use facts::Facts;
-use grade::{CLUSTER, Features, Grade, Status};
+use grade::{CLUSTER, Status};
+pub use grade::{ClusterCheck, Finding, Grade, Grading};
 
 use super::variables::{self, Values, Variable};
 use super::workload::{self, Workloads};
 use crate::base::error::{Error, Result, bail};
 use crate::base::{paths, text};
-use crate::cluster::{self, Cluster, KindName, LabelSelector, Subject};
+use crate::cluster::{Cluster, LabelSelector};
 use crate::event::{Check, Events, Kind, Verdict, secrets};
 use crate::fault::node_image;
-use crate::manifest::{Object, ObjectId};
+use crate::manifest::Object;
 use crate::run::Scope;
 
 const WORKERS: &str = "!node-role.kubernetes.io/control-plane,!node-role.kubernetes.io/master";
@@ -43,17 +44,23 @@ pub const VARIABLES: &[Variable] = &[
         "",
         "A new directory for logs and summaries; empty means in the run's",
     ),
-    Variable::new("WITH_NFS", "false", "Require the NFS client's modules"),
-    Variable::new("WITH_CHAOS_MESH", "false", "Require Chaos Mesh's modules and containerd's default socket"),
 ];
 
-pub struct NodeProbe {
+/// With the flags that the project's grades depend on.
+pub fn variables(grading: &dyn Grading) -> Vec<Variable> {
+    let flags =
+        grading.flags().into_iter().map(|(name, help)| Variable::new(name.leak(), "false", help.leak()));
+    VARIABLES.iter().copied().chain(flags).collect()
+}
+
+pub struct NodeProbe<'a> {
+    grading: &'a dyn Grading,
     selector: LabelSelector,
     namespace: String,
     timeout: Duration,
     image: Option<String>,
     output_directory: Option<PathBuf>,
-    features: Features,
+    flags: BTreeMap<String, bool>,
 }
 
 #[derive(Default, Serialize)]
@@ -66,26 +73,31 @@ pub struct Report {
     pub raw: BTreeMap<String, String>,
 }
 
-impl NodeProbe {
-    pub fn new(values: &Values) -> Result<Self> {
+impl<'a> NodeProbe<'a> {
+    pub fn new(values: &Values, grading: &'a dyn Grading) -> Result<Self> {
+        let flag = |name: String| values.get(&name, variables::flag).map(|is_on| (name, is_on));
         Ok(Self {
+            grading,
             selector: values.get("NODE_PROBE_NODE_SELECTOR", variables::selector)?,
             namespace: values.get("NODE_PROBE_NAMESPACE", variables::namespace)?,
             timeout: values.get("NODE_PROBE_TIMEOUT", variables::seconds)?,
             image: values.get("NODE_PROBE_IMAGE", variables::image)?,
             output_directory: values.get("NODE_PROBE_OUTPUT_DIR", new_directory)?,
-            features: Features {
-                nfs: values.get("WITH_NFS", variables::flag)?,
-                chaos_mesh: values.get("WITH_CHAOS_MESH", variables::flag)?,
-            },
+            flags: grading.flags().into_keys().map(flag).collect::<Result<_>>()?,
         })
     }
 
     /// What goes wrong on one node is that node's grade. [`Self::publish`] makes it an error.
     pub fn run(&self, scope: &Scope, cluster: &Cluster) -> Result<Report> {
         let nodes = scope.block_on(workload::nodes(cluster, &self.selector))?;
-        let mut report = Report { grades: grade::of_workers(&nodes), ..Report::default() };
-        report.grades.extend(scope.block_on(async { Ok(grade_platform(cluster).await) })?);
+        let mut report = Report::default();
+        for ClusterCheck { name, selection, judge } in self.grading.cluster_checks() {
+            let finding = match scope.block_on(async { Ok(cluster.list(selection).await) })? {
+                Ok(found) => judge(&found)?,
+                Err(error) => (Status::Error, error.message),
+            };
+            report.grades.push(Grade::new(CLUSTER, name, finding));
+        }
         report.grades.extend(nodes.iter().flat_map(grade::of_node));
 
         let ready: Vec<_> = nodes.iter().filter(|node| grade::is_ready(node)).collect();
@@ -96,15 +108,15 @@ impl NodeProbe {
         for (node, output) in ready.iter().map(|node| node.name()).zip(outputs) {
             report.raw.extend(output.iter().map(|raw| (node.into(), raw.clone())));
             match output.and_then(|raw| Facts::parse(&raw)) {
-                Ok(facts) => {
-                    report.grades.extend(grade::of_facts(node, &facts, self.features));
-                    report.nodes.insert(node.into(), facts);
-                }
+                Ok(facts) => _ = report.nodes.insert(node.into(), facts),
                 Err(error) => report.grades.push(Grade::new(node, "probe", (Status::Error, error.message))),
             }
         }
-        report.grades.push(grade::of_cpu_models(&report.nodes));
-        report.grades.extend(grade::reminders());
+        let lab = serde_json::json!({"nodes": nodes, "facts": report.nodes, "flags": self.flags});
+        report.grades.extend(self.grading.of_nodes(lab)?);
+        if nodes.is_empty() && report.grades.iter().all(|grade| grade.status > Status::Block) {
+            bail!("NODE_PROBE_NODE_SELECTOR matches no node");
+        }
         report.grades.extend(
             removal.err().map(|error| Grade::new(CLUSTER, "clean-up", (Status::Error, error.message))),
         );
@@ -152,23 +164,6 @@ impl NodeProbe {
         });
         scope.block_on(async { Ok(join_all(outputs).await) })
     }
-}
-
-async fn grade_platform(cluster: &Cluster) -> [Grade; 2] {
-    let graded = async |check: &str, subject: Subject, judge: fn(&[Object]) -> (Status, String)| {
-        let found = cluster.list(&subject.into()).await;
-        Grade::new(
-            CLUSTER,
-            check,
-            found.map_or_else(|error| (Status::Error, error.message), |found| judge(&found)),
-        )
-    };
-    let classes = Subject::every(KindName::exact("storage.k8s.io", "StorageClass"), cluster::Scope::All);
-    let dns = Subject::from(&ObjectId::new("apps", "DaemonSet", "kube-system", "node-local-dns"));
-    [
-        graded("default StorageClass", classes, grade::of_storage_classes).await,
-        graded("node-local-dns", dns, grade::of_node_local_dns).await,
-    ]
 }
 
 fn check(grade: &Grade) -> Option<Check> {

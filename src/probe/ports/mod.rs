@@ -47,7 +47,16 @@ const CONNECTS_AT_ONCE: usize = 4000;
 /// Each port takes a file, and a runtime's soft limit may be 1024.
 const RUN_PERL: &str = r#"ulimit -n "$(ulimit -Hn)"; exec perl -e "$0" "$@""#;
 
+/// Who may hold a port with good reason. Each is a namespace, a slash, and the pods' `app.kubernetes.io/name`.
+#[derive(Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Holders {
+    libvirt: String,
+    reservation: String,
+}
+
 pub struct PortCheck {
+    holders: Option<Holders>,
     ports: Ports,
     namespace: String,
     image: Option<String>,
@@ -58,8 +67,9 @@ pub struct PortCheck {
 }
 
 impl PortCheck {
-    pub fn new(values: &Values) -> Result<Self> {
+    pub fn new(values: &Values, holders: Option<Holders>) -> Result<Self> {
         Ok(Self {
+            holders,
             ports: values.get("NODE_PORTS_TCP", Ports::parse)?,
             namespace: values.get("NODE_PORTS_NAMESPACE", variables::namespace)?,
             image: values.get("NODE_PORTS_IMAGE", variables::image)?,
@@ -147,7 +157,7 @@ impl PortCheck {
             (host.unbound, host.reached) = (judge::unbound(&listener_log), judge::reached(&client_log));
             if !host.unbound.is_empty() {
                 scope.block_on(async {
-                    if let Err(error) = look_for_holders(cluster, host).await {
+                    if let Err(error) = look_for_holders(cluster, self.holders.as_ref(), host).await {
                         cluster
                             .events()
                             .warn(format!("cannot tell who holds the ports of {}: {error}", host.name));
@@ -196,19 +206,21 @@ async fn client_log(cluster: &Cluster, pods: &Workloads, name: &str, timeout: Du
     Ok(log.await.inspect_err(|error| cluster.events().warn(&error.message)).unwrap_or_default())
 }
 
-async fn look_for_holders(cluster: &Cluster, host: &mut Host) -> Result<()> {
+async fn look_for_holders(cluster: &Cluster, holders: Option<&Holders>, host: &mut Host) -> Result<()> {
+    let Some(Holders { libvirt, reservation }) = holders else { return Ok(()) };
     let node = host.name.clone();
-    let on_node = async |namespace: &str, name: &str| {
+    let on_node = async |pods: &str| {
+        let (namespace, name) = pods.split_once('/').unwrap_or(("", pods));
         let mut pods =
             Subject::pods(namespace, LabelSelector::parse(&format!("app.kubernetes.io/name={name}"))?);
         pods.fields.insert("spec.nodeName".into(), node.as_str().into());
         cluster.list(&pods.into()).await
     };
     if host.unbound.contains_key(&judge::LIBVIRT_TLS_PORT) {
-        host.runs_libvirt = on_node("openstack", "libvirt").await?.iter().any(is_serving);
+        host.runs_libvirt = on_node(libvirt).await?.iter().any(is_serving);
     }
     let options = LogOptions { container: Some("reserve".into()), ..LogOptions::default() };
-    for reservation in on_node("hypervisor-system", "migration-port-reservation").await? {
+    for reservation in on_node(reservation).await? {
         host.holders.extend(judge::holders(&cluster.logs(&reservation, &options).await?));
     }
     Ok(())

@@ -126,6 +126,13 @@ impl Summary {
         }
     }
 
+    /// A line for each flag that kept tasks out of the run.
+    pub fn omissions(&self) -> Vec<String> {
+        let mut by_flag = BTreeMap::<_, Vec<&str>>::new();
+        self.info.left_out.iter().for_each(|(task, flag)| by_flag.entry(flag).or_default().push(task));
+        by_flag.iter().map(|(flag, tasks)| format!("{flag}: {}", tasks.join(", "))).collect()
+    }
+
     /// The verdict as a report's first word.
     pub fn headline(&self) -> String {
         if self.verdict_code() == 2 { "ERROR".into() } else { self.verdict().to_string().to_uppercase() }
@@ -162,6 +169,7 @@ impl Summary {
             "scenario": self.info.scenario,
             "duration_ms": self.elapsed_ms,
             "tasks": self.tasks,
+            "left_out": self.info.left_out,
             "critical_path": self.critical_path().iter().map(|task| &task.name).collect::<Vec<_>>(),
         })
     }

@@ -14,7 +14,8 @@ const MOST_TASKS: usize = 100;
 const MOST_FAULTS: usize = 30;
 
 pub fn render(summary: &Summary) -> String {
-    let sections = [times(summary), faults(summary), checks(summary)];
+    let omissions = summary.omissions().iter().map(|line| text::printable(line)).collect();
+    let sections = [times(summary), faults(summary), checks(summary), omissions];
     let sections = sections.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n"));
     sections.chain([closing_line(summary)]).collect::<Vec<_>>().join("\n\n")
 }

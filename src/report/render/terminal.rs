@@ -22,6 +22,10 @@ const REMINDER_INTERVAL_MS: u64 = 60_000;
 pub enum Detail {
     /// A scenario: a line for each task.
     Tasks,
+    /// Its plan: a line for each object, without the diff.
+    Outline,
+    /// Its manifests, and nothing else on stdout.
+    Manifests,
     /// One command: a line for each object, and none for its only task.
     Objects,
 }
@@ -66,12 +70,19 @@ impl Sink for Terminal {
 impl View {
     fn introduce(&mut self, info: &RunInfo) {
         self.is_plan = info.is_plan;
-        if self.detail == Detail::Tasks {
-            let verb = if info.is_plan { "plan" } else { "run" };
-            screen::progress(&printable(&format!(
-                "{verb} {}\n  cluster:  {}\n  overlays: {}",
-                info.scenario, info.cluster, info.overlays
-            )));
+        if self.detail != Detail::Objects {
+            let verb = if self.detail == Detail::Manifests {
+                "render"
+            } else if info.is_plan {
+                "plan"
+            } else {
+                "run"
+            };
+            let facts =
+                [("cluster:", &info.cluster), ("env:", &info.environment), ("overlays:", &info.overlays)];
+            let facts = facts.iter().filter(|(_, value)| !value.is_empty());
+            let facts: String = facts.map(|(name, value)| format!("\n  {name:9} {value}")).collect();
+            screen::progress(&printable(&format!("{verb} {}{facts}", info.scenario)));
         } else {
             screen::progress(&printable(&format!("cluster: {}", info.cluster)));
         }
@@ -86,7 +97,7 @@ impl View {
             line.enable_steady_tick(Duration::from_millis(120));
             line
         });
-        if line.is_none() && self.detail == Detail::Tasks && !self.is_plan {
+        if line.is_none() && self.detail != Detail::Objects && !self.is_plan {
             self.say(event, style(" "), "started");
         }
         self.running
@@ -104,7 +115,16 @@ impl View {
             .filter(|tally| !tally.is_empty())
             .map(|tally| format!(" ({tally})"));
         match outcome {
-            Outcome::Unknown => self.result(&printable(&format!("? {task}: unknown from here on: {detail}"))),
+            Outcome::Unknown => {
+                // Its line of source would look like an error's.
+                let place = detail.lines().find_map(|line| line.trim().strip_prefix("--> "));
+                let place = place.map(|place| format!(" (at {place})")).unwrap_or_default();
+                let line = printable(&format!(
+                    "? {task}: unknown from here on: {}{place}",
+                    text::first_line(detail)
+                ));
+                if self.detail == Detail::Manifests { screen::progress(&line) } else { self.result(&line) }
+            }
             Outcome::Passed | Outcome::Skipped if self.is_plan => {}
             Outcome::Passed | Outcome::Cancelled if self.detail == Detail::Objects => {}
             _ if self.detail == Detail::Objects => screen::progress(&format!(
@@ -115,8 +135,8 @@ impl View {
             Outcome::Passed => {
                 self.say(event, style("✓").green(), &format!("done in {took}{}", changes.unwrap_or_default()))
             }
-            Outcome::Skipped if !detail.is_empty() => {
-                self.say(event, style("-").dim(), &format!("skipped: {detail}"))
+            Outcome::Skipped | Outcome::Cancelled if !detail.is_empty() => {
+                self.say(event, style("-").dim(), &format!("{outcome}: {detail}"))
             }
             Outcome::Skipped | Outcome::Cancelled => self.say(event, style("-").dim(), &outcome.to_string()),
             Outcome::Inconclusive => self.say(event, style("?").yellow(), &format!("inconclusive: {detail}")),
@@ -168,7 +188,8 @@ impl View {
             Action::Deleted => style(format!("- delete {object}")).red(),
             Action::Unchanged => return,
         };
-        self.result(format!("{}\n{}", headline.bold(), text::indent(&printable(&change.diff))).trim_end());
+        let diff = if self.detail == Detail::Outline { "" } else { &change.diff };
+        self.result(format!("{}\n{}", headline.bold(), text::indent(&printable(diff))).trim_end());
     }
 
     fn say(&self, event: &Event, mark: StyledObject<&str>, text: &str) {
@@ -176,7 +197,7 @@ impl View {
             .for_stderr()
             .dim();
         let task =
-            event.task.as_ref().filter(|_| self.detail == Detail::Tasks).map(|task| format!("{task}: "));
+            event.task.as_ref().filter(|_| self.detail != Detail::Objects).map(|task| format!("{task}: "));
         let text = printable(&format!("{}{text}", task.unwrap_or_default())).replace('\n', "\n          ");
         screen::progress(&format!("{clock} {} {text}", mark.for_stderr()));
     }
@@ -198,6 +219,7 @@ impl Sink for View {
             Kind::TaskFinished { outcome, detail } => self.finish(event, task, *outcome, detail),
             Kind::Waiting { wait, text } => self.wait(event, task, *wait, Some(text)),
             Kind::WaitEnded { wait } => self.wait(event, task, *wait, None),
+            Kind::Changed(_) | Kind::Listed { .. } if self.detail == Detail::Manifests => {}
             Kind::Changed(change) => self.change(task, change),
             Kind::Listed { step } => self.result(&style(printable(&format!("> {step}"))).dim().to_string()),
             Kind::Note { text } => self.say(event, style(" "), text),

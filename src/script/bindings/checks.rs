@@ -7,7 +7,7 @@ use rhai::Position;
 use super::trying;
 use crate::base::error::{Blame, Error, Exit, Result, Stop};
 use crate::base::text;
-use crate::event::{Check, Kind, Verdict};
+use crate::event::{Check, Kind, Verdict, lock};
 use crate::script::host::api::Api;
 use crate::script::host::callback::Callback;
 use crate::script::host::convert::Shown;
@@ -58,6 +58,17 @@ pub fn register(api: &mut Api) {
         |message: String| {
             let refusal = Error::harness(message);
             Err::<(), _>(Task::current().map_or(refusal.clone(), |task| task.halt(refusal, Position::NONE)))
+        },
+    );
+    api.add(
+        "problem(message)",
+        "In a guard: refuses the run as `refuse` does, once this guard and the others have had their say.",
+        |task: Task, message: String| {
+            let Some(guard) = task.index.filter(|&index| task.host.graph.tasks[index].is_guard) else {
+                return Err(Error::script("problem belongs in a guard: a task has refuse"));
+            };
+            lock(&task.host.problems).entry(guard).or_default().push(message);
+            Ok(())
         },
     );
     api.add(

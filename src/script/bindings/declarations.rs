@@ -9,9 +9,10 @@ use crate::event::lock;
 use crate::run::TaskSpec;
 use crate::script::host::api::Api;
 use crate::script::host::callback::{Callback, deep_copy};
-use crate::script::host::convert::{Data, FromScript, expected};
+use crate::script::host::convert::{Data, FromScript, Span, expected};
 use crate::script::host::declare::{Declarations, DeclaredTask, Declaring};
 use crate::script::host::settings::Limits;
+use crate::script::host::shape::Shape;
 use crate::script::host::task::{Task, Unknown};
 
 pub fn register(api: &mut Api) {
@@ -19,9 +20,16 @@ pub fn register(api: &mut Api) {
     api.add(
         "setting(name, default, help, limits?)",
         "Declares a setting and returns its value. The default's type is the setting's: flag, whole number, \
-         duration or text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`.",
-        |declaring: Declaring, name: String, default: Dynamic, help: String, Data(limits): Data<Limits>| {
-            declaring.0.borrow_mut().settings.declare(name, default, help, &limits)
+         duration or text. Limits: `min`, `max`, `one_of`, `pattern`, `keep_empty`, `secret`, `path` (made \
+         absolute, from the file or the shell that gave it).",
+        |declaring: Declaring,
+         at: Position,
+         name: String,
+         default: Dynamic,
+         help: String,
+         Data(limits): Data<Limits>| {
+            let declared = &mut *declaring.0.borrow_mut();
+            declared.settings.declare(name, default, help, &limits, declared.sources.origin_at(at))
         },
     );
     api.add("setting(name)", "The value of a declared setting, from anywhere.", |name: String| {
@@ -29,22 +37,22 @@ pub fn register(api: &mut Api) {
     });
     api.add(
         "is_set(name)",
-        "Whether `--set` or the environment gave the setting a value.",
+        "Whether the command line, a variable or `labrig.toml` gave the setting a value.",
         |name: String| with_declarations(|declared| Ok(declared.settings.find(&name)?.is_given)),
     );
     api.add(
         "task(name, options?, body?)",
         "Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, \
-         `on_request`, `alone`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.",
+         `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.",
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], false),
     );
     api.add(
         "guard(name, options?, body?)",
         "Declares a check that runs before any task, whichever were named. Guards run in the order written. \
-         Options: `when`, `about`.",
+         Options: `when`, `timeout`, `about`.",
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], true),
     );
-    api.add("result(task)", "What an earlier task returned, or `()` if it was not run.", result);
+    api.add("result(task)", "What an earlier task returned, or `()` if the run does not have it.", result);
 }
 
 /// For what may be read both while declaring and inside a task.
@@ -65,6 +73,8 @@ struct TaskOptions {
     on_request: bool,
     alone: bool,
     about: String,
+    timeout: Option<Span>,
+    prune: Option<bool>,
     soak: Option<EntryOptions>,
 }
 
@@ -74,6 +84,10 @@ enum TaskPart {
 }
 
 impl FromScript for TaskPart {
+    fn shape() -> Shape {
+        Shape::of_data::<TaskOptions>().or_any()
+    }
+
     fn from_script(value: Dynamic, context: &rhai::NativeCallContext) -> Result<Self> {
         if value.is_fnptr() {
             Ok(Self::Body(Callback::from_script(value, context)?))
@@ -103,7 +117,7 @@ fn declare(
         [Some(TaskPart::Options(options)), None] => (options, None),
         _ => bail!("{name:?} takes its needs or options, then its body"),
     };
-    let TaskOptions { needs, after, when, on_request, alone, about, soak } = options;
+    let TaskOptions { needs, after, when, on_request, alone, about, timeout, prune, soak } = options;
     let entry = soak.map(|options| options.into_entry(&name)).transpose()?;
     if is_guard && !(needs.is_empty() && after.is_empty()) {
         bail!("a guard runs before every task, so it can follow none");
@@ -117,8 +131,9 @@ fn declare(
         is_on_request: on_request,
         is_alone: alone,
         is_guard,
+        timeout: timeout.map(|span| span.0),
     };
-    declaring.0.borrow_mut().tasks.push(DeclaredTask { spec, body, entry, position });
+    declaring.0.borrow_mut().tasks.push(DeclaredTask { spec, body, entry, prunes: prune, position });
     Ok(())
 }
 
@@ -128,6 +143,10 @@ fn result(task: Task, name: String) -> Result<Dynamic> {
         return Err(Error::script(format!(
             "the task {name:?} may not have ended: put it in this task's needs or after"
         )));
+    }
+    if task.host.left_out.contains(&wanted) {
+        let lack = format!("the task {name:?} was left out, and its result is needed: let it run too");
+        return Err(task.halt(Error::harness(lack), Position::NONE));
     }
     match lock(&task.host.results).get(&wanted) {
         Some(Ok(value)) => deep_copy(value, 0),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::waits::WaitOptions;
 use crate::base::error::{Context, Error, Result, Stop};
-use crate::event::lock;
+use crate::event::{CLEAN_UP_OF, lock};
 use crate::run::STACK_BYTES;
 use crate::script::host::api::Api;
 use crate::script::host::callback::{Callback, deep_copy};
@@ -34,7 +34,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
 
     api.section("Flow");
     api.add(
-        "parallel_map(items, work, options?)",
+        "parallel_map(items, work, options?) -> Array",
         "Calls `work` with each item at once and returns the results in order. A failure cancels the others, and a `skip` takes effect once they have ended. \
          Option: `limit`, 64 threads by default.",
         |task: Task, items: Vec<Dynamic>, work: Callback, Data(options): Data<ParallelOptions>| {
@@ -43,7 +43,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "parallel(closures)",
+        "parallel(closures) -> Array",
         "Calls each closure at once and returns the results in order.",
         |task: Task, closures: Vec<Callback>| {
             let calls = closures.iter().map(|closure| Ok((closure.detached()?, Vec::new())));
@@ -136,8 +136,9 @@ fn in_parallel(task: &Task, calls: Vec<(Callback, Vec<Dynamic>)>, limit: usize) 
 
 fn defer(task: Task, clean_up: Callback, Data(options): Data<WaitOptions>) -> Result<()> {
     let (host, clean_up) = (task.host.clone(), clean_up.detached()?);
-    let name =
-        task.index.map_or("clean-up".into(), |index| format!("clean-up of {}", host.graph.tasks[index].name));
+    let name = task
+        .index
+        .map_or("clean-up".into(), |index| format!("{CLEAN_UP_OF}{}", host.graph.tasks[index].name));
     let limit = Span::or(options.timeout, CLEAN_UP_LIMIT);
     task.scope
         .defer(name, limit, move |scope| Task::new(host, scope, None).run(&clean_up, Vec::new()).map(drop));
@@ -145,6 +146,7 @@ fn defer(task: Task, clean_up: Callback, Data(options): Data<WaitOptions>) -> Re
 }
 
 fn confirm(task: Task, question: String) -> Result<()> {
+    task.unless_refused()?;
     if task.host.surroundings.assumes_yes || task.is_plan() {
         return Ok(());
     }

@@ -1,14 +1,15 @@
 //! The machine that labrig runs on: commands, files and downloads.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use rhai::Dynamic;
+use rhai::{Dynamic, Position};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::paths::{Located, Present, beside, directory_at};
 use crate::base::error::{Context, Result, bail};
 use crate::base::{paths, text};
 use crate::cluster::DEFAULT_TIMEOUT;
@@ -26,9 +27,10 @@ const HELD_BACK: Duration = Duration::from_millis(500);
 pub fn register(api: &mut Api) {
     api.section("The local machine");
     api.add(
-        "command(arguments, options?)",
+        "command(arguments, options?) -> Map",
         "Runs an argument list with no shell, and returns as `exec` does. Its `KUBECONFIG` has the run's one \
-         context. Options: `stdin`, `env`, `dir`, `timeout`, `check`, `quiet` (its output is not shown), and `grace`: at a timeout or an \
+         context. Options: `stdin`, `env`, `dir` (the script's), `timeout`, `check`, `quiet` (its output is not \
+         shown), `read_only` (it changes nothing, so a plan runs it), and `grace`: at a timeout or an \
          interruption the command gets SIGTERM, and this long during the clean-up before it is killed.",
         command,
     );
@@ -46,28 +48,33 @@ pub fn register(api: &mut Api) {
             Ok(Data(json!({"os": std::env::consts::OS, "kernel": kernel, "is_root": is_root, "dir": dir})))
         },
     );
-    api.add(
-        "file_exists(path)",
-        "Whether a file or directory exists. Paths are relative to the scenario.",
-        |task: Task, path: String| resolve(&task, &path)?.try_exists().context(path),
-    );
-    api.add("read_file(path)", "The text of a file.", |task: Task, path: String| {
-        text::read_file(&resolve(&task, &path)?)
+    api.add("beside(path)", "A path that is relative to this script, as an absolute one.", |at: Located| {
+        Ok(at.path.display().to_string())
     });
+    api.add("file_exists(path)", "Whether a file or directory exists.", |at: Located| {
+        at.path.try_exists().context(at.written)
+    });
+    api.add("read_file(path)", "The text of a file.", |Present(file)| text::read_file(&file.path));
     api.add(
         "read_beside(name)",
         "The text of a file beside the calling script, also where that is bundled.",
-        |task: Task, position: rhai::Position, name: String| {
-            task.host.interpreter.sources.read_beside(position, &name)
+        |position: Position, name: String| match beside(position, &name)? {
+            Some(file) => file.read(),
+            None => bail!("there is no file {name} beside this script"),
         },
     );
-    api.add("list_files(directory)", "The sorted names in a directory.", |task: Task, path: String| {
-        let entries = std::fs::read_dir(resolve(&task, &path)?).context(&path)?;
-        let names = entries.map(|entry| Ok(entry.context(&path)?.file_name().to_string_lossy().into_owned()));
-        names.collect::<Result<std::collections::BTreeSet<_>>>().map(Data)
-    });
     api.add(
-        "write_file(name, text, options?)",
+        "list_files(directory)",
+        "The sorted names in a directory.",
+        |Present(Located { path, written })| {
+            let entries = std::fs::read_dir(path).context(&written)?;
+            let names =
+                entries.map(|entry| Ok(entry.context(&written)?.file_name().to_string_lossy().into_owned()));
+            names.collect::<Result<std::collections::BTreeSet<_>>>().map(Data)
+        },
+    );
+    api.add(
+        "write_file(name, text, options?) -> String",
         "Writes a file into the run directory and returns its path. Secrets in it are masked, unless the \
          option `credential` is set, which gives the file mode 0600.",
         write_file,
@@ -83,14 +90,8 @@ pub fn register(api: &mut Api) {
     api.add(
         "read_archive(path, name)",
         "The text of a file below the top directory of a `.tar.gz`.",
-        |task: Task, path: String, name: String| {
-            remote::read_from_archive(&resolve(&task, &path)?, name.as_ref())
-        },
+        |Present(archive), name: String| remote::read_from_archive(&archive.path, name.as_ref()),
     );
-}
-
-pub fn resolve(task: &Task, path: &str) -> Result<PathBuf> {
-    Ok(task.host.interpreter.sources.directory()?.join(path))
 }
 
 #[derive(Default, Deserialize)]
@@ -102,6 +103,7 @@ struct CommandOptions {
     timeout: Option<Span>,
     check: Option<bool>,
     quiet: bool,
+    read_only: bool,
     grace: Option<Span>,
 }
 
@@ -111,10 +113,20 @@ struct WriteOptions {
     credential: bool,
 }
 
-fn command(task: Task, arguments: Vec<String>, Data(options): Data<CommandOptions>) -> Result<Dynamic> {
-    let program = process::program(&arguments)?.to_string();
-    task.unless_planning(format!("run {arguments:?}"), || {
-        let directory = options.dir.map(|directory| resolve(&task, &directory)).transpose()?;
+fn command(
+    task: Task,
+    position: Position,
+    mut arguments: Vec<String>,
+    Data(options): Data<CommandOptions>,
+) -> Result<Dynamic> {
+    let (program, step) = (process::program(&arguments)?.to_string(), format!("run {arguments:?}"));
+    let is_read_only = options.read_only;
+    let run = || -> Result<Dynamic> {
+        let own = directory_at(position)?;
+        if program.contains('/') {
+            arguments[0] = own.join(&program).display().to_string();
+        }
+        let directory = Some(options.dir.map_or(own.clone(), |directory| own.join(directory)));
         let (environment, stdin) = (options.env, options.stdin);
         let mut command = Command { arguments, environment, directory, stdin, ..Command::default() };
         let kubeconfig =
@@ -130,7 +142,8 @@ fn command(task: Task, arguments: Vec<String>, Data(options): Data<CommandOption
             let_it_end(&task, &program, running, kubeconfig, grace);
         }
         super::pods::checked(output?, options.check, &program)
-    })
+    };
+    if is_read_only { run() } else { task.unless_planning(step, run) }
 }
 
 fn finish_aloud(task: &Task, program: &str, running: &mut Running, timeout: Duration) -> Result<Output> {

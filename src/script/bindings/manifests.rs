@@ -9,10 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::declarations::with_declarations;
+use super::paths::Present;
 use super::waits::WaitOptions;
 use crate::base::error::{Error, Result, bail};
 use crate::cluster::{ApplyOptions, KindName};
-use crate::manifest::{self, Kustomize, Object, remote};
+use crate::event::{Kind, secrets};
+use crate::manifest::{self, BuildOptions, Kustomize, Object, diff, remote};
 use crate::script::host::api::Api;
 use crate::script::host::convert::{Data, FromScript, Handle, Span, from_data};
 use crate::script::host::task::Task;
@@ -31,7 +33,7 @@ pub fn register(api: &mut Api) {
         overlay,
     );
     api.add("overlay_path(name)", "Where an overlay lies on disk.", |name: String| {
-        with_declarations(|declared| Ok(declared.overlays.path(name.as_ref())?.display().to_string()))
+        with_declarations(|declared| Ok(declared.inputs.overlays.path(name.as_ref())?.display().to_string()))
     });
     api.add(
         "checkout_path(path)",
@@ -39,20 +41,21 @@ pub fn register(api: &mut Api) {
          either layout.",
         |path: String| {
             with_declarations(|declared| {
-                Ok(declared.overlays.checkout_path(path.as_ref())?.display().to_string())
+                Ok(declared.inputs.overlays.checkout_path(path.as_ref())?.display().to_string())
             })
         },
     );
     api.add(
-        "manifests(path_or_url)",
-        "The objects of a kustomization, a file, a directory or a URL. A path is relative to the scenario; \
-         a URL is fetched as by `download`.",
-        |task: Task, source: String| match source.starts_with("https://") || source.starts_with("http://") {
-            true => {
-                let file = task.scope.block_on(remote::download(&source, task.events()))?;
-                manifest::parse(&crate::base::text::read_file(&file)?, &source).map(Data)
+        "manifests(path_or_url, options?)",
+        "The objects of a kustomization, a file, a directory or a URL, which is fetched as by `download`. Options, \
+         for kustomize: `enable_helm`, `helm_command`, `load_restrictor`.",
+        |task: Task, Present(source), Data(options): Data<BuildOptions>| {
+            let url = source.written;
+            if !url.starts_with("https://") && !url.starts_with("http://") {
+                return load(&task, &source.path, &options).map(Data);
             }
-            false => load(&task, &super::local::resolve(&task, &source)?).map(Data),
+            let file = task.scope.block_on(remote::download(&url, task.events()))?;
+            manifest::parse(&crate::base::text::read_file(&file)?, &url).map(Data)
         },
     );
     api.add("parse_manifests(text)", "The objects in YAML or JSON text.", |text: String| {
@@ -80,14 +83,15 @@ pub fn register(api: &mut Api) {
     );
     api.add(
         "apply(objects, options?)",
-        "Applies server-side and returns the selection to wait on. Options: `force` (true) takes back \
+        "Applies server-side and returns the selection to wait on. Options: `namespace`, for objects that name \
+         none; `force` (true) takes back \
          fields that others changed; `replace` (false) recreates an object whose immutable field differs; \
          `timeout` (2 minutes) bounds all retries, as for an unserved kind or an unreachable webhook; \
          `field_manager`; `allow_empty` (false) takes an empty array, which is an error otherwise.",
         apply,
     );
     api.add(
-        "dry_run(objects, options?)",
+        "dry_run(objects, options?) -> Array",
         "Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. \
          Option: `timeout` (2 minutes).",
         |task: Task, Manifests(objects), Data(options): Data<WaitOptions>| {
@@ -121,6 +125,7 @@ struct OverlayOptions {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ScriptApplyOptions {
+    namespace: Option<String>,
     force: Option<bool>,
     replace: Option<bool>,
     timeout: Option<Span>,
@@ -130,18 +135,18 @@ struct ScriptApplyOptions {
 }
 
 fn overlay(task: Task, name: String, Data(options): Data<OverlayOptions>) -> Result<Data<Vec<Object>>> {
-    let overlays = &task.host.declared.overlays;
+    let overlays = &task.host.declared.inputs.overlays;
     if options.stage.is_empty() {
-        return load(&task, &overlays.path(name.as_ref())?).map(Data);
+        return load(&task, &overlays.path(name.as_ref())?, &BuildOptions::default()).map(Data);
     }
     let (_copy, staged) = overlays.stage(name.as_ref(), &options.stage)?;
-    load(&task, &staged).map(Data)
+    load(&task, &staged, &BuildOptions::default()).map(Data)
 }
 
-fn load(task: &Task, path: &Path) -> Result<Vec<Object>> {
+fn load(task: &Task, path: &Path, options: &BuildOptions) -> Result<Vec<Object>> {
     if KUSTOMIZATION_FILES.iter().any(|file| path.join(file).is_file()) {
         let kustomize = Kustomize::find(super::targets::sandbox_tools(task)?.as_deref())?;
-        task.scope.block_on(kustomize.build(path))
+        task.scope.block_on(kustomize.build(path, options))
     } else {
         manifest::read(path)
     }
@@ -183,15 +188,35 @@ fn apply(
     if objects.is_empty() && !given.allow_empty {
         return Err(Error::script("there is nothing to apply: if that may be, pass `allow_empty: true`"));
     }
+    given.namespace.iter().try_for_each(|name| crate::base::text::require_label(name, "a namespace"))?;
+    if task.host.surroundings.only_renders {
+        return Ok(Handle(crate::cluster::Selection::of(&render(
+            &task,
+            objects,
+            given.namespace.as_deref(),
+        ))));
+    }
     let default = ApplyOptions::default();
     let options = ApplyOptions {
         force: given.force.unwrap_or(default.force),
         replace: given.replace.unwrap_or(default.replace),
         patience: Span::or(given.timeout, PATIENCE),
         field_manager: given.field_manager.unwrap_or(default.field_manager),
-        namespace: None,
+        namespace: given.namespace,
         is_step: true,
         recorder: super::inventory::recorder(&task),
     };
     task.changing(async |cluster| cluster.apply(objects, &options).await).map(Handle)
+}
+
+/// Prints each manifest as a YAML document, and gives them back. Only a cluster knows which kinds take a namespace.
+pub fn render(task: &Task, objects: Vec<Object>, namespace: Option<&str>) -> Vec<Object> {
+    objects.iter().for_each(|object| secrets::register_object(object));
+    for object in &objects {
+        let place = namespace.filter(|_| object.namespace().is_empty());
+        let comment = place.map(|name| format!("# in the namespace {name}\n")).unwrap_or_default();
+        task.events()
+            .emit(Kind::Output { text: format!("---\n{comment}{}", diff::masked(object).trim_end()) });
+    }
+    objects
 }

@@ -5,17 +5,19 @@ mod data;
 mod declarations;
 mod faults;
 mod flow;
+mod helm;
 mod inventory;
 mod local;
 mod manifests;
+mod numbers;
 mod objects;
 mod observing;
 mod openbao;
 mod openstack;
+mod paths;
 mod pods;
 mod probes;
-#[cfg(test)]
-mod reference;
+mod profile;
 mod registries;
 mod soaking;
 mod targets;
@@ -27,8 +29,6 @@ mod watchers;
 
 use rhai::Engine;
 
-pub use pods::Tunnels;
-
 use super::host::api::Api;
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
@@ -37,6 +37,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     trying::register(api);
     checks::register(api);
     manifests::register(api);
+    helm::register(api);
     registries::register(api);
     objects::register(api, engine);
     inventory::register(api);
@@ -54,4 +55,6 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     local::register(api);
     time::register(api, engine);
     data::register(api);
+    numbers::register(api);
+    profile::register(api);
 }

@@ -20,6 +20,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<Selection>("Selection");
     engine.register_fn("to_string", |selection: &mut Selection| selection.to_string());
 
+    engine.register_fn("to_debug", |selection: &mut Selection| selection.to_string());
+
     api.section("Selections and objects");
     api.add(
         "object(kind, name)",
@@ -46,7 +48,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |selection: Selection| Ok(Handle(selection.if_served())),
     );
     api.add("list(selection)", "The objects that match now.", |task: Task, selection: Selection| {
-        task.with_cluster(async |cluster| cluster.list(&selection).await).map(Data)
+        list(&task, &selection).map(Data)
     });
     api.add(
         "outlines(selection)",
@@ -66,9 +68,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.add(
         "exists(selection)",
         "Whether any object matches. A read that fails is an error, not `false`.",
-        |task: Task, selection: Selection| {
-            task.with_cluster(async |cluster| Ok(!cluster.list(&selection).await?.is_empty()))
-        },
+        |task: Task, selection: Selection| Ok(!list(&task, &selection)?.is_empty()),
     );
     api.add(
         "secret_value(secret, key)",
@@ -191,6 +191,12 @@ pub fn refuse_empty(task: &Task, selection: &Selection, is_allowed: bool) -> Res
         bail!("the selection is empty; if that is in order, pass #{{ allow_empty: true }}");
     }
     Ok(())
+}
+
+fn list(task: &Task, selection: &Selection) -> Result<Vec<Object>> {
+    let found = task.with_cluster(async |cluster| cluster.list(selection).await)?;
+    super::inventory::keep_named(task, selection, &found);
+    Ok(found)
 }
 
 fn outline(mut object: Object) -> Value {

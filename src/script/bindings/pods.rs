@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rhai::{Dynamic, Engine};
@@ -22,10 +22,6 @@ use crate::script::host::task::Task;
 const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
 /// Parts of the names of headers whose values are masked.
 const SECRET_HEADERS: [&str; 5] = ["auth", "token", "api-key", "secret", "cookie"];
-
-/// Tunnels stay open until the run ends, so that a URL that was made from one keeps working.
-#[derive(Default)]
-pub struct Tunnels(Mutex<Vec<Arc<Tunnel>>>);
 
 pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<Arc<Tunnel>>("Tunnel");
@@ -52,7 +48,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |task: Task, target: Selection, Data(port): Data<u16>, Data(options): Data<TunnelOptions>| {
             let tunnel =
                 Arc::new(task.with_cluster(async |cluster| cluster.tunnel(&target, port, &options).await)?);
-            lock(&task.host.tunnels.0).push(tunnel.clone());
+            lock(&task.host.tunnels).push(tunnel.clone());
             Ok(Handle(tunnel))
         },
     );
@@ -189,7 +185,7 @@ async fn exchange(request: reqwest::RequestBuilder) -> reqwest::Result<Dynamic> 
 }
 
 fn blame(task: &Task, url: &url::Url, error: reqwest::Error) -> Error {
-    let tunnels = lock(&task.host.tunnels.0);
+    let tunnels = lock(&task.host.tunnels);
     let tunnel = tunnels.iter().find(|tunnel| url.port() == Some(tunnel.address.port()));
     let is_ours = error.is_builder();
     let message = with_sources(&error.without_url());

@@ -11,7 +11,8 @@ use crate::probe::ports::{self, PortCheck};
 use crate::probe::{Values, Variable};
 use crate::script::host::api::Api;
 use crate::script::host::convert::{Data, from_data};
-use crate::script::host::declare::Declaring;
+use crate::script::host::declare::{Declarations, Declaring};
+use crate::script::host::profile::Profile;
 use crate::script::host::settings::{Limits, Settings};
 use crate::script::host::task::Task;
 
@@ -20,13 +21,13 @@ type Options = BTreeMap<String, Value>;
 pub fn register(api: &mut Api) {
     api.section("Probes");
     api.add(
-        "probe_nodes(options?)",
+        "probe_nodes(options?) -> Map",
         "Runs the node probe and records its grades as checks. Returns `ok`, `nodes` and `grades`. `options` maps \
          [its variables](probes.md) to values; the rest come from settings of those names, else the environment.",
         probe_nodes,
     );
     api.add(
-        "probe_ports(options?)",
+        "probe_ports(options?) -> Map",
         "Runs the port check and records a check for each ordered pair of nodes. Returns `ok`, `pairs` and \
          `notes`. `options` is as for `probe_nodes`.",
         probe_ports,
@@ -43,7 +44,9 @@ pub fn register(api: &mut Api) {
 }
 
 fn probe_nodes(task: Task, Data(options): Data<Options>) -> Result<Dynamic> {
-    let probe = NodeProbe::new(&values(nodes::VARIABLES, &task.host.declared.settings, options)?)?;
+    let profile = &*task.host.profile;
+    let probe =
+        NodeProbe::new(&values(&nodes::variables(profile), &task.host.declared.settings, options)?, profile)?;
     task.unless_planning("probe the nodes", || {
         let report = probe.run(&task.scope, &task.changing(async |cluster| Ok(cluster))?)?;
         probe.publish(&report, task.events(), task.host.surroundings.run_directory.as_deref())?;
@@ -52,7 +55,8 @@ fn probe_nodes(task: Task, Data(options): Data<Options>) -> Result<Dynamic> {
 }
 
 fn probe_ports(task: Task, Data(options): Data<Options>) -> Result<Dynamic> {
-    let check = PortCheck::new(&values(ports::VARIABLES, &task.host.declared.settings, options)?)?;
+    let holders = task.host.profile.traits.port_holders.clone();
+    let check = PortCheck::new(&values(ports::VARIABLES, &task.host.declared.settings, options)?, holders)?;
     task.unless_planning("check the ports between the nodes", || {
         check.run(&task.scope, &task.changing(async |cluster| Ok(cluster))?).map(from_data)
     })
@@ -60,13 +64,12 @@ fn probe_ports(task: Task, Data(options): Data<Options>) -> Result<Dynamic> {
 
 fn probe_settings(declaring: Declaring, probe: String) -> Result<()> {
     let (variables, validate): (_, fn(&Values) -> Result<()>) = match probe.as_str() {
-        "nodes" => (nodes::VARIABLES, |values| NodeProbe::new(values).map(drop)),
-        "ports" => (ports::VARIABLES, |values| PortCheck::new(values).map(drop)),
+        "nodes" => (nodes::VARIABLES, |values| NodeProbe::new(values, &Profile::default()).map(drop)),
+        "ports" => (ports::VARIABLES, |values| PortCheck::new(values, None).map(drop)),
         _ => bail!("the probes are nodes and ports"),
     };
-    let settings = &mut declaring.0.borrow_mut().settings;
-    // The WITH_* flags are the scenario's own to declare.
-    for variable in variables.iter().filter(|variable| variable.name.starts_with("NODE_")) {
+    let Declarations { settings, sources, .. } = &mut *declaring.0.borrow_mut();
+    for variable in variables {
         if settings.find(variable.name).is_err() {
             let limits = Limits::keeping_empty(variable.keeps_empty);
             _ = settings.declare(
@@ -74,6 +77,7 @@ fn probe_settings(declaring: Declaring, probe: String) -> Result<()> {
                 variable.default.into(),
                 variable.help.into(),
                 &limits,
+                &sources.0[0].origin,
             )?;
         }
     }
@@ -81,11 +85,11 @@ fn probe_settings(declaring: Declaring, probe: String) -> Result<()> {
     checked.inspect_err(|refusal| _ = settings.refusal.get_or_insert(refusal.clone()))
 }
 
-fn values(variables: &'static [Variable], settings: &Settings, options: Options) -> Result<Values> {
+fn values(variables: &[Variable], settings: &Settings, options: Options) -> Result<Values> {
     let declared = variables.iter().filter_map(|variable| settings.find(variable.name).ok());
     let declared = declared.map(|setting| (setting.name.clone(), setting.shown.clone()));
     let chosen = options
         .into_iter()
         .map(|(name, value)| (name, value.as_str().map_or(value.to_string(), String::from)));
-    Values::read(variables, declared.chain(chosen).collect())
+    Values::read(variables, declared.chain(chosen).collect(), &settings.given.written)
 }

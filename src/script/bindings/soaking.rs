@@ -1,19 +1,18 @@
 //! What a catalogue of faults needs of a soak.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rhai::{Dynamic, Map};
+use rhai::{Dynamic, Map, Position};
 use serde::Deserialize;
 
 use super::faults::consent;
 use super::watchers::{Watchers, watching};
 use crate::base::error::{Error, Result, bail};
 use crate::base::text;
-use crate::bundle;
 use crate::event::{Kind, Outcome};
+use crate::project::Origin;
 use crate::run::Scope;
 use crate::script::host::api::Api;
 use crate::script::host::convert::{Data, Span};
@@ -34,12 +33,10 @@ pub fn register(api: &mut Api) {
     );
     api.add(
         "chaos_catalogue(path, placeholders)",
-        "The checked entries of a catalogue in YAML, from a file or from the bundled `scenarios/`.",
-        |path: String, Data(placeholders): Data<BTreeMap<String, String>>| {
-            let text = match bundle::script(Path::new(&path)).filter(|_| !Path::new(&path).exists()) {
-                Some(bundled) => bundled.into(),
-                None => text::read_file(Path::new(&path))?,
-            };
+        "The checked entries of a catalogue in YAML.",
+        |position: Position, path: String, Data(placeholders): Data<BTreeMap<String, String>>| {
+            let file = super::paths::beside(position, &path)?.unwrap_or(Origin::File(path.clone().into()));
+            let text = file.read()?;
             chaos_yaml::parse(&text, &placeholders).map(Data).map_err(|error| error.within(path))
         },
     );

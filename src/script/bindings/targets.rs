@@ -6,6 +6,7 @@ use rhai::Dynamic;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::paths::{Located, Present};
 use crate::base::error::{Result, bail};
 use crate::event::lock;
 use crate::script::host::api::Api;
@@ -49,7 +50,7 @@ pub fn register(api: &mut Api) {
         task.scope.block_on(kind(&task)?.nodes()).map(Data)
     });
     api.add(
-        "kind_create(config)",
+        "kind_create(config) -> ()",
         "Creates it from a map in the form of kind's config file.",
         |task: Task, config: Value| {
             let kind = kind(&task)?;
@@ -60,7 +61,7 @@ pub fn register(api: &mut Api) {
             })
         },
     );
-    api.add("kind_delete()", "Deletes it.", |task: Task| {
+    api.add("kind_delete() -> ()", "Deletes it.", |task: Task| {
         let kind = kind(&task)?;
         task.unless_planning(format!("delete the kind cluster {}", kind.name), || {
             remove(&task, || task.scope.block_on(kind.delete()))
@@ -69,21 +70,25 @@ pub fn register(api: &mut Api) {
     api.add("sandbox_obstacle()", "Why this machine cannot run sandbox nodes; empty if it can.", || {
         Ok(sandbox::can_run_nodes().err().map(|obstacle| obstacle.message).unwrap_or_default())
     });
-    api.add("sandbox_up(nodes)", "Starts the sandbox. With 0 nodes it is a control plane alone.", sandbox_up);
     api.add(
-        "sandbox_build(recipe_dir)",
+        "sandbox_up(nodes) -> String",
+        "Starts the sandbox. With 0 nodes it is a control plane alone.",
+        sandbox_up,
+    );
+    api.add(
+        "sandbox_build(recipe_dir) -> String",
         "Builds an image, or finds it in the cache. The sandbox need not be up.",
-        |task: Task, recipe: String| {
-            task.unless_planning(format!("build the image {recipe}"), || {
+        |task: Task, Present(recipe)| {
+            task.unless_planning(format!("build the image {}", recipe.written), || {
                 Ok(build(&task, &recipe)?.name().into())
             })
         },
     );
     api.add(
-        "sandbox_load(recipe_dir)",
+        "sandbox_load(recipe_dir) -> ()",
         "Builds an image and puts it on every node.",
-        |task: Task, recipe: String| {
-            task.unless_planning(format!("load the image {recipe}"), || {
+        |task: Task, Present(recipe)| {
+            task.unless_planning(format!("load the image {}", recipe.written), || {
                 own_sandbox(&task)?
                     .0
                     .load_image(&build(&task, &recipe)?, &Progress::of(&task.scope))
@@ -91,7 +96,7 @@ pub fn register(api: &mut Api) {
             })
         },
     );
-    api.add("sandbox_down()", "Removes the sandbox.", |task: Task| {
+    api.add("sandbox_down() -> ()", "Removes the sandbox.", |task: Task| {
         task.unless_planning("remove the sandbox", || remove(&task, || own_sandbox(&task)?.0.down()))
     });
 }
@@ -159,8 +164,8 @@ fn sandbox_up(task: Task, Data(nodes): Data<u8>) -> Result<Dynamic> {
     )
 }
 
-fn build(task: &Task, recipe: &str) -> Result<sandbox::Image> {
-    sandbox::build_image(&super::local::resolve(task, recipe)?, &Progress::of(&task.scope))
+fn build(task: &Task, recipe: &Located) -> Result<sandbox::Image> {
+    sandbox::build_image(&recipe.path, &Progress::of(&task.scope))
 }
 
 fn remove(task: &Task, removal: impl FnOnce() -> Result<()>) -> Result<Dynamic> {

@@ -1,12 +1,13 @@
 //! Waits, and the readiness rules that a script adds.
 
-use rhai::{Dynamic, Engine, EvalAltResult};
+use rhai::{Dynamic, Engine};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::cluster::{DEFAULT_TIMEOUT, Goal, KindName, Selection};
 use crate::manifest::Object;
+use crate::readiness::condition::Condition;
 use crate::readiness::{self, Status};
 use crate::script::host::api::Api;
 use crate::script::host::callback::Callback;
@@ -41,36 +42,39 @@ type Options = Data<WaitOptions>;
 pub fn register(api: &mut Api, engine: &mut Engine) {
     engine.register_type_with_name::<Status>("Status");
 
+    engine.register_get("state", |status: &mut Status| status.state.to_string());
+    engine.register_get("reason", |status: &mut Status| status.reason.clone());
+
     api.section("Waits");
     api.add(
-        "wait_ready(selection, options?)",
+        "wait_ready(selection, options?) -> Array",
         "Waits until every object is ready, and returns the objects. A suspended one fails the wait unless \
          `skip_suspended` is set. Every wait takes `timeout`, 5 minutes by default.",
         wait_ready,
     );
     api.add(
-        "wait_condition(selection, condition, options?)",
+        "wait_condition(selection, condition, options?) -> Array",
         "Waits for a current condition: `\"Available\"`, or with a status, `\"Degraded=False\"`.",
         |task: Task, selection: Selection, condition: String, options: Options| {
             wait(&task, &selection, &Goal::condition(&condition), options)
         },
     );
     api.add(
-        "wait_reason(selection, condition, reason, options?)",
+        "wait_reason(selection, condition, reason, options?) -> Array",
         "Waits until a current condition has this reason.",
         |task: Task, selection: Selection, name: String, reason: String, options: Options| {
             wait(&task, &selection, &Goal::Reason { name, reason }, options)
         },
     );
     api.add(
-        "wait_field(selection, path, value, options?)",
+        "wait_field(selection, path, value, options?) -> Array",
         "Waits until a field such as `status.phase` has this value.",
         |task: Task, selection: Selection, path: String, value: Value, options: Options| {
             wait(&task, &selection, &Goal::Field { path, value }, options)
         },
     );
     api.add(
-        "wait_until(selection, what, predicate, options?)",
+        "wait_until(selection, what, predicate, options?) -> Array",
         "Waits until `predicate` holds for every object. It returns a flag or a status. A missing field \
          means not yet, and so does an answer that rests on a status of an older generation.",
         |task: Task, selection: Selection, what: String, predicate: Callback, options: Options| {
@@ -84,25 +88,27 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     for (signature, doc, goal) in [
         (
-            "wait_exists(selection, options?)",
+            "wait_exists(selection, options?) -> Array",
             "Waits until the objects exist.",
             (|| Goal::Exists) as fn() -> Goal<'static>,
         ),
         (
-            "wait_rollout(selection, options?)",
+            "wait_rollout(selection, options?) -> Array",
             "Waits until a workload is ready and no pod has an old template.",
             || Goal::RolledOut,
         ),
-        ("wait_finished(selection, options?)", "Waits until Jobs or Pods have ended, well or badly.", || {
-            Goal::Finished
-        }),
+        (
+            "wait_finished(selection, options?) -> Array",
+            "Waits until Jobs or Pods have ended, well or badly.",
+            || Goal::Finished,
+        ),
     ] {
         api.add(signature, doc, move |task: Task, selection: Selection, options: Options| {
             wait(&task, &selection, &goal(), options)
         });
     }
     api.add(
-        "wait_gone(selection, options?)",
+        "wait_gone(selection, options?) -> Array",
         "Waits until no object matches. An empty array is an error, unless `allow_empty` is set.",
         |task: Task, selection: Selection, Data(GoneOptions { timeout, allow_empty }): Data<GoneOptions>| {
             super::objects::refuse_empty(&task, &selection, allow_empty)?;
@@ -124,13 +130,32 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
          says why.",
         |task: Task, object: Object| judge(&task, &object).map(Data),
     );
+    api.add(
+        "conditions(object)",
+        "Its conditions that speak of its present generation: `type`, `is_true`, `reason`, and `text`, which has all \
+         of it.",
+        |object: Object| {
+            let current = Condition::all_in(&object, &object["status"]).filter(Condition::is_current);
+            let as_data = |it: Condition| {
+                json!({"type": it.name(), "is_true": it.is_true(), "reason": it.reason(), "text": it.to_string()})
+            };
+            Ok(Data(current.map(as_data).collect::<Vec<_>>()))
+        },
+    );
+    api.add(
+        "by_condition(object, type)",
+        "A status with `state` and `reason`: ready if this condition is current and true, else pending.",
+        |object: Object, name: String| {
+            Ok(Handle(readiness::condition::is_true(&object, &name).unwrap_or_else(|pending| pending)))
+        },
+    );
     api.add("exit_code(pod)", "The exit code of a pod that has ended, else `()`.", |pod: Object| {
         Ok(Data(json!(readiness::pod::exit_code(&pod))))
     });
     api.add(
         "readiness_rule(kind, rule)",
-        "Declares how a kind is judged, in place of the built-in rule. `kind` is as in kubectl. `rule` gets \
-         the object and returns a flag or a status.",
+        "Declares how a kind is judged, in place of the built-in rule. `kind` is as in kubectl, or `*.GROUP`. \
+         `rule` gets the object and returns a flag or a status.",
         |declaring: Declaring, kind: String, rule: Callback| {
             declaring.0.borrow_mut().rules.push((KindName::parse(&kind), rule.detached()?));
             Ok(())
@@ -165,7 +190,7 @@ fn wait_ready(task: Task, selection: Selection, Data(options): Data<ReadyOptions
 
 /// A script's rule replaces that of the kind, and not what holds for every kind.
 fn judge(task: &Task, object: &Object) -> Result<Status> {
-    let Some(rule) = rule_for(task, object)? else { return Ok(readiness::judge(object)) };
+    let Some(rule) = rule_for(task, object)? else { return readiness::try_judge(object) };
     let general = readiness::deleting(object).or_else(|| readiness::suspended(object));
     match general.or_else(|| readiness::condition::caught_up(object).err()) {
         Some(status) => Ok(status),
@@ -178,6 +203,7 @@ fn rule_for<'a>(task: &'a Task, object: &Object) -> Result<Option<&'a Callback>>
     for (kind, rule) in task.host.declared.rules.iter().rev() {
         if kind.is(object.group(), object.kind())
             || (!object.uid().is_empty()
+                && kind.without_group() != "*"
                 && task.with_cluster(async |cluster| cluster.is_kind_of(kind, object).await)?)
         {
             return Ok(Some(rule));
@@ -187,20 +213,5 @@ fn rule_for<'a>(task: &'a Task, object: &Object) -> Result<Option<&'a Callback>>
 }
 
 fn ask(task: &Task, judge: &Callback, object: &Object) -> Result<Status> {
-    let interpreter = &task.host.interpreter;
-    match judge.call(interpreter, vec![from_data(object)]) {
-        Ok(answer) => match answer.as_bool() {
-            Ok(true) => Ok(Status::ready("the script's rule holds")),
-            Ok(false) => Ok(Status::pending("the script's rule does not hold")),
-            Err(_) => answer.try_cast().ok_or_else(|| {
-                Error::script("a rule returns true, false, ready(..), pending(..) or failed(..)")
-            }),
-        },
-        Err(raised) => match raised.unwrap_inner() {
-            EvalAltResult::ErrorPropertyNotFound(field, _) => {
-                Ok(Status::pending(format!("it has no field {field:?}")))
-            }
-            _ => Err(interpreter.explain(*raised)),
-        },
-    }
+    judge.judge(&task.host.interpreter, from_data(object))
 }

@@ -10,6 +10,7 @@ use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, Position, RhaiF
 use super::callback::Raised;
 use super::convert::{FromScript, IntoScript};
 use super::declare::Declaring;
+use super::shape::Shape;
 use super::task::{Task, Unknown};
 use crate::base::error::{Blame, Error, Result, Stop};
 
@@ -20,11 +21,14 @@ pub struct Api {
     pub entries: Vec<Entry>,
 }
 
-#[cfg_attr(not(test), expect(dead_code, reason = "read by the test that writes the reference"))]
 pub struct Entry {
+    #[cfg_attr(not(test), expect(dead_code, reason = "read by the test that writes the reference"))]
     pub section: &'static str,
     pub signature: &'static str,
     pub doc: &'static str,
+    pub parameters: fn() -> Vec<Shape>,
+    /// As Rhai spells the type.
+    pub result: &'static str,
 }
 
 /// One call from a script.
@@ -54,10 +58,19 @@ impl Call<'_> {
 /// A parameter of a binding: an argument of the script's, or something that the host supplies.
 pub trait Parameter: Sized {
     fn take(call: &mut Call) -> Result<Self>;
+
+    /// `None` for what the host supplies.
+    fn shape() -> Option<Shape> {
+        None
+    }
 }
 
 pub trait Binding<Parameters>: Send + Sync + 'static {
     fn invoke(&self, call: &mut Call) -> Result<Dynamic>;
+
+    fn parameters() -> Vec<Shape>;
+
+    fn result() -> Shape;
 }
 
 impl Api {
@@ -66,19 +79,22 @@ impl Api {
     }
 
     /// In `signature`, a parameter that ends in `?` may be left out, and then arrives as `()`.
+    /// It may end in ` -> TYPE`, for a binding whose own type does not tell.
     pub fn add<P>(&mut self, signature: &'static str, doc: &'static str, binding: impl Binding<P>) {
         self.replace(signature, doc, &[], binding);
     }
 
     /// As [`Self::add`], in place of Rhai's own function for a first argument of these types.
-    pub fn replace<P>(
+    pub fn replace<P, B: Binding<P>>(
         &mut self,
         signature: &'static str,
         doc: &'static str,
         types: &[TypeId],
-        binding: impl Binding<P>,
+        binding: B,
     ) {
-        self.entries.push(Entry { section: self.section, signature, doc });
+        let (signature, result) =
+            signature.split_once(" -> ").unwrap_or((signature, B::result().script_type()));
+        self.entries.push(Entry { section: self.section, signature, doc, parameters: B::parameters, result });
         let (name, parameters, counts) = parse_signature(signature);
         let function = Arc::new(move |context: Option<NativeCallContext>, given: &mut [&mut Dynamic]| {
             let value = |index: usize| given.get(index).map_or(Dynamic::UNIT, |value| value.flatten_clone());
@@ -136,6 +152,10 @@ fn raise(error: Error, context: &NativeCallContext) -> Raised {
 }
 
 impl<T: FromScript> Parameter for T {
+    fn shape() -> Option<Shape> {
+        Some(<T as FromScript>::shape())
+    }
+
     fn take(call: &mut Call) -> Result<Self> {
         let (name, value) = call.arguments.next().expect("the signature names each argument");
         if value.is::<Unknown>() {
@@ -188,6 +208,15 @@ macro_rules! bindings_with {
                 $(let $parameter = <$parameter as Parameter>::take(call)?;)*
                 call.begin();
                 self($($parameter),*).map(IntoScript::into_script)
+            }
+
+            fn parameters() -> Vec<Shape> {
+                let shapes: &[Option<Shape>] = &[$(<$parameter as Parameter>::shape()),*];
+                shapes.iter().flatten().copied().collect()
+            }
+
+            fn result() -> Shape {
+                Shape::of::<R>()
             }
         }
     };

@@ -6,6 +6,7 @@ use rhai::{Array, Dynamic, Engine, EvalAltResult, FnPtr, Map, NativeCallContext,
 
 use super::source::Sources;
 use crate::base::error::{Error, Exit, Result};
+use crate::readiness::Status;
 
 /// Only a closure that captures itself goes deeper.
 const MAX_CAPTURE_DEPTH: usize = 200;
@@ -43,6 +44,25 @@ impl Callback {
     pub fn call(&self, interpreter: &Interpreter, arguments: Vec<Dynamic>) -> Result<Dynamic, Raised> {
         let context = self.context.create_context(&interpreter.engine);
         self.function.call_raw(&context, None, arguments).map(Dynamic::flatten)
+    }
+
+    /// Calls a rule or a predicate. A field that it misses means not yet.
+    pub fn judge(&self, interpreter: &Interpreter, object: Dynamic) -> Result<Status> {
+        match self.call(interpreter, vec![object]) {
+            Ok(answer) => match answer.as_bool() {
+                Ok(true) => Ok(Status::ready("the script's rule holds")),
+                Ok(false) => Ok(Status::pending("the script's rule does not hold")),
+                Err(_) => answer.try_cast().ok_or_else(|| {
+                    Error::script("a rule returns true, false, ready(..), pending(..) or failed(..)")
+                }),
+            },
+            Err(raised) => match raised.unwrap_inner() {
+                EvalAltResult::ErrorPropertyNotFound(field, _) => {
+                    Ok(Status::pending(format!("it has no field {field:?}")))
+                }
+                _ => Err(interpreter.explain(*raised)),
+            },
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex, RwLock};
 use rhai::{AST, ASTNode, Dynamic, Engine, Expr, ImmutableString, Map, NativeCallContext, Position};
 
 use super::source::Sources;
+use super::syntax::walk;
 use crate::event::lock;
-use crate::script::check::walk;
 
 const WRITTEN: &str = "global::";
 const FUNCTION: &str = "_file";

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::callback::Callback;
+use super::shape::Shape;
 use super::task::Unknown;
 use crate::base::error::{Error, Result, bail};
 use crate::base::text;
@@ -18,6 +19,10 @@ const MAX_DEPTH: usize = 200;
 
 pub trait FromScript: Sized {
     fn from_script(value: Dynamic, context: &NativeCallContext) -> Result<Self>;
+
+    fn shape() -> Shape {
+        Shape::of::<Self>()
+    }
 }
 
 pub trait IntoScript {
@@ -95,6 +100,10 @@ pub fn expected(what: &str, value: &Dynamic, context: &NativeCallContext) -> Err
 }
 
 impl<T: DeserializeOwned> FromScript for Data<T> {
+    fn shape() -> Shape {
+        Shape::of_data::<T>()
+    }
+
     fn from_script(value: Dynamic, _: &NativeCallContext) -> Result<Self> {
         let value = if value.is_unit() { Map::new().into() } else { value };
         serde_json::from_value(to_json(value)?).map(Data).map_err(Error::harness)
@@ -109,6 +118,10 @@ impl<T: Clone + Send + Sync + 'static> FromScript for Handle<T> {
 }
 
 impl<T: FromScript> FromScript for Option<T> {
+    fn shape() -> Shape {
+        T::shape()
+    }
+
     fn from_script(value: Dynamic, context: &NativeCallContext) -> Result<Self> {
         (!value.is_unit()).then(|| T::from_script(value, context)).transpose()
     }

@@ -7,17 +7,47 @@ use std::sync::Arc;
 use rhai::Position;
 
 use super::callback::{Callback, Interpreter};
-use super::settings::Settings;
+use super::profile::Traits;
+use super::settings::{Given, Settings};
+use super::source::Sources;
 use crate::base::error::{Blame, Result};
 use crate::cluster::{Inventory, KindName};
 use crate::manifest::Overlays;
+use crate::ownership;
+use crate::project::Project;
 use crate::run::TaskSpec;
-use crate::script::Inputs;
 use crate::soak;
 use crate::target::{Flags, Target, Wanted};
 
 thread_local! {
     static UNDER_WAY: RefCell<Option<Declaring>> = const { RefCell::new(None) };
+}
+
+/// What the command line and the project give a scenario.
+#[derive(Clone)]
+pub struct Inputs {
+    pub given: Given,
+    pub flags: Flags,
+    pub overlays: Overlays,
+    pub project: Project,
+}
+
+/// Why a top level is evaluated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Run,
+    Check,
+    /// To see what it declares. It prints nothing.
+    Trial,
+    Profile,
+}
+
+impl Inputs {
+    /// With nothing from the command line or the shell.
+    pub fn plain(project: Project) -> Self {
+        let given = Given { written: project.settings.clone(), ..Given::default() };
+        Self { given, flags: Flags::default(), overlays: Overlays::Bundled, project }
+    }
 }
 
 pub struct DeclaredTask {
@@ -26,6 +56,8 @@ pub struct DeclaredTask {
     pub body: Option<Callback>,
     /// Where a soak may draw it.
     pub entry: Option<soak::Entry>,
+    /// `None` leaves it to the scenario.
+    pub prunes: Option<bool>,
     pub position: Position,
 }
 
@@ -37,8 +69,12 @@ pub struct Declarations {
     pub is_exclusive: bool,
     pub inventory: Option<Arc<Inventory>>,
     pub soak_rules: Option<soak::Rules>,
-    pub overlays: Overlays,
-    flags: Flags,
+    pub prunes: bool,
+    /// Only a profile has them.
+    pub traits: Option<Traits>,
+    pub inputs: Inputs,
+    pub purpose: Purpose,
+    pub sources: Arc<Sources>,
 }
 
 /// The declarations of the scenario that this thread is loading.
@@ -53,25 +89,31 @@ impl Declaring {
 
 impl Declarations {
     pub fn target(&self) -> Result<Target> {
-        Target::choose(&self.flags, &self.wanted)
+        Target::choose(&self.inputs.flags, &self.wanted)
+    }
+
+    /// What stands for a task in the inventory.
+    pub fn claim(&self, task: &str) -> String {
+        let project = &self.inputs.project;
+        ownership::claim(&project.environment, &project.key_of(&self.sources.0[0].origin), task)
     }
 }
 
-pub fn evaluate(
-    interpreter: &Interpreter,
-    Inputs { given, flags, overlays }: Inputs,
-) -> Result<Declarations> {
+pub fn evaluate(interpreter: &Interpreter, inputs: Inputs, purpose: Purpose) -> Result<Declarations> {
     let (tasks, rules, wanted) = Default::default();
     let declarations = Declarations {
-        settings: Settings::new(given),
+        settings: Settings::new(inputs.given.clone()),
         tasks,
         rules,
         wanted,
         is_exclusive: false,
         inventory: None,
         soak_rules: None,
-        overlays,
-        flags,
+        prunes: true,
+        traits: (purpose == Purpose::Profile).then(Traits::default),
+        inputs,
+        purpose,
+        sources: interpreter.sources.clone(),
     };
     UNDER_WAY.set(Some(Declaring(Rc::new(RefCell::new(declarations)))));
     let evaluated = interpreter.engine.run_ast(&interpreter.sources.0[0].ast);
@@ -82,5 +124,12 @@ pub fn evaluate(
         return Err(refusal);
     }
     evaluated.map_err(|raised| interpreter.explain(*raised).blamed_on(Blame::Script))?;
+    let project = &declarations.inputs.project;
+    if declarations.inventory.is_none()
+        && !project.is_bundled()
+        && !interpreter.sources.0[0].origin.is_bundled()
+    {
+        declarations.inventory = Some(Arc::new(Inventory::named(&project.name)?));
+    }
     Ok(declarations)
 }

@@ -1,4 +1,4 @@
-//! A scenario's settings. `--set` beats the environment, which beats the default.
+//! A scenario's settings. `--set` beats a variable, which beats `labrig.toml`, which beats the default.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,10 +10,14 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::text;
 use crate::event::secrets;
+use crate::project::{Origin, Written};
 
-#[derive(Default)]
+const ANY_TEXT: &str = "...";
+
+#[derive(Clone, Default)]
 pub struct Given {
     pub assignments: BTreeMap<String, String>,
+    pub written: BTreeMap<String, Written>,
     /// A static check judges the script, and not the shell that it is run from.
     pub reads_environment: bool,
 }
@@ -28,6 +32,8 @@ pub struct Limits {
     /// An empty value stays empty, where it would otherwise mean the default.
     keep_empty: bool,
     secret: bool,
+    /// The value is made absolute, from the place where it was written.
+    path: bool,
 }
 
 #[derive(Serialize)]
@@ -37,6 +43,8 @@ pub struct Setting {
     pub default: String,
     #[serde(rename = "value")]
     pub shown: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub one_of: Vec<String>,
     #[serde(skip)]
     pub is_given: bool,
     #[serde(skip)]
@@ -44,7 +52,7 @@ pub struct Setting {
 }
 
 pub struct Settings {
-    given: Given,
+    pub given: Given,
     declared: Vec<Setting>,
     /// The first value that was refused.
     pub refusal: Option<Error>,
@@ -79,6 +87,7 @@ impl Settings {
         default: Dynamic,
         help: String,
         limits: &Limits,
+        declarer: &Origin,
     ) -> Result<Dynamic> {
         if self.find(&name).is_ok() {
             bail!("the setting {name} is declared twice; setting({name:?}) reads it");
@@ -86,13 +95,9 @@ impl Settings {
         if !(default.is_bool() || default.is_int() || default.is_string() || default.is::<Duration>()) {
             bail!("the default of {name} must be a flag, a whole number, a duration or text");
         }
-        let from_environment = || std::env::var_os(&name).filter(|_| self.given.reads_environment);
-        let typed = self
-            .given
-            .assignments
-            .get(&name)
-            .cloned()
-            .or_else(|| Some(from_environment()?.to_string_lossy().into()));
+        let typed = self.given.typed(&name).filter(|typed| limits.keep_empty || !typed.trim().is_empty());
+        let written = self.given.written.get(&name).filter(|_| typed.is_none());
+        let typed = typed.or(written.map(|written| written.value.clone()));
         let typed = typed.as_deref().map(str::trim).filter(|typed| limits.keep_empty || !typed.is_empty());
         let register = if limits.secret { secrets::register } else { secrets::register_urls };
         typed.into_iter().chain(default.clone().into_string().as_deref()).for_each(register);
@@ -102,11 +107,21 @@ impl Settings {
             None => default.clone(),
             Some((_, Ok(value))) => value,
             Some((typed, Err(error))) => {
-                return Err(self
-                    .refusal
-                    .get_or_insert(error.within(format!("{name}={}", hide(typed.into()))))
-                    .clone());
+                let error = error.within(format!("{name}={}", hide(typed.into())));
+                let error = written.map_or(error.clone(), |written| written.mistake(error));
+                return Err(self.refusal.get_or_insert(error).clone());
             }
+        };
+        let value = match value.to_string() {
+            path if limits.path && !path.is_empty() => {
+                let base = match (typed, written) {
+                    (None, _) => declarer.directory()?,
+                    (_, Some(written)) => written.file.origin.directory()?,
+                    (_, None) => std::env::current_dir().context("the current directory")?,
+                };
+                base.join(path).display().to_string().into()
+            }
+            _ => value,
         };
         let (default, shown) = (hide(show(&default)), hide(show(&value)));
         self.declared.push(Setting {
@@ -114,14 +129,36 @@ impl Settings {
             help,
             default,
             shown,
+            one_of: limits.one_of.clone(),
             is_given: typed.is_some(),
             value: value.clone(),
         });
         Ok(value)
     }
 
-    pub fn refuse_unknown(&self) -> Result<()> {
-        self.given.assignments.keys().try_for_each(|name| self.find(name).map(drop))
+    /// `others` are names that mean something without being declared.
+    pub fn refuse_unknown(&self, others: &[&str]) -> Result<()> {
+        let names = self.given.assignments.keys().filter(|name| !others.contains(&name.as_str()));
+        Error::all(names.filter_map(|name| self.find(name).err()))
+    }
+}
+
+impl Given {
+    /// From the command line or a variable.
+    pub fn typed(&self, name: &str) -> Option<String> {
+        let variable = || std::env::var_os(name).filter(|_| self.reads_environment);
+        self.assignments.get(name).cloned().or_else(|| Some(variable()?.to_string_lossy().into()))
+    }
+}
+
+impl Setting {
+    /// The other values that may turn a task on. Any text stands for all, where there is none yet.
+    pub fn alternatives(&self) -> Vec<String> {
+        match self.value.as_bool() {
+            Ok(flag) => vec![(!flag).to_string()],
+            Err(_) if self.one_of.is_empty() && self.shown.is_empty() => vec![ANY_TEXT.into()],
+            Err(_) => self.one_of.iter().filter(|value| **value != self.shown).cloned().collect(),
+        }
     }
 }
 

@@ -4,31 +4,22 @@
 //! its file too, which Rhai itself loses for a closure that is passed between modules.
 
 use std::collections::HashMap;
-use std::fmt::{self, Display};
-use std::path::{Component, Path, PathBuf};
+use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use rhai::{AST, ASTFlags, ASTNode, Engine, EvalAltResult, Expr, Module, ModuleResolver, Position, Stmt};
 
 use super::constants;
-use crate::base::error::{Context, Error, Result, bail};
-use crate::base::text;
-use crate::bundle;
+use crate::base::error::{Error, Result, bail};
 use crate::event::lock;
+use crate::project::{Origin, Project};
 
 /// Rhai counts lines in 16 bits.
 const MAX_LINES: usize = 65_000;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Origin {
-    /// A path below the bundled `scenarios/`.
-    Bundled(PathBuf),
-    File(PathBuf),
-}
-
 pub struct Source {
-    origin: Origin,
+    pub origin: Origin,
     text: String,
     lines_above: usize,
     pub ast: AST,
@@ -39,115 +30,22 @@ pub struct Source {
 /// The scenario itself comes first.
 pub struct Sources(pub Vec<Source>);
 
-impl Origin {
-    /// A bundled scenario's name, or the path of a file.
-    pub fn find(name: &str) -> Result<Self> {
-        let names = bundle::scenario_names();
-        if names.contains(&name) {
-            let places =
-                ["cobaltcore", "sandbox"].map(|folder| PathBuf::from(format!("{folder}/{name}.rhai")));
-            Ok(Self::Bundled(
-                places.into_iter().find(|path| bundle::script(path).is_some()).unwrap_or_default(),
-            ))
-        } else if Path::new(name).exists() || name.contains(['/', '.']) {
-            Ok(Self::File(name.into()))
-        } else {
-            bail!("there is no scenario {name:?}{}; `labrig list` shows them", text::suggestion(name, names))
-        }
-    }
-
-    pub fn name(&self) -> String {
-        let (Self::Bundled(path) | Self::File(path)) = self;
-        path.file_stem().unwrap_or_default().to_string_lossy().into()
-    }
-
-    /// The first paragraph of the comment that opens the file.
-    pub fn about(&self) -> Result<String> {
-        let text = self.read()?;
-        let lines = text.lines().skip_while(|line| line.starts_with("#!"));
-        let comment =
-            lines.map_while(|line| Some(line.strip_prefix("//")?.trim_start_matches(['/', '!']).trim()));
-        Ok(comment.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" "))
-    }
-
-    pub fn is_same_file(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::File(one), Self::File(other)) => one
-                .canonicalize()
-                .ok()
-                .is_some_and(|one| other.canonicalize().is_ok_and(|other| one == other)),
-            _ => self == other,
-        }
-    }
-
-    fn read(&self) -> Result<String> {
-        let text = match self {
-            Self::Bundled(path) => bundle::script(path).unwrap_or_default().into(),
-            Self::File(path) => text::read_file(path)?,
-        };
-        // Strings of several lines must not depend on the editor that saved them.
-        Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-    }
-
-    /// Beside this file first, then among the bundled modules.
-    fn import(&self, written: &str) -> Option<Self> {
-        let file = format!("{}.rhai", written.trim_end_matches(".rhai"));
-        let bundled = |root: &str| Self::Bundled(root.into()).beside(&file);
-        self.beside(&file).or_else(|| bundled("")).or_else(|| bundled("cobaltcore/-"))
-    }
-
-    fn beside(&self, file: &str) -> Option<Self> {
-        match self {
-            Self::Bundled(path) => Some(without_dots(&path.with_file_name(file)))
-                .filter(|path| bundle::script(path).is_some())
-                .map(Self::Bundled),
-            Self::File(path) => Some(path.with_file_name(file)).filter(|path| path.is_file()).map(Self::File),
-        }
-    }
-}
-
-impl Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bundled(path) => write!(f, "scenarios/{}", path.display()),
-            Self::File(path) => path.display().fmt(f),
-        }
-    }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            Component::CurDir => {}
-            part => plain.push(part),
-        }
-        plain
-    })
-}
-
 impl Sources {
-    pub fn load(engine: &Engine, origin: &Origin) -> Result<Self> {
+    /// Goes on past a file that does not compile, so that the error has all of them.
+    pub fn load(engine: &Engine, origin: &Origin, project: &Project) -> Result<Self> {
+        let mut loading = Loading { engine, project, importers: Vec::new(), problems: Vec::new() };
         let mut sources = Self(Vec::new());
-        sources.add(engine, origin.clone(), &mut Vec::new())?;
-        Ok(sources)
+        sources.add(origin.clone(), &mut loading)?;
+        Error::all(loading.problems).map(|()| sources)
     }
 
     pub fn imported(&self) -> Vec<Origin> {
         self.0[1..].iter().map(|source| source.origin.clone()).collect()
     }
 
-    /// What the scenario's relative paths start from.
-    pub fn directory(&self) -> Result<PathBuf> {
-        match &self.0[0].origin {
-            Origin::File(path) => std::path::absolute(path.with_file_name(".")).context(path.display()),
-            Origin::Bundled(_) => std::env::current_dir().context("the current directory"),
-        }
-    }
-
-    pub fn read_beside(&self, position: Position, name: &str) -> Result<String> {
-        let found = self.locate(position).and_then(|(source, _)| source.origin.beside(name));
-        found.ok_or_else(|| Error::harness(format!("there is no file {name} beside this script")))?.read()
+    /// The file in which the position lies.
+    pub fn origin_at(&self, position: Position) -> &Origin {
+        &self.locate(position).map_or(&self.0[0], |(source, _)| source).origin
     }
 
     /// `file:line:column`.
@@ -201,8 +99,7 @@ impl Sources {
         }
     }
 
-    /// `importers` are the sources that led here, to tell a cycle from a module that is imported twice.
-    fn add(&mut self, engine: &Engine, origin: Origin, importers: &mut Vec<usize>) -> Result<usize> {
+    fn add(&mut self, origin: Origin, loading: &mut Loading) -> Result<usize> {
         let text = origin.read()?;
         let lines_above = self.0.last().map_or(0, |last| last.lines_above + last.text.lines().count() + 1);
         if lines_above + text.lines().count() > MAX_LINES {
@@ -212,32 +109,44 @@ impl Sources {
         let placed = format!("{}{shebang}{text}", "\n".repeat(lines_above));
         let index = self.0.len();
         self.0.push(Source { origin, text, lines_above, ast: AST::empty(), imports: HashMap::new() });
-        self.0[index].ast = self.compile(engine, &placed)?;
+        match self.compile(loading.engine, &placed) {
+            Ok(ast) => self.0[index].ast = ast,
+            Err(problem) => loading.problems.push(problem),
+        }
         self.0[index].ast.set_source(index.to_string());
 
-        importers.push(index);
+        loading.importers.push(index);
         for (path, alias, position) in imports_of(&self.0[index].ast) {
-            let Some(path) = path else {
-                return Err(self.error_at(position, "an import takes a plain string"));
-            };
-            let Some(origin) = self.0[index].origin.import(&path) else {
-                return Err(self.error_at(
-                    position,
-                    format!("there is no module {path:?} beside this file or in the bundle"),
-                ));
-            };
-            let imported = match self.0.iter().position(|source| source.origin.is_same_file(&origin)) {
-                Some(known) if importers.contains(&known) => {
-                    return Err(self.error_at(position, format!("the imports form a cycle through {origin}")));
-                }
-                Some(known) => known,
-                None => self.add(engine, origin, importers)?,
-            };
-            self.0[index].imports.insert(path, (alias, imported));
+            match self.import(index, path.as_deref(), loading) {
+                Ok(imported) => _ = self.0[index].imports.insert(path.unwrap_or_default(), (alias, imported)),
+                Err(problem) => loading.problems.push(self.error_at(position, problem)),
+            }
         }
-        importers.pop();
+        loading.importers.pop();
         Ok(index)
     }
+
+    fn import(&mut self, importer: usize, path: Option<&str>, loading: &mut Loading) -> Result<usize> {
+        let Some(path) = path else { bail!("an import takes a plain string") };
+        let Some(origin) = loading.project.module(&self.0[importer].origin, path) else {
+            bail!("there is no module {path:?} beside this file, in the project or in the bundle");
+        };
+        match self.0.iter().position(|source| source.origin.is_same_file(&origin)) {
+            Some(known) if loading.importers.contains(&known) => {
+                bail!("the imports form a cycle through {origin}")
+            }
+            Some(known) => Ok(known),
+            None => self.add(origin, loading),
+        }
+    }
+}
+
+struct Loading<'a> {
+    engine: &'a Engine,
+    project: &'a Project,
+    /// The sources that led here, to tell a cycle from a module that is imported twice.
+    importers: Vec<usize>,
+    problems: Vec<Error>,
 }
 
 fn imports_of(ast: &AST) -> Vec<(Option<String>, String, Position)> {

@@ -1,7 +1,7 @@
 //! What a running task's bindings work with. How the task ends is decided here, where `catch` cannot reach.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -9,17 +9,30 @@ use rhai::{Dynamic, Position};
 
 use super::callback::{Callback, Interpreter};
 use super::declare::Declarations;
+use super::profile::Profile;
 use crate::base::error::{Error, Result, Stop};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Tunnel};
 use crate::event::{Events, Kind, lock};
 use crate::fault::{Ledger, Trial};
-use crate::run::{Graph, Scope};
-use crate::script::Surroundings;
-use crate::soak::Turn;
+use crate::run::{Graph, Pace, Scope};
+use crate::soak::{Soak, Turn};
 use crate::target::Lab;
 
 thread_local! {
     static CURRENT: RefCell<Option<Task>> = const { RefCell::new(None) };
+}
+
+/// What a run adds to a scenario's inputs.
+pub struct Surroundings {
+    pub lab: Arc<Lab>,
+    pub run_directory: Option<PathBuf>,
+    pub assumes_yes: bool,
+    pub pace: Pace,
+    /// How the run names itself in the lock.
+    pub purpose: String,
+    pub soak: Option<Soak>,
+    /// A plan in which an apply prints its manifests.
+    pub only_renders: bool,
 }
 
 /// What all tasks of a run share.
@@ -27,12 +40,17 @@ pub struct Host {
     pub interpreter: Arc<Interpreter>,
     pub declared: Declarations,
     pub graph: Graph,
+    pub profile: Arc<Profile>,
     pub surroundings: Surroundings,
+    pub left_out: BTreeSet<usize>,
+    /// What each guard has found wrong and gone past.
+    pub problems: Mutex<HashMap<usize, Vec<String>>>,
     pub results: Mutex<HashMap<usize, Result<Dynamic>>>,
     /// The sandbox's own kustomize, once it is installed.
     pub tools: Mutex<Option<PathBuf>>,
     pub ledger: Mutex<Option<Arc<Ledger>>>,
-    pub tunnels: crate::script::bindings::Tunnels,
+    /// They stay open until the run ends, so that a URL that was made from one keeps working.
+    pub tunnels: Mutex<Vec<Arc<Tunnel>>>,
 }
 
 /// Stands for the result of a step that a plan only listed. Any use of it ends the task as unknown.
@@ -140,8 +158,17 @@ impl Task {
         self.scope.block_on(async { work(self.lab().cluster(self.events()).await?).await })
     }
 
+    /// Once a guard has found a problem the others only look: nothing is asked, and nothing changed.
+    pub fn unless_refused(&self) -> Result<()> {
+        match self.index.is_none() || lock(&self.host.problems).is_empty() {
+            true => Ok(()),
+            false => Err(Error::cancelled()),
+        }
+    }
+
     /// As [`Self::with_cluster`], for a write. In an exclusive scenario the first one takes the lab's lock.
     pub fn changing<T>(&self, work: impl AsyncFnOnce(Cluster) -> Result<T>) -> Result<T> {
+        self.unless_refused()?;
         if self.host.declared.is_exclusive && !self.is_plan() {
             self.ledger()?;
         }
@@ -154,7 +181,7 @@ impl Task {
         if let Some(ledger) = held.as_ref().filter(|ledger| ledger.is_open()) {
             return Ok(ledger.clone());
         }
-        self.may_go_on()?;
+        self.may_go_on().and_then(|()| self.unless_refused())?;
         let cluster = self.with_cluster(async |cluster| Ok(cluster))?;
         // No `catch` lets a run go on beside another, or on top of an open fault.
         let opened = Ledger::open(&self.scope, &cluster, &self.host.surroundings.purpose);

@@ -9,8 +9,10 @@ use crate::support::{Cluster, Ran, Workspace, has_root, proxy};
 
 /// Runs a task that has the module as `audits`.
 fn audit(workspace: &Workspace, body: &str, settings: &str) -> Ran {
-    workspace
-        .write("audit.rhai", format!("import \"lib/lab_soak/audits\" as audits; task(\"audit\", || {{ {body} }});"));
+    workspace.write(
+        "audit.rhai",
+        format!("import \"lib/lab_soak/audits\" as audits; task(\"audit\", || {{ {body} }});"),
+    );
     workspace.run(&format!("run audit.rhai {settings}"))
 }
 

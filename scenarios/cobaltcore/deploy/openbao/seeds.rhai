@@ -1,8 +1,10 @@
 // Step 7: the first value of each secret. `seed` never overwrites one.
 
+import "../../lib/control_plane" as control_plane;
+
 let name = "[a-z0-9][a-z0-9.-]*";
 let entry = `${name}/${name}(/${name})?`;
-setting("KORC_CONTROLPLANES", "openstack/controlplane", "The ControlPlanes to seed for, as namespace/name[/keystone-namespace], with spaces between", #{ pattern: `${entry}([[:space:]]+${entry})*` });
+setting("KORC_CONTROLPLANES", control_plane::id(), "The ControlPlanes to seed for, as namespace/name[/keystone-namespace], with spaces between", #{ pattern: `${entry}([[:space:]]+${entry})*` });
 
 task("openbao-seeds", #{ needs: ["openbao-login"], after: ["openbao-engines"], about: "Step 7: seed the secrets that have no value yet" }, || {
     let bao = result("openbao-login");
@@ -29,7 +31,7 @@ task("openbao-seeds", #{ needs: ["openbao-login"], after: ["openbao-engines"], a
 
 // A deploy with a ControlPlane always seeds for that one.
 private fn control_planes() {
-    let own = [`openstack/${setting("CONTROLPLANE_NAME")}`];
+    let own = [control_plane::id()];
     let listed = setting("KORC_CONTROLPLANES").split();
     let entries = if !setting("WITH_CONTROLPLANE") { listed } else if is_set("KORC_CONTROLPLANES") { own + listed } else { own };
     entries.map(|entry| {

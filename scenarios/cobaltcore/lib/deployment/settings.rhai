@@ -1,5 +1,6 @@
 // The settings that several parts read, and what follows from them. A part declares its own.
 
+import "../control_plane";
 import "../stack" as stack;
 
 setting("HELMRELEASE_TIMEOUT", seconds(600), "Each wait for Flux; at least 20 minutes for the releases with WITH_PROMETHEUS");
@@ -21,7 +22,6 @@ setting("WITH_OVN_KERNEL_MODULES", false, "Load openvswitch and geneve on this m
 
 setting("WITH_CONTROLPLANE", false, "Run the operators in place of a standalone MariaDB and Memcached; needs a fresh cluster");
 setting("CONTROLPLANE_OPERATORS", "flux", "Who installs the operators: flux, or with any other value the caller");
-setting("CONTROLPLANE_NAME", "controlplane", "The name of the ControlPlane", #{ pattern: "[a-z0-9]([a-z0-9.-]*[a-z0-9])?" });
 setting("WITH_CONTROLPLANE_CR", false, "Also apply the ControlPlane of kind/controlplane");
 setting("INFRA_ONLY", false, "Run none of the CobaltCore operators");
 setting("KIND_HOST_PORT", 443, "The host port of the Gateway on kind", #{ min: 1, max: 65535 });

@@ -21,7 +21,7 @@ fn judge_run(files, spared) {
     expect_control_planes_ready(at_end);
 
     let containers = samples::containers(files.get("platform/containers.tsv") ?? "", meta.startedAt);
-    let rounds = samples::whole_lines(files.get("platform/rounds.tsv") ?? "").len();
+    let rounds = samples::whole_rows(files.get("platform/rounds.tsv") ?? "").len();
     expect_no_restarts(containers, rounds, spared);
 
     let usage = samples::usage(files.get("platform/usage.tsv") ?? "");

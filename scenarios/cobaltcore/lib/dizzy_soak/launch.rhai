@@ -1,12 +1,12 @@
 // Starting a soak: what it needs, its identity, its configuration and its Job.
 
+import "../control_plane" as control_plane;
 import "../ownership";
 import "../dizzy_tool" as tool;
-import "lib/growth" as growth;
 import "job" as job;
 import "limits" as limits;
 
-setting("DIZZY_CP_NAME", "controlplane", "The name of the ControlPlane", #{ pattern: "[a-z0-9-]+" });
+setting("DIZZY_CP_NAME", control_plane::name(), "The name of the ControlPlane", #{ pattern: "[a-z0-9-]+" });
 setting("DIZZY_IMAGE", `ghcr.io/b42labs/dizzy:${setting("DIZZY_VERSION")}`, "Replaces the image that dizzy is copied from");
 setting("DIZZY_SOAK_SERVICE", "mix", "What dizzy churns, as in `dizzy mix chaos`", #{ pattern: "[a-z0-9]+" });
 setting("DIZZY_SOAK_SAMPLE_INTERVAL", seconds(60), "The pause between two samples of the platform");
@@ -155,7 +155,7 @@ private fn runner_variables(run, duration, seed) {
         DIZZY_ARGUMENTS: arguments.join("\n"),
         SAMPLE_INTERVAL: `${setting("DIZZY_SOAK_SAMPLE_INTERVAL").millis / 1000.0}`,
         NAMESPACES: to_json(namespaces),
-        OPERATORS: to_json(growth::operators().map(|one| `${one.namespace}/${one.name}`)),
+        OPERATORS: to_json(control_plane::operators().map(|one| `${one.namespace}/${one.name}`)),
         KINDS: kinds_with_conditions().join(" "),
         OS_CLIENT_CONFIG_FILE: "/etc/openstack/clouds.yaml",
     }

@@ -8,9 +8,8 @@ fn containers(text, started_at) {
     let seen = #{};
     let first = ();
     let last = ();
-    for line in whole_lines(text) {
+    for cells in whole_rows(text) {
         // round, namespace, pod, container, pod's UID, owner's kind, restarts, time of an OOM kill
-        let cells = line.split("\t");
         last = parse_int(cells[0]);
         first = first ?? last;
         let key = cells[4] + cells[3];
@@ -35,9 +34,8 @@ fn containers(text, started_at) {
 // Each container's `name`, and its `bytes` and `cores` over time.
 fn usage(text) {
     let series = #{};
-    for line in whole_lines(text) {
+    for cells in whole_rows(text) {
         // round, namespace, pod, container, CPU, memory
-        let cells = line.split("\t");
         let name = `${cells[1]}/${cells[2]}/${cells[3]}`;
         if name !in series {
             series[name] = #{ name: name, bytes: [], cores: [] };
@@ -52,9 +50,8 @@ fn usage(text) {
 fn operator_scrapes(text) {
     let pods = #{};
     let rounds = [];
-    for line in whole_lines(text) {
+    for cells in whole_rows(text) {
         // round, namespace, pod, then the lines of its gauges
-        let cells = line.split("\t");
         if rounds.get(-1) != cells[0] {
             rounds.push(cells[0]);
         }
@@ -75,9 +72,8 @@ fn operator_scrapes(text) {
 // The Ready condition of each object at the `start` or the `end`: `kind`, `name`, `status` and `reason`.
 fn ready_conditions(text, moment) {
     let found = #{};
-    for line in whole_lines(text) {
+    for cells in whole_rows(text) {
         // moment, kind, namespace, name, type, status, reason, message
-        let cells = line.split("\t");
         let one = #{ kind: cells[1], name: `${cells[2]}/${cells[3]}` };
         let key = `${one.kind} ${one.name}`;
         if cells[0] == moment && cells[4] == "Ready" {
@@ -90,8 +86,10 @@ fn ready_conditions(text, moment) {
 }
 
 // A runner that was killed may have left half a line.
-fn whole_lines(text) {
-    let lines = text.split("\n");
-    lines.pop();
-    lines
+fn whole_rows(text) {
+    let rows = parse_tsv(text);
+    if !text.ends_with("\n") {
+        rows.pop();
+    }
+    rows
 }

@@ -1,10 +1,10 @@
-// The audits at the end of a soak: what the faults left behind in Placement, OVN, OpenStack and the cluster.
+// The audits at the end of a soak: what the faults left behind in Placement, OVN and OpenStack.
 // Each records one check and raises no error, so that the next still runs. `cp` and `ns` name the ControlPlane.
 
+import "lib/soak/leftovers" as leftovers;
 import "../nova_manage" as nova;
 
 setting("SOAK_OVN_SYNC_TIMEOUT", seconds(600), "For the Job that compares Neutron's database with OVN's");
-setting("SOAK_MAX_TERMINATING", seconds(300), "For how long a pod may be terminating at the end of a soak");
 
 // How Neutron 29.0.0 words each difference that it finds in log mode, where it exits 0 regardless.
 const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs to|must) be updated|Port Groups to add|ACLs to be added"
@@ -13,7 +13,7 @@ const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs
 const ROUTINE = "OVN SB DB|pvlan_pg_drop not found";
 
 fn placement_audit(cp, ns) {
-    audited("placement-audit", "nova-manage did not run: ", || {
+    leftovers::audited("placement-audit", "nova-manage did not run: ", || {
         let ran = nova::nova_manage(cp, ns, ["placement", "audit", "--verbose"]);
         write_file("placement-audit.log", ran.stdout + ran.stderr);
         expect("placement-audit", ran.code == 0, switch ran.code {
@@ -34,7 +34,7 @@ fn prepare_ovn_sync(cp, ns) {
 }
 
 fn ovn_db_sync(cp, ns) {
-    audited("ovn-db-sync", "", || {
+    leftovers::audited("ovn-db-sync", "", || {
         let neutron = object("Neutron.neutron.openstack.c5c3.io", `${ns}/${cp}-neutron`).if_served();
         if !neutron.list().has("0.spec.ovnDBSync") {
             return undecided("ovn-db-sync", `there is no Neutron ${ns}/${cp}-neutron with spec.ovnDBSync`);
@@ -63,7 +63,7 @@ private fn compare_databases(ns, template) {
     } else if "Neutron OVN DB sync completed" !in output {
         expect("ovn-db-sync", false, "the Job's log does not say that the sync completed" + log_end(output));
     } else {
-        expect_none("ovn-db-sync", differences, "Neutron and OVN's Northbound database agree");
+        leftovers::expect_none("ovn-db-sync", differences, "Neutron and OVN's Northbound database agree");
     }
 }
 
@@ -92,55 +92,7 @@ fn stuck_resources(cloud) {
             }
         }, |error| stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`));
     }
-    expect_none("stuck-resources", stuck, `all in a steady state (${seen.join(", ")})`);
-}
-
-fn stuck_objects() {
-    audited("stuck-objects", "", || {
-        let pods = objects("Pod", #{ namespace: "*" }).list();
-        let stuck = left_over_chaos() + long_terminating(pods) + deleting_services();
-        if pods.is_empty() && stuck.is_empty() {
-            return undecided("stuck-objects", "the cluster has no pod");
-        }
-        expect_none("stuck-objects", stuck, `no chaos object, no service being deleted, and none of ${pods.len()} pods stuck terminating`);
-    });
-}
-
-// One audit's trouble leaves the others to be made, and counts against the lab only where the lab caused it.
-private fn audited(name, preface, work) {
-    let judged = || attempt(work, |error| expect(name, false, preface + error.message));
-    tolerate(judged, |error| undecided(name, preface + error.message));
-}
-
-// Not all of the group: Chaos Mesh keeps an empty PodNetworkChaos for each pod that it has ever hit.
-private fn left_over_chaos() {
-    let found = [];
-    for kind in ["podchaos", "networkchaos", "workflownodes"] {
-        found += objects(`${kind}.chaos-mesh.org`, #{ namespace: "*" }).if_served().list().map(|item| `${object_id(item)} is left over`);
-    }
-    found
-}
-
-private fn long_terminating(pods) {
-    let latest = epoch(now()) - setting("SOAK_MAX_TERMINATING").millis / 1000;
-    pods.filter(|pod| pod.has("metadata.deletionTimestamp") && epoch(pod.metadata.deletionTimestamp) <= latest)
-        .map(|pod| `${object_id(pod)} has been terminating since ${pod.metadata.deletionTimestamp}`)
-}
-
-private fn deleting_services() {
-    let found = sweep(["c5c3.io"], "*");
-    let deleting = found.objects.filter(|item| item.has("metadata.deletionTimestamp"));
-    deleting.map(|item| `${object_id(item)} has been deleting since ${item.metadata.deletionTimestamp}`)
-        + found.unreadable.map(|what| `cannot list ${what}`)
-}
-
-private fn expect_none(check, findings, otherwise) {
-    let more = if findings.len() > 20 { "\n" + `and ${findings.len() - 20} more` } else { "" };
-    expect(check, findings.is_empty(), if findings.is_empty() { otherwise } else { findings.extract(0, 20).join("\n") + more });
-}
-
-private fn object_id(item) {
-    `${item.kind} ${item.at("metadata.namespace", "")}/${item.metadata.name}`
+    leftovers::expect_none("stuck-resources", stuck, `all in a steady state (${seen.join(", ")})`);
 }
 
 // On lines of its own.

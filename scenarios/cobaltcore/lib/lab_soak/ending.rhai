@@ -7,7 +7,6 @@ import "audits" as audits;
 // Returns what `audit` compares with.
 fn prepare(control_plane) {
     audits::prepare_ovn_sync(control_plane.name, control_plane.namespace);
-    describe_sandbox();
     let secret = admin_secret(control_plane);
     let cloud = if object("Secret", secret).exists() { openstack(#{ secret: secret }) };
     #{ cloud: cloud, resources: if cloud != () { resources_in(cloud) }, namespaces: metadata_namespaces() }
@@ -30,7 +29,6 @@ fn audit(control_plane, before) {
     if object("Neutron.neutron.openstack.c5c3.io", `${control_plane.namespace}/${control_plane.name}-neutron`).if_served().exists() {
         audits::ovn_db_sync(control_plane.name, control_plane.namespace);
     }
-    audits::stuck_objects();
 }
 
 private fn admin_secret(control_plane) {
@@ -41,15 +39,6 @@ private fn admin_secret(control_plane) {
 private fn has_openstack(control_plane) {
     is_set("CLOUD_SECRET") || control_plane.name != "controlplane"
         || objects("ControlPlane.c5c3.io", #{ namespace: "*" }).if_served().exists()
-}
-
-// For `labrig shrink`, which makes the sandbox anew.
-private fn describe_sandbox() {
-    if lab::is_sandbox() {
-        let form = object("ConfigMap", "openstack/lab-endpoints").list().at("0.data.LAB_FORM", "");
-        let scenario = if form != "" { #{ scenario: "sandbox-lab", settings: #{ OPENSTACK: `${form == "openstack"}` } } } else { #{} };
-        write_file("lab.json", to_json(scenario + #{ nodes: objects("Node").list().len() }));
-    }
 }
 
 // What was deleted last may take a moment to go.

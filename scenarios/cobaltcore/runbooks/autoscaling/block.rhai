@@ -1,6 +1,8 @@
 // An opt-in block on the live ControlPlane, at `spec.sizing.COMPONENT.api.FIELD`.
 // An annotation comes and goes with it, by which a later run tells a killed run's block from the user's own.
 
+import "../../lib/control_plane" as control_plane;
+
 fn vertical() {
     #{ component: "placement", field: "verticalAutoscaling" }
 }
@@ -10,7 +12,7 @@ fn horizontal() {
 }
 
 fn control_plane() {
-    object("ControlPlane.c5c3.io", "openstack/controlplane").if_served()
+    object("ControlPlane.c5c3.io", control_plane::id()).if_served()
 }
 
 // Returns the ControlPlane.

@@ -1,5 +1,6 @@
 // The steps of the HPA part. Each returns its `row` of the result table, and `stop`, a reason to skip what builds on it.
 
+import "../../lib/control_plane" as control_plane;
 import "lib/table" as table;
 import "block" as block;
 import "timeline" as timeline;
@@ -18,7 +19,7 @@ fn opt_in() {
     let seen = timeline::gate(log, "H1: the HPA reads a CPU utilization", setting("HPA_METRIC_TIMEOUT"), || state(), |state| state.cpu != ());
     if seen.passed {
         write_file("keystone-usage.yaml", api_get("/apis/metrics.k8s.io/v1beta1/namespaces/openstack/pods").items.filter(|pod| {
-            pod.at("metadata.labels.app.kubernetes.io/instance", "") == "controlplane-keystone"
+            pod.at("metadata.labels.app.kubernetes.io/instance", "") == `${control_plane::name()}-keystone`
         }).to_yaml());
     }
     outcome(seen, "metric") + #{ log: log }
@@ -71,7 +72,7 @@ fn scale_in() {
         return not_run("H5", result(step).stop);
     }
     // They have the Deployment's labels, and the HPA counts a pod without metrics at the full target.
-    let labels = "app.kubernetes.io/name=keystone,app.kubernetes.io/instance=controlplane-keystone,job-name";
+    let labels = `app.kubernetes.io/name=keystone,app.kubernetes.io/instance=${control_plane::name()}-keystone,job-name`;
     let ended_pods = objects("Pod", #{ namespace: "openstack", labels: labels, fields: #{ "status.phase": "Succeeded" } });
     let seen = timeline::gate(result("H1").log, "H5: the replicas are back at one", setting("HPA_SCALE_TIMEOUT"), || {
         ended_pods.delete();
@@ -96,7 +97,7 @@ fn opt_out() {
 }
 
 private fn state() {
-    let hpa = objects("HorizontalPodAutoscaler", #{ namespace: "openstack", labels: "app.kubernetes.io/instance=controlplane-keystone" }).list();
+    let hpa = objects("HorizontalPodAutoscaler", #{ namespace: "openstack", labels: `app.kubernetes.io/instance=${control_plane::name()}-keystone` }).list();
     let keystone = keystone_api().list();
     let state = #{
         hpa: hpa.at("0.metadata.name", ()),
@@ -125,7 +126,7 @@ private fn load_job() {
 }
 
 private fn keystone_api() {
-    object("Deployment", "openstack/controlplane-keystone")
+    object("Deployment", control_plane::id("keystone"))
 }
 
 private fn job() {

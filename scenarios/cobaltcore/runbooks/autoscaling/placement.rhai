@@ -1,18 +1,19 @@
 // The Placement API as the VPA cases see it: its pods, its VPA and one line of vpa.log.
 
+import "../../lib/control_plane" as control_plane;
 import "block" as block;
 
 fn pods() {
-    let labels = "app.kubernetes.io/name=placement,app.kubernetes.io/instance=controlplane-placement,pod-template-hash";
+    let labels = `app.kubernetes.io/name=placement,app.kubernetes.io/instance=${control_plane::name()}-placement,pod-template-hash`;
     objects("Pod", #{ namespace: "openstack", labels: labels })
 }
 
 fn deployment() {
-    object("Deployment", "openstack/controlplane-placement")
+    object("Deployment", control_plane::id("placement"))
 }
 
 fn rendered_vpa() {
-    object("VerticalPodAutoscaler.autoscaling.k8s.io", "openstack/controlplane-placement").if_served()
+    object("VerticalPodAutoscaler.autoscaling.k8s.io", control_plane::id("placement")).if_served()
 }
 
 fn hand_vpa() {
@@ -21,7 +22,7 @@ fn hand_vpa() {
 
 // Every CPU value is in millicores, and 0 where there is none.
 fn state(vpa) {
-    let resource = object("Placement.placement.openstack.c5c3.io", "openstack/controlplane-placement").if_served();
+    let resource = object("Placement.placement.openstack.c5c3.io", control_plane::id("placement")).if_served();
     let found = vpa.list();
     let advice = found.at("0.status.recommendation.containerRecommendations", []).filter(|one| one.containerName == "placement-api");
     let state = #{

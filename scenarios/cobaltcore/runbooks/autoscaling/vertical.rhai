@@ -1,5 +1,6 @@
 // The steps of the VPA part. A case returns its `row` of the result table, and `stop`, a reason to skip the later ones.
 
+import "../../lib/control_plane" as control_plane;
 import "block" as block;
 import "placement" as placement;
 import "timeline" as timeline;
@@ -107,7 +108,7 @@ private fn limits(trial) {
 private fn apply_by_hand(trial) {
     let policy = #{ containerName: "*", controlledValues: "RequestsOnly", controlledResources: ["cpu", "memory"] } + limits(trial);
     let spec = #{
-        targetRef: #{ apiVersion: "apps/v1", kind: "Deployment", name: "controlplane-placement" },
+        targetRef: #{ apiVersion: "apps/v1", kind: "Deployment", name: `${control_plane::name()}-placement` },
         updatePolicy: #{ updateMode: trial.mode }.merged(#{ minReplicas: trial.min_replicas }),
         resourcePolicy: #{ containerPolicies: [policy] },
     };

@@ -1,12 +1,13 @@
 // dizzy on this machine: installing it, and running it against the lab's public endpoints.
 
+import "../../lib/control_plane" as control_plane;
 import "../../lib/gateway" as gateway;
 import "../../lib/public_names" as public_names;
 import "../../lib/dizzy_tool" as tool;
 
-setting("DIZZY_BIN", "", "A dizzy binary; if empty, Go installs DIZZY_VERSION into ./bin");
+setting("DIZZY_BIN", "", "A dizzy binary; if empty, Go installs DIZZY_VERSION into ./bin", #{ path: true });
 setting("DIZZY_GATEWAY_PORT", gateway::PUBLIC_PORT, "The local port of the Gateway's tunnel, which the catalogue must name; unless set, the lab's own", #{ min: 0, max: 65535 });
-setting("DIZZY_SECRET", "controlplane-keystone-admin-credentials", "The Secret with the admin's password", #{ pattern: "[a-z0-9.-]+" });
+setting("DIZZY_SECRET", `${control_plane::name()}-keystone-admin-credentials`, "The Secret with the admin's password", #{ pattern: "[a-z0-9.-]+" });
 setting("DIZZY_TIMEOUT", duration("2h"), "How long one run of dizzy may take");
 setting("DIZZY_STOP_TIMEOUT", seconds(540), "How long dizzy may clean up after an interruption");
 setting("KIND_EXPERIMENTAL_PROVIDER", "docker", "kind's container engine", #{ one_of: ["docker", "podman"] });

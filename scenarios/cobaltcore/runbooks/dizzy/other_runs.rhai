@@ -2,8 +2,8 @@
 
 import "../../lib/dizzy_tool" as tool;
 
-setting("DEPLOY_RUN", "", "For after-deploy: the run directory of `labrig up`");
-setting("TEARDOWN_RUN", "", "For after-teardown: the run directory of `labrig down`");
+setting("DEPLOY_RUN", "", "For after-deploy: the run directory of `labrig up`", #{ path: true });
+setting("TEARDOWN_RUN", "", "For after-teardown: the run directory of `labrig down`", #{ path: true });
 
 fn expect_deploy() {
     let said = said_by("DEPLOY_RUN", "deploy");

@@ -1,5 +1,6 @@
 // What the hypervisor manifests pin or copy, against the registry and the ControlPlane.
 
+import "../../lib/control_plane" as control_plane;
 import "judge" as judge;
 
 setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The lab's overlay root, relative to the checkout");
@@ -39,7 +40,7 @@ fn check_images() {
 fn check_keystone_url() {
     let release = one(rendered(), "HelmRelease", "openstack-hypervisor-operator");
     let carried = release.spec.values.controllerManager.manager.env.osAuthUrl;
-    let actual = object("Nova", "openstack/controlplane-nova").get().at("spec.keystoneEndpoint", "not set");
+    let actual = object("Nova", control_plane::id("nova")).get().at("spec.keystoneEndpoint", "not set");
     expect("the hypervisor operator has Nova's Keystone URL", carried == actual, `the release has ${carried}, and Nova ${actual}`);
 }
 

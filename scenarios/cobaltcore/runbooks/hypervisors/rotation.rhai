@@ -1,5 +1,6 @@
 // Step 11: a new key for Ceph's user cinder reaches Cinder and every node's libvirt.
 
+import "../../lib/control_plane" as control_plane;
 import "lib/bounds" as bounds;
 import "../../lib/libvirt" as libvirt;
 import "nodes" as nodes;
@@ -9,8 +10,8 @@ setting("ROLLOUT_TIMEOUT", seconds(300), "Each later wait for the key: at cinder
 
 fn rotate_key() {
     let client = object("CephClient", "rook-ceph/cinder");
-    let volume = object("Deployment", "openstack/controlplane-cinder-volume-ceph1").get();
-    let backup = object("Deployment", "openstack/controlplane-cinder-backup").get();
+    let volume = object("Deployment", control_plane::id("cinder-volume-ceph1")).get();
+    let backup = object("Deployment", control_plane::id("cinder-backup")).get();
     let old_digest = key_digest();
     client.patch(#{ spec: #{ security: #{ cephx: #{ keyGeneration: client.get().spec.security.cephx.keyGeneration + 1 } } } });
 

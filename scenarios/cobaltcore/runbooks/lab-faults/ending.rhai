@@ -1,5 +1,6 @@
 // The check after F5, and the check at the session's end.
 
+import "../../lib/control_plane" as control_plane;
 import "../../lib/cloud" as clouds;
 import "guests" as guests;
 import "judge" as judge;
@@ -36,6 +37,6 @@ fn counter(lab) {
 }
 
 private fn block(lab, number) {
-    let service = object("Deployment", "openstack/controlplane-cinder-volume-nfs1");
+    let service = object("Deployment", control_plane::id("cinder-volume-nfs1"));
     service.exec(["sh", "-c", global::READ_BLOCK, lab.volume, `${number}`]).stdout.trimmed()
 }

@@ -10,7 +10,7 @@ fn expect_unchanged() {
     if path == "" {
         refuse("set KUBE_SYSTEM_BEFORE to the file that `labrig run prometheus before-deploy` wrote");
     }
-    let before = read_file(if path.starts_with("/") { path } else { `${machine().dir}/${path}` }).lines();
+    let before = read_file(path).lines();
     if before.shift() != heading() {
         refuse(`${path} was not written by before-deploy on this cluster`);
     }

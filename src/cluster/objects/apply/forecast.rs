@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use crate::cluster::transport::request::ApiError;
 use crate::event::lock;
-use crate::manifest::Object;
+use crate::manifest::{Object, ObjectId};
 use crate::readiness::is_builtin;
 
 #[derive(Default)]
@@ -34,6 +34,10 @@ impl Forecast {
                 state.kinds.insert((api_version, object.text("/spec/names/kind").into()));
             }
         }
+    }
+
+    pub fn has(&self, id: &ObjectId) -> bool {
+        lock(&self.0).objects.contains(&(id.kind.to_lowercase(), id.name.clone()))
     }
 
     /// Whether a workload or a custom resource is among it, such as a release, which may bring anything.

@@ -377,6 +377,7 @@ impl<'a> Applying<'a> {
         if self.cluster.is_dry_run && action != Action::Unchanged {
             self.cluster.shared.forecast.add(&after);
         }
+        self.recorder().into_iter().for_each(|recorder| recorder.keep(&after.id()));
         self.cluster.report(&after.id(), action, || diff::unified(before, &after));
         after
     }

@@ -70,7 +70,9 @@ impl Cluster {
             if !(names_another && scopes[&kind]) {
                 id.namespace = default.into();
             } else if namespace.is_some() {
-                bail!("{id} names another namespace than {default}: leave out --namespace");
+                bail!(
+                    "{id} names another namespace than {default}: take it out of the manifest, or ask for none"
+                );
             }
             last.insert(id, place);
         }

@@ -19,7 +19,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub fn render(story: &Story) -> String {
     let (summary, problems) = (&story.summary, cause::problems(&story.summary));
     let sections = [
-        ("guests", "What the guests saw", guests(story, &problems)),
+        ("guests", "What the observers saw", guests(story, &problems)),
         ("checks", "Checks", tables::checks(summary)),
         ("faults", "Faults", tables::faults(summary)),
         ("findings", "Findings", tables::findings(summary)),

@@ -6,15 +6,16 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use backon::BlockingRetryable;
 use rattler_conda_types::ChannelConfig;
 use sha2::{Digest, Sha256};
 
 use super::{files, wait};
 use crate::base::error::{Context, Error, Result, bail};
+use crate::base::retry;
 use crate::target::sandbox::Progress;
 
 const STALL_TIMEOUT: Duration = Duration::from_secs(120);
-const ATTEMPTS: usize = 3;
 
 /// A `linux-64` package.
 pub struct Package<'a> {
@@ -36,12 +37,8 @@ impl Package<'_> {
         let size = self.megabytes.map(|megabytes| format!(" ({megabytes} MB)")).unwrap_or_default();
         progress.step(&format!("downloading {} {}{size}", self.name, self.version));
         let url = format!("{}/conda-forge/linux-64/{file_name}", channel_alias().trim_end_matches('/'));
-        let mut downloaded = download(&url, &mut archive, progress);
-        for _ in 1..ATTEMPTS {
-            if downloaded.is_err() && !progress.is_cancelled() {
-                downloaded = download(&url, &mut archive, progress);
-            }
-        }
+        let attempt = || download(&url, &mut archive, progress);
+        let downloaded = attempt.retry(retry::politely()).when(|_| !progress.is_cancelled()).call();
         let sha256 = downloaded.map_err(|error| error.within(format!("downloading {file_name}")))?;
         if sha256 != self.sha256 {
             bail!("{file_name} fails its checksum: its SHA-256 is {sha256}, not the pinned {}", self.sha256);

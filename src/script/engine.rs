@@ -5,14 +5,15 @@ use std::io::Write;
 
 use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
 
-use super::api::Api;
-use super::callback::Raised;
-use super::task::{Task, Unknown};
-use super::{memory, ordering};
+use super::bindings;
+use super::host::api::{Api, Entry};
+use super::host::callback::Raised;
+use super::host::declare::{Declaring, Purpose};
+use super::host::task::{Task, Unknown};
+use super::host::{memory, ordering};
 use crate::base::error::Error;
 use crate::base::text;
 use crate::event::{Kind, secrets};
-use crate::script::bindings;
 
 const MAX_CALL_DEPTH: usize = 200;
 const MAX_EXPRESSION_DEPTH: usize = 200;
@@ -20,7 +21,8 @@ const MAX_EXPRESSION_DEPTH: usize = 200;
 /// How many operations a script runs between two looks at whether it should stop.
 const STOP_CHECK_INTERVAL: u64 = 64;
 
-pub fn new() -> Engine {
+/// With what is known of each binding.
+pub fn new() -> (Engine, Vec<Entry>) {
     let mut engine = Engine::new();
     engine
         .set_optimization_level(OptimizationLevel::None)
@@ -47,17 +49,21 @@ pub fn new() -> Engine {
 
     let mut api = Api::default();
     bindings::register(&mut api, &mut engine);
+    let entries = std::mem::take(&mut api.entries);
     engine.register_global_module(api.into_module().into());
-    engine
+    (engine, entries)
 }
 
 fn show(event: Kind, text: &str) {
     match Task::current() {
         Some(task) if task.may_go_on().is_ok() => {
             task.show_printed();
-            task.events().emit(event);
+            // Then stdout is for the manifests alone.
+            let is_aside = task.host.surroundings.only_renders;
+            task.events().emit(if is_aside { Kind::Note { text: text.into() } } else { event });
         }
         Some(_) => {}
+        None if Declaring::current().is_some_and(|it| it.0.borrow().purpose == Purpose::Trial) => {}
         // The top level runs before there is a run, and for `list` and `check` too.
         None => drop(writeln!(std::io::stderr(), "{}", text::printable(&secrets::redact(text)))),
     }

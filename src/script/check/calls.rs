@@ -1,15 +1,13 @@
-//! The static check. Rhai's compiler finds syntax errors and unknown variables; this finds unknown
-//! functions, wrong argument counts, and unknown names of tasks and settings, also in code that never runs.
+//! Unknown functions and wrong argument counts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rhai::{AST, ASTNode, Engine, Expr, FnAccess, FnCallExpr, Position, Stmt};
 
-use super::host::settings::Settings;
-use super::host::source::{Source, Sources};
-use crate::base::error::{Error, Result};
+use super::Problems;
 use crate::base::text;
-use crate::run::Graph;
+use crate::script::host::source::{Source, Sources};
+use crate::script::host::syntax::{Call, each_call};
 
 /// Rhai evaluates these itself, without looking for a function.
 const KEYWORDS: [&str; 9] =
@@ -18,13 +16,7 @@ const KEYWORDS: [&str; 9] =
 /// The argument counts that each name takes.
 type Arities = BTreeMap<String, BTreeSet<usize>>;
 
-struct Call<'a> {
-    call: &'a FnCallExpr,
-    is_method: bool,
-    position: Position,
-}
-
-pub fn calls(engine: &Engine, sources: &Sources) -> Result<()> {
+pub fn problems(engine: &Engine, sources: &Sources) -> Problems {
     let native = engine.collect_fn_metadata(
         None,
         |info| Some((info.metadata.name.to_string(), info.metadata.num_params)),
@@ -55,7 +47,7 @@ pub fn calls(engine: &Engine, sources: &Sources) -> Result<()> {
         });
     }
     problems.extend(clashes(sources));
-    report(sources, problems)
+    problems
 }
 
 /// Rhai remembers what a name and an argument count resolved to, across modules. If one file calls its own
@@ -82,36 +74,6 @@ fn clashes(sources: &Sources) -> Vec<(Position, String)> {
         ))
     });
     clashes.collect()
-}
-
-/// Checks the literal names in `result("task")` and `setting("NAME")` against what was declared.
-pub fn names(sources: &Sources, graph: &Graph, settings: &Settings) -> Result<()> {
-    let mut problems = Vec::new();
-    for source in &sources.0 {
-        each_call(&source.ast, &mut |Call { call, is_method, .. }| {
-            let ([Expr::StringConstant(name, position)], false) =
-                (&call.args[..], is_method || call.is_qualified())
-            else {
-                return;
-            };
-            let problem = match call.name.as_str() {
-                own if source.ast.iter_functions().any(|function| function.name == own) => None,
-                "result" => graph.find(name).err(),
-                "setting" | "is_set" => settings.find(name).err(),
-                _ => None,
-            };
-            problems.extend(problem.map(|problem| (*position, problem.message)));
-        });
-    }
-    report(sources, problems)
-}
-
-fn report(sources: &Sources, mut problems: Vec<(Position, String)>) -> Result<()> {
-    problems.sort();
-    problems.dedup();
-    let problems: Vec<String> =
-        problems.into_iter().map(|(at, message)| sources.error_at(at, message).to_string()).collect();
-    if problems.is_empty() { Ok(()) } else { Err(Error::harness(problems.join("\n\nerror: "))) }
 }
 
 /// `receivers` is 1 for a method call, whose first argument stands before the dot.
@@ -189,32 +151,4 @@ fn closure_fields(sources: &Sources) -> BTreeSet<String> {
         });
     }
     fields
-}
-
-fn each_call(ast: &AST, visit: &mut dyn FnMut(Call)) {
-    walk(ast, &mut |node| match node {
-        ASTNode::Stmt(Stmt::FnCall(call, position)) | ASTNode::Expr(Expr::FnCall(call, position)) => {
-            visit(Call { call, is_method: false, position: *position });
-        }
-        ASTNode::Expr(Expr::MethodCall(call, position)) => {
-            visit(Call { call, is_method: true, position: *position })
-        }
-        _ => {}
-    });
-}
-
-pub fn walk(ast: &AST, visit: &mut dyn FnMut(&ASTNode)) {
-    ast.walk(&mut |path| visit_last(path, visit));
-}
-
-fn visit_last(path: &[ASTNode], visit: &mut dyn FnMut(&ASTNode)) -> bool {
-    match path.last() {
-        // Rhai's own walk does not go into the value of a `break`.
-        Some(ASTNode::Stmt(Stmt::BreakLoop(Some(value), ..))) => {
-            value.walk(&mut Vec::new(), &mut |path| visit_last(path, visit));
-        }
-        Some(node) => visit(node),
-        None => {}
-    }
-    true
 }
