@@ -1,5 +1,6 @@
 // Brings up a whole control plane on a deployed kind cluster, with a fake compute, for a soak to break.
-// Needs `labrig up` with WITH_CONTROLPLANE, WITH_MESSAGING, WITH_NFS and WITH_OVN_KERNEL_MODULES. A second run converges.
+// Needs `labrig up` with WITH_CONTROLPLANE, WITH_MESSAGING, WITH_NFS and WITH_OVN_KERNEL_MODULES.
+// A second run converges.
 
 import "lib/control_plane" as control_plane;
 import "lib/stack" as stack;
@@ -14,7 +15,12 @@ const NAMESPACE = "openstack";
 const PLANE = "controlplane";
 const CHASSIS_LABEL = "openstack.c5c3.io/chassis";
 
-setting("TENANT_NAMESPACE", NAMESPACE, "The ControlPlane's namespace, which the overlay fixes", #{ one_of: [NAMESPACE] });
+setting(
+    "TENANT_NAMESPACE",
+    NAMESPACE,
+    "The ControlPlane's namespace, which the overlay fixes",
+    #{ one_of: [NAMESPACE] },
+);
 setting("CONTROLPLANE_TIMEOUT", seconds(1800), "For the ControlPlane to be Ready");
 
 guard("render", #{ about: "The target is kind, and the overlay is there" }, || {
@@ -41,8 +47,10 @@ guard("deployed", #{ about: "The deploy had the flags that the plane needs, and 
     if !missing.is_empty() {
         return problem(`chaos-lab needs a cluster that was deployed with ${missing.join("=true, ")}=true`);
     }
-    if part("ControlPlane").list().some(|plane| plane.at("metadata.labels.app.kubernetes.io/part-of", "") != "chaos-lab") {
-        problem(`the ControlPlane ${NAMESPACE}/${PLANE} is not chaos-lab's: deploy a fresh cluster without WITH_CONTROLPLANE_CR`);
+    if part("ControlPlane").list()
+        .some(|plane| plane.at("metadata.labels.app.kubernetes.io/part-of", "") != "chaos-lab") {
+        problem(`the ControlPlane ${NAMESPACE}/${PLANE} is not chaos-lab's: `
+            + `deploy a fresh cluster without WITH_CONTROLPLANE_CR`);
     }
 });
 
@@ -58,7 +66,9 @@ task("broker-vhost", #{ about: "A vhost on the shared broker, and the Secret wit
     let pod = object("Pod", `${NAMESPACE}/shared-rabbitmq-server-0`);
     exec(pod, ["rabbitmqctl", "add_vhost", PLANE], #{ container: "rabbitmq" });
     exec(pod, ["rabbitmqctl", "set_permissions", "--vhost", PLANE, user, ".*", ".*", ".*"], #{ container: "rabbitmq" });
-    let url = secret(`rabbit://${url_encode(user)}:${url_encode(password)}@shared-rabbitmq.${NAMESPACE}.svc:5672/${PLANE}`);
+    let url = secret(
+        `rabbit://${url_encode(user)}:${url_encode(password)}@shared-rabbitmq.${NAMESPACE}.svc:5672/${PLANE}`
+    );
     let metadata = #{ name: `${PLANE}-messaging`, namespace: NAMESPACE };
     apply([#{ apiVersion: "v1", kind: "Secret", metadata: metadata, data: #{ transport_url: base64_encode(url) } }]);
 });
@@ -87,11 +97,17 @@ task("openbao-login", #{ about: "Reach OpenBao with the stored root token" }, ||
     openbao_api::reach(home, server).as_root(stack::openbao_keys())
 });
 
-task("controlplane-ready", #{ needs: ["controlplane", "openbao-database-tenant"], about: "The ControlPlane is Ready" }, || {
+task("controlplane-ready", #{
+    needs: ["controlplane", "openbao-database-tenant"],
+    about: "The ControlPlane is Ready",
+}, || {
     part("ControlPlane").wait_ready(settings::within("CONTROLPLANE_TIMEOUT"));
 });
 
-task("chassis", #{ needs: ["controlplane-ready", "chassis-label"], about: "The OVN chassis and the metadata agent" }, || {
+task("chassis", #{
+    needs: ["controlplane-ready", "chassis-label"],
+    about: "The OVN chassis and the metadata agent",
+}, || {
     bring_up(part("OVNChassis") + part("NeutronMetadataAgent"));
 });
 

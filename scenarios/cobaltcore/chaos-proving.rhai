@@ -1,4 +1,5 @@
-// Proves Chaos Mesh on a lab that has it and a ControlPlane: kills a Keystone pod, delays Keystone, and checks the scope.
+// Proves Chaos Mesh on a lab that has it and a ControlPlane: kills a Keystone pod, delays Keystone, and checks the
+// scope.
 // `teardown-check`, on request, removes the whole stack with a fault left active.
 
 import "lib/chaos_mesh" as mesh;
@@ -16,13 +17,25 @@ task("state", #{ about: "Step 1: the chart's version, the daemon and the modules
 task("baseline", #{ after: ["state"], about: "Step 2: time five requests to Keystone" }, || {
     steps::record(2, #{ requests: keystone::time_requests() })
 });
-task("pod-kill", #{ needs: ["state"], after: ["baseline"], about: "Step 3: a Keystone API pod is killed and replaced" }, || {
+task("pod-kill", #{
+    needs: ["state"],
+    after: ["baseline"],
+    about: "Step 3: a Keystone API pod is killed and replaced",
+}, || {
     keystone::kill()
 });
-task("delay", #{ needs: ["state", "baseline"], after: ["pod-kill"], about: "Step 4: delay Keystone, then release it" }, || {
+task("delay", #{
+    needs: ["state", "baseline"],
+    after: ["pod-kill"],
+    about: "Step 4: delay Keystone, then release it",
+}, || {
     keystone::delay(result("baseline").history.requests)
 });
-task("scope", #{ needs: ["state"], after: ["delay"], about: "Step 5: a pod outside the annotated namespaces is spared" }, || {
+task("scope", #{
+    needs: ["state"],
+    after: ["delay"],
+    about: "Step 5: a pod outside the annotated namespaces is spared",
+}, || {
     steps::conduct_step("scope-probe", 5, [], || scope::probe())
 });
 task("teardown-check", #{ on_request: true, after: ["scope"], about: "Step 6: tear the stack down under a fault" }, || {

@@ -17,7 +17,10 @@ task("start", #{ on_request: true, about: "Create the soak's user and Job, and r
     }
 });
 
-task("status", #{ after: ["start"], about: "Print the soak's state and its last log lines; fails if there is none" }, || {
+task("status", #{
+    after: ["start"],
+    about: "Print the soak's state and its last log lines; fails if there is none",
+}, || {
     let state = job::soak_state();
     print(`soak: ${state}`);
     if state == "none" {
@@ -32,10 +35,18 @@ task("status", #{ after: ["start"], about: "Print the soak's state and its last 
     }
 });
 
-task("stop", #{ after: ["start", "status"], on_request: true, about: "Let dizzy clean up, then copy the run and judge it" }, || {
+task("stop", #{
+    after: ["start", "status"],
+    on_request: true,
+    about: "Let dizzy clean up, then copy the run and judge it",
+}, || {
     dizzy_soak::finish([]);
 });
 
-task("report", #{ after: ["start", "status", "stop"], on_request: true, about: "Copy a run into the run directory and judge it" }, || {
+task("report", #{
+    after: ["start", "status", "stop"],
+    on_request: true,
+    about: "Copy a run into the run directory and judge it",
+}, || {
     dizzy_soak::report(if is_set("DIZZY_SOAK_RUN") { setting("DIZZY_SOAK_RUN") });
 });

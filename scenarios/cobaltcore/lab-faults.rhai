@@ -1,4 +1,5 @@
-// Kills libvirt, nova-compute, ovn-controller and the NFS server under a running server, and judges by its network and disk.
+// Kills libvirt, nova-compute, ovn-controller and the NFS server under a running server, and judges by its network and
+// disk.
 // Needs Chaos Mesh, two hypervisors and the NFS backend. It makes and removes its own servers and volumes.
 
 import "lib/chaos_mesh" as mesh;
@@ -15,7 +16,10 @@ guard("consent", #{ about: "The user agrees" }, || mesh::ask("Kill hypervisor po
 guard("table", #{ about: "Print the faults' table when the run ends" }, || defer(|| session::print_table()));
 
 task("preflight", #{ about: "The lab has what the faults need" }, || preflight::run());
-task("guests", #{ needs: ["preflight"], about: "Boot lab-chaos-0 with an NFS volume and both probes, and its peer" }, || {
+task("guests", #{
+    needs: ["preflight"],
+    about: "Boot lab-chaos-0 with an NFS volume and both probes, and its peer",
+}, || {
     guests::create_all(result("preflight"))
 });
 task("baseline", #{ needs: ["guests"], about: "Read the state that the faults are measured against" }, || {
@@ -33,4 +37,6 @@ step("f3", "f2", "Kill the ovn-controller pod of that node", || faults::ovn_cont
 step("f4", "f3", "Kill the NFS server's pod, as a reschedule does", || faults::nfs_kill());
 step("f5", "f4", "Scale the NFS server to 0 and back, as a node replacement does", || faults::nfs_scale());
 step("after-f5", "f5", "A new volume on the NFS backend becomes available", || ending::new_volume(result("baseline")));
-step("counter", "after-f5", "Stop the disk probe; the volume's file has its last counter", || ending::counter(result("baseline")));
+step("counter", "after-f5", "Stop the disk probe; the volume's file has its last counter", || {
+    ending::counter(result("baseline"))
+});

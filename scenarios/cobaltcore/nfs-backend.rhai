@@ -29,11 +29,15 @@ quick_start::step(order, "backend", "Step 1: the backend nfs1 beside ceph1", || 
     let backend = object("CinderBackend", "openstack/nfs1");
     bounds::holds("the backend nfs1 exists", "BACKEND_START_TIMEOUT", |within| backend.wait_exists(within));
     bounds::holds("the backend nfs1 is Ready", "BACKEND_TIMEOUT", |within| backend.wait_ready(within));
-    bounds::holds("the ControlPlane is Ready", "CONTROLPLANE_TIMEOUT", |within| quick_start::control_plane().wait_ready(within));
+    bounds::holds("the ControlPlane is Ready", "CONTROLPLANE_TIMEOUT", |within| {
+        quick_start::control_plane().wait_ready(within)
+    });
     let backup = object("Deployment", control_plane::id("cinder-backup"));
     bounds::holds("cinder-backup gets the share", "ROLLOUT_TIMEOUT", |within| {
         backup.wait_until("to have the volume share-nfs1", |workload| {
-            workload.spec.template.spec.volumes.some(|each| each.name == "share-nfs1" && each.csi.driver == "nfs.csi.k8s.io")
+            workload.spec.template.spec.volumes.some(|each| {
+                each.name == "share-nfs1" && each.csi.driver == "nfs.csi.k8s.io"
+            })
         }, within)
     });
     bounds::holds("cinder-backup rolls out", "ROLLOUT_TIMEOUT", |within| backup.wait_rollout(within));
@@ -74,17 +78,28 @@ quick_start::step(order, "backup", "Step 4: detach it, and back it up to Ceph", 
     let script = `cd /var/lib/cinder/mnt && stat -c '%u:%g %a' */"$1" && head -c ${marker.len()} */"$1"`;
     let service = object("Deployment", control_plane::id("cinder-volume-nfs1"));
     let seen = service.exec(["sh", "-c", script, "sh", `volume-${volume.id}`], #{ check: false });
-    expect("Cinder still owns the file, and reads the marker", seen.stdout.lines() == ["42424:42424 660", marker], to_json(seen.stdout + seen.stderr));
+    expect(
+        "Cinder still owns the file, and reads the marker",
+        seen.stdout.lines() == ["42424:42424 660", marker],
+        to_json(seen.stdout + seen.stderr),
+    );
     block_storage::back_up(cloud, volume, "lab-nfs-bk");
 });
 
-task("clean-up", #{ after: order, on_request: true, about: "Delete lab-nfs, its backup and its type, and go back to ceph1 alone" }, || {
+task("clean-up", #{
+    after: order,
+    on_request: true,
+    about: "Delete lab-nfs, its backup and its type, and go back to ceph1 alone",
+}, || {
     let cloud = clouds::admin();
     let ceph_alone = quick_start::for_this_shoot("controlplane");
     discard_nfs_volume(cloud);
-    let on_nfs = cloud.resources("volume", #{ all_tenants: true }).filter(|each| `${each.at("os-vol-host-attr:host", "")}`.contains("@nfs1#"));
+    let on_nfs = cloud.resources("volume", #{ all_tenants: true }).filter(|each| {
+        `${each.at("os-vol-host-attr:host", "")}`.contains("@nfs1#")
+    });
     if !on_nfs.is_empty() && !is_plan() {
-        refuse(`without nfs1 these volumes could not be managed, so delete them first: ${on_nfs.map(|each| each.id).join(", ")}`);
+        refuse(`without nfs1 these volumes could not be managed, so delete them first: `
+            + `${on_nfs.map(|each| each.id).join(", ")}`);
     }
     block_storage::discard_type(cloud, "nfs");
     ceph_alone.apply();
@@ -100,7 +115,14 @@ private fn discard_nfs_volume(cloud) {
 private fn expect_mounted(server, volume) {
     let node = clouds::host_of(server);
     let shares = libvirt::shares(node);
-    let file = libvirt::run(node, ["sh", "-c", `stat -c '%u:%g %a' /var/lib/nova/mnt/*/"$1"`, "sh", `volume-${volume.id}`]);
+    let file = libvirt::run(
+        node,
+        ["sh", "-c", `stat -c '%u:%g %a' /var/lib/nova/mnt/*/"$1"`, "sh", `volume-${volume.id}`],
+    );
     let is_right = shares.some(|line| line.contains(":/volumes ")) && file.stdout.trimmed() == "42424:42424 660";
-    expect(`${node} mounts the share, with the file 42424:42424 660`, is_right, (shares + [(file.stdout + file.stderr).trimmed()]).join("; "));
+    expect(
+        `${node} mounts the share, with the file 42424:42424 660`,
+        is_right,
+        (shares + [(file.stdout + file.stderr).trimmed()]).join("; "),
+    );
 }

@@ -1,4 +1,5 @@
-// Checks the Prometheus stack: its targets, queries, alerts, dashboards, and that metrics outlive the pod, which it deletes.
+// Checks the Prometheus stack: its targets, queries, alerts, dashboards, and that metrics outlive the pod, which it
+// deletes.
 // Needs a lab that was deployed with WITH_PROMETHEUS=true, and its hypervisors.
 
 import "lib/consent" as consent;
@@ -18,7 +19,10 @@ task("before-deploy", #{ on_request: true, about: "Step 1: the lab is bare; save
 
 task("consent", #{ about: "Ask before the pod is deleted" }, || consent::ask("Delete the Prometheus pod"));
 
-task("state", #{ after: ["consent"], about: "Step 2: the release, the namespace, the claim, the monitor and the rules" }, || {
+task("state", #{
+    after: ["consent"],
+    about: "Step 2: the release, the namespace, the claim, the monitor and the rules",
+}, || {
     metrics_stack::expect_release("monitoring/kube-prometheus-stack");
     metrics_stack::expect_marked("monitoring", "labels", "apiserver-proxy.networking.gardener.cloud/inject", "disable");
     metrics_stack::expect_marked("monitoring", "annotations", "chaos-mesh.org/inject", "enabled");
@@ -31,7 +35,11 @@ task("settle", #{ after: ["state"], about: "Wait until the deploy is old enough"
 
 task("targets", #{ needs: ["settle"], about: "Step 3: every scrape target is up" }, || scraping::expect_targets());
 
-task("queries", #{ needs: ["settle"], after: ["targets"], about: "Step 4: the dashboard's expressions, and the alerts" }, || {
+task("queries", #{
+    needs: ["settle"],
+    after: ["targets"],
+    about: "Step 4: the dashboard's expressions, and the alerts",
+}, || {
     scraping::expect_panels();
     scraping::expect_alerts();
 });

@@ -5,17 +5,31 @@ import "lib/control_plane" as control_plane;
 import "lib/lab_soak" as soak;
 import "soak/experiments" as experiments;
 
-let environment = setting("CHAOS_RANDOM_ENV", "ci", "ci is a kind cluster without guests, and lab has hypervisors", #{ one_of: ["ci", "lab"] });
+let environment = setting(
+    "CHAOS_RANDOM_ENV",
+    "ci",
+    "ci is a kind cluster without guests, and lab has hypervisors",
+    #{ one_of: ["ci", "lab"] },
+);
 let is_lab = environment == "lab";
 let seed = setting("CHAOS_RANDOM_SEED", 0, "As --seed", #{ min: 0 });
-let window = setting("CHAOS_RANDOM_WINDOW", minutes(if is_lab { 360 } else { 30 }), "The time with faults, unless --duration is given");
+let window = setting(
+    "CHAOS_RANDOM_WINDOW",
+    minutes(if is_lab { 360 } else { 30 }),
+    "The time with faults, unless --duration is given",
+);
 let tail = setting("CHAOS_RANDOM_TAIL", minutes(10), "The default of SOAK_TAIL");
 let warmup = setting("CHAOS_RANDOM_WARMUP", seconds(120), "The default of SOAK_WARMUP");
 let plane = #{
     name: setting("CHAOS_RANDOM_CP_NAME", control_plane::name(), "The ControlPlane, for @CP@"),
     namespace: setting("CHAOS_RANDOM_CP_NAMESPACE", "openstack", "Its namespace, for @NS@"),
 };
-let path = setting("SOAK_CATALOGUE", "", "A file of faults, as --catalogue names one; by default the bundled", #{ path: true });
+let path = setting(
+    "SOAK_CATALOGUE",
+    "",
+    "A file of faults, as --catalogue names one; by default the bundled",
+    #{ path: true },
+);
 let path = if path == "" { "soak/control-plane.yaml" } else { path };
 
 experiments::declare_faults(chaos_catalogue(path, #{ "@CP@": plane.name, "@NS@": plane.namespace }), environment);

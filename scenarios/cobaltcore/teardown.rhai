@@ -29,7 +29,9 @@ task("registry-cache", #{ after: ["kind"], when: on_kind && purge, about: "Remov
 });
 
 guard("survey", #{ when: !on_kind, about: "Find what labrig and its operators made" }, || survey::take_for_teardown());
-guard("ownership", #{ when: !on_kind, about: "Nothing of anybody else's would go" }, || survey::refuse_if_strangers(result("survey")));
+guard("ownership", #{ when: !on_kind, about: "Nothing of anybody else's would go" }, || {
+    survey::refuse_if_strangers(result("survey"))
+});
 guard("consent", #{ when: !on_kind, about: "The user agrees" }, || question::ask(result("survey")));
 
 // What tells that an operator made an object may go before the object does, and the run may be killed between.
@@ -72,6 +74,8 @@ step("flux", ["releases"], "Remove Flux", || flux::remove());
 step("leftovers", ["claims", "flux"], "Find what no controller has removed", || leftovers::find());
 step("namespaces", ["leftovers"], "Delete the stack's namespaces", || leftovers::delete_namespaces());
 step("cluster-objects", ["leftovers"], "Delete the stack's roles and webhooks", || leftovers::delete_cluster_objects());
-step("kube-system", ["namespaces"], "Delete what the stack has in namespaces that stay", || leftovers::clean_other_namespaces());
+step("kube-system", ["namespaces"], "Delete what the stack has in namespaces that stay", || {
+    leftovers::clean_other_namespaces()
+});
 step("crds", ["kube-system", "cluster-objects"], "Delete the stack's CRDs", || leftovers::delete_crds());
 step("recount", ["crds"], "Count what is left", || leftovers::recount());

@@ -9,10 +9,25 @@ fn declare_limits(prefix) {
     for row in [
         ["MAX_MEMORY_GROWTH_PERCENT", 10, "A container fails if its memory grows by more than this and the MiB", whole],
         ["MAX_MEMORY_GROWTH_MIB", 16, "A container fails if its memory grows by more than this and the percent", whole],
-        ["MEMORY_GROWTH_SKIP_NAMESPACES", "flux-system", "Namespaces whose memory is not judged", #{ keep_empty: true }],
+        [
+            "MEMORY_GROWTH_SKIP_NAMESPACES",
+            "flux-system",
+            "Namespaces whose memory is not judged",
+            #{ keep_empty: true },
+        ],
         ["MAX_OPERATOR_GOROUTINE_GROWTH", 10, "The goroutines that an operator may gain", whole],
-        ["MAX_OPERATOR_HEAP_GROWTH_PERCENT", 10, "An operator fails if its heap grows by more than this and the MiB", whole],
-        ["MAX_OPERATOR_HEAP_GROWTH_MIB", 16, "An operator fails if its heap grows by more than this and the percent", whole],
+        [
+            "MAX_OPERATOR_HEAP_GROWTH_PERCENT",
+            10,
+            "An operator fails if its heap grows by more than this and the MiB",
+            whole,
+        ],
+        [
+            "MAX_OPERATOR_HEAP_GROWTH_MIB",
+            16,
+            "An operator fails if its heap grows by more than this and the percent",
+            whole,
+        ],
     ] {
         setting(prefix + row[0], row[1], row[2], row[3]);
     }
@@ -57,7 +72,9 @@ fn expect_memory_flat(series, limits) {
         }
     }
     judged.sort(|a, b| ((b.after - b.before) - (a.after - a.before)).sign());
-    let grown = judged.filter(|one| exceeds(one.before, one.after, limits.MAX_MEMORY_GROWTH_PERCENT, limits.MAX_MEMORY_GROWTH_MIB));
+    let grown = judged.filter(|one| {
+        exceeds(one.before, one.after, limits.MAX_MEMORY_GROWTH_PERCENT, limits.MAX_MEMORY_GROWTH_MIB)
+    });
 
     if wanted.is_empty() {
         expect("memory-growth", false, "no container was sampled through the whole run");

@@ -87,7 +87,11 @@ fn declare(lab, watchers) {
 private fn describe_sandbox() {
     if breaking::is_on_sandbox() {
         let form = object("ConfigMap", "openstack/lab-endpoints").list().at("0.data.LAB_FORM", "");
-        let scenario = if form != "" { #{ scenario: "sandbox-lab", settings: #{ OPENSTACK: `${form == "openstack"}` } } } else { #{} };
+        let scenario = if form != "" {
+            #{ scenario: "sandbox-lab", settings: #{ OPENSTACK: `${form == "openstack"}` } }
+        } else {
+            #{}
+        };
         write_file("lab.json", to_json(scenario + #{ nodes: objects("Node").list().len() }));
     }
 }
@@ -96,7 +100,11 @@ private fn describe_sandbox() {
 private fn declare_rules(lab) {
     let duration = setting("SOAK_DURATION", lab.duration, "The whole soak, with its warm-up and its tail");
     let part = |time, parts| if is_set("SOAK_DURATION") { min(time, millis(duration.millis / parts)) } else { time };
-    let tail = setting("SOAK_TAIL", part.call(lab.tail ?? min(minutes(10), millis(duration.millis / 6)), 4), "The quiet time at the end");
+    let tail = setting(
+        "SOAK_TAIL",
+        part.call(lab.tail ?? min(minutes(10), millis(duration.millis / 6)), 4),
+        "The quiet time at the end",
+    );
     let warmup = if lab.load != () { max(lab.warmup, minutes(2)) } else { lab.warmup };
     soak_rules(#{
         seed: if is_set("SOAK_SEED") { setting("SOAK_SEED") } else { lab.seed },

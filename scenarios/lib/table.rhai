@@ -5,7 +5,9 @@ fn publish(name, header, rows) {
     if rows.is_empty() {
         return;
     }
-    let markdown = ([header, header.map(|title| "---")] + rows).map(|row| `| ${row.map(|cell| escaped(cell)).join(" | ")} |`);
+    let markdown = ([header, header.map(|title| "---")] + rows).map(|row| {
+        `| ${row.map(|cell| escaped(cell)).join(" | ")} |`
+    });
     let tabbed = ([header] + rows).map(|row| row.map(|cell| on_one_line(cell)).join("\t"));
     write_file(`${name}.md`, markdown.join("\n") + "\n");
     write_file(`${name}.tsv`, tabbed.join("\n") + "\n");

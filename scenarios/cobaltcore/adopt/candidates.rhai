@@ -6,7 +6,8 @@ import "../lib/survey" as survey;
 
 const OWN_NAMESPACES = [
     "barbican-system", "c5c3-system", "cinder-system", "glance-system", "horizon-system", "hypervisor-system",
-    "keystone-system", "neutron-system", "nova-system", "openstack", "ovn-system", "placement-system", "shared-services",
+    "keystone-system", "neutron-system", "nova-system", "openstack", "ovn-system", "placement-system",
+    "shared-services",
 ];
 
 // A platform may have these for itself, so they count only beside a release that installs into them.
@@ -33,7 +34,9 @@ fn find(known) {
         return [];
     }
     // Where labrig made the lab, it knows that whatever is older than the inventory is not the lab's.
-    let is_own_lab = signs.some(|found| known.origins.get(found.metadata.uid) == "created" && found.metadata.name == "c5c3-system");
+    let is_own_lab = signs.some(|found| {
+        known.origins.get(found.metadata.uid) == "created" && found.metadata.name == "c5c3-system"
+    });
     let since = if is_own_lab { known.since } else { "" };
     let roots = wanted(named() + crds(signs)).filter(|found| found.metadata.creationTimestamp >= since);
 
@@ -96,7 +99,9 @@ private fn has_flux() {
 
 // Those that no release brings. The others are found through their releases.
 private fn crds(signs) {
-    let start = signs.map(|found| epoch(found.metadata.creationTimestamp)).reduce(|oldest, time| min(oldest ?? time, time));
+    let start = signs.map(|found| epoch(found.metadata.creationTimestamp)).reduce(|oldest, time| {
+        min(oldest ?? time, time)
+    });
     let with_flux = has_flux();
     let margin = global::DEPLOY_SECONDS;
     objects("CustomResourceDefinition").outlines().filter(|crd| {

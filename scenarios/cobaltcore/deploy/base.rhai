@@ -3,7 +3,11 @@
 import "render" as render;
 import "releases" as releases;
 
-task("base", #{ needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"], prune: true, about: "Step 3: apply the sources and the releases" }, || {
+task("base", #{
+    needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"],
+    prune: true,
+    about: "Step 3: apply the sources and the releases",
+}, || {
     let base = result("render").base.without("Namespace").without("FluxInstance");
     releases::apply_and_retry(base + render::infrastructure("plain"));
 });
@@ -18,7 +22,10 @@ task("releases", #{ needs: ["base"], about: "Step 4: every release of the base i
 });
 
 // Their first apply needs cert-manager's webhook, which a Kustomization cannot depend on.
-task("rabbitmq-operators", #{ needs: ["certificates"], about: "Step 4: the RabbitMQ operators are Ready, with images pinned by digest" }, || {
+task("rabbitmq-operators", #{
+    needs: ["certificates"],
+    about: "Step 4: the RabbitMQ operators are Ready, with images pinned by digest",
+}, || {
     let installers = result("render").base.only("Kustomization");
     if installers.only("Kustomization", "rabbitmq-cluster-operator").is_empty() {
         return;
@@ -42,7 +49,8 @@ private fn check_digests(namespace) {
         let pod = deployment.spec.template.spec;
         for container in pod.containers + pod.at("initContainers", []) {
             if "@sha256:" !in container.image {
-                fail(`Deployment ${namespace}/${deployment.metadata.name} runs ${container.image}, which has no digest: its Kustomization's image override matches nothing`);
+                fail(`Deployment ${namespace}/${deployment.metadata.name} runs ${container.image}, `
+                    + `which has no digest: its Kustomization's image override matches nothing`);
             }
         }
     }

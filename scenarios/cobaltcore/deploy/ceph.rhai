@@ -17,13 +17,18 @@ task("rook", #{ needs: ["base"], when: with_ceph, about: "Step 3: the Rook opera
 
 task("ceph", #{ needs: ["rook"], when: with_ceph, about: "Step 5: Ceph has HEALTH_OK and all of its OSDs" }, || {
     let rendered = result("render")["ceph/cluster"];
-    rendered.filter(|item| !is_hand_off(item)).map(|item| with_rotated_key(item)).apply(settings::within("WEBHOOK_TIMEOUT"));
+    rendered.filter(|item| !is_hand_off(item)).map(|item| with_rotated_key(item))
+        .apply(settings::within("WEBHOOK_TIMEOUT"));
     for ceph in rendered.only("CephCluster") {
         wait_healthy(ceph);
     }
 });
 
-task("ceph-keys", #{ needs: ["ceph", "secret-store"], when: with_ceph, about: "Push Ceph's client keys to OpenBao, and read them into openstack" }, || {
+task("ceph-keys", #{
+    needs: ["ceph", "secret-store"],
+    when: with_ceph,
+    about: "Push Ceph's client keys to OpenBao, and read them into openstack",
+}, || {
     let rendered = result("render")["ceph/cluster"];
     certificates::issue(rendered.only("Certificate"));
     converge::settle(rendered.only("SecretStore"), "POD_TIMEOUT");
@@ -45,9 +50,15 @@ private fn wait_healthy(ceph) {
     ceph.wait_ready(settings::within("CEPH_TIMEOUT"));
     if count > 0 {
         // At least, not all: Rook removes no OSD when the count goes down.
-        let osds = #{ namespace: ceph.metadata.namespace, labels: "app=rook-ceph-osd", fields: #{ "status.readyReplicas": 1 }, at_least: count };
+        let osds = #{
+            namespace: ceph.metadata.namespace,
+            labels: "app=rook-ceph-osd",
+            fields: #{ "status.readyReplicas": 1 },
+            at_least: count,
+        };
         let elapsed = run_time();
-        objects("Deployment", osds).wait_exists(#{ timeout: if elapsed < deadline { deadline - elapsed } else { seconds(0) } });
+        objects("Deployment", osds)
+            .wait_exists(#{ timeout: if elapsed < deadline { deadline - elapsed } else { seconds(0) } });
     }
     if !is_plan() {
         log(`Ceph: HEALTH_OK with ${count} OSDs ready, fsid ${ceph.get().at("status.ceph.fsid", "unknown")}`);
@@ -60,6 +71,7 @@ private fn with_rotated_key(item) {
     if item.kind != "CephClient" || !item.has(path) {
         return item;
     }
-    let live = object("CephClient.ceph.rook.io", `${item.metadata.namespace}/${item.metadata.name}`).if_served().list().at(`0.${path}`, 0);
+    let live = object("CephClient.ceph.rook.io", `${item.metadata.namespace}/${item.metadata.name}`).if_served().list()
+        .at(`0.${path}`, 0);
     item.merged(#{ spec: #{ security: #{ cephx: #{ keyGeneration: max(live, item.at(path, 0)) } } } })
 }

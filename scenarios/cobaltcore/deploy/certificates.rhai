@@ -4,7 +4,10 @@ import "../lib/deployment/settings" as settings;
 import "render" as render;
 import "releases" as releases;
 
-task("certificates", #{ needs: ["base"], about: "Step 4: cert-manager, the CAs, and the certificates that they sign" }, || {
+task("certificates", #{
+    needs: ["base"],
+    about: "Step 4: cert-manager, the CAs, and the certificates that they sign",
+}, || {
     releases::wait_in_base("cert-manager");
     let rendered = render::infrastructure("certificates");
     let issuers = rendered.without("Certificate");

@@ -79,7 +79,9 @@ private fn without_provided(rendered, installer) {
 // Each object that installs something, unless it is rendered suspended.
 private fn installers(built) {
     let all = built.values().reduce(|all, rendered| all + rendered, []);
-    (all.only("FluxInstance") + all.only("HelmRelease") + all.only("Kustomization")).filter(|item| !item.at("spec.suspend", false))
+    (all.only("FluxInstance") + all.only("HelmRelease") + all.only("Kustomization")).filter(|item| {
+        !item.at("spec.suspend", false)
+    })
 }
 
 // What shows that somebody else has installed this, or `()`.
@@ -97,7 +99,10 @@ private fn sign_of_another(known, installer) {
     }
     if installer.kind == "HelmRelease" {
         let labels = #{ owner: "helm", name: installer.at("spec.releaseName", name) };
-        signs.push(objects("Secret", #{ namespace: installer.at("spec.storageNamespace", installer.metadata.namespace), labels: labels }));
+        signs.push(objects(
+            "Secret",
+            #{ namespace: installer.at("spec.storageNamespace", installer.metadata.namespace), labels: labels },
+        ));
     }
     for found in ownership::not_among(known, signs.outlines()) {
         return `the ${ownership::describe(found)}`;
@@ -107,11 +112,13 @@ private fn sign_of_another(known, installer) {
 // Its CRDs outlive it, and its chart never deletes them.
 private fn runs_cert_manager() {
     let running = objects("Deployment", #{ namespace: "*" }).list().filter(|found| {
-        found.metadata.name == "cert-manager" || found.at("metadata.labels.app.kubernetes.io/name", "") == "cert-manager"
+        found.metadata.name == "cert-manager"
+            || found.at("metadata.labels.app.kubernetes.io/name", "") == "cert-manager"
     });
     let homes = running.map(|found| home_of_cas(found));
     if !running.is_empty() && "cert-manager" !in homes {
-        refuse(`the cluster's cert-manager reads the CAs of ClusterIssuers from ${homes[0]}, and would not find the stack's: `
+        refuse(`the cluster's cert-manager reads the CAs of ClusterIssuers from ${homes[0]}, `
+            + `and would not find the stack's: `
             + "start it with --cluster-resource-namespace=cert-manager");
     }
     !running.is_empty()

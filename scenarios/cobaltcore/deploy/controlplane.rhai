@@ -11,11 +11,20 @@ import "../lib/deployment/openbao_database_tenant";
 let count = #{ pattern: "[1-9][0-9]{0,8}" };
 setting("CONTROLPLANE_DB_REPLICAS", "", "With WITH_CONTROLPLANE_CR: MariaDB's replicas; not 2", count);
 setting("CONTROLPLANE_CACHE_REPLICAS", "", "With WITH_CONTROLPLANE_CR: Memcached's replicas", count);
-setting("CONTROLPLANE_DB_STORAGE", "", "With WITH_CONTROLPLANE_CR: MariaDB's volume, such as 10Gi", #{ pattern: "[0-9]+(Mi|Gi|Ti)" });
+setting(
+    "CONTROLPLANE_DB_STORAGE",
+    "",
+    "With WITH_CONTROLPLANE_CR: MariaDB's volume, such as 10Gi",
+    #{ pattern: "[0-9]+(Mi|Gi|Ti)" },
+);
 
 let by_hand = settings::RUNS_OPERATORS && !settings::APPLIES_CONTROLPLANE;
 
-task("admission", #{ needs: ["operators"], when: by_hand, about: "The operators' webhooks answer for a ControlPlane" }, || {
+task("admission", #{
+    needs: ["operators"],
+    when: by_hand,
+    about: "The operators' webhooks answer for a ControlPlane",
+}, || {
     // A rejection is an answer too.
     next_manifests().dry_run(settings::within("WEBHOOK_TIMEOUT"));
 });
@@ -26,8 +35,14 @@ task("controlplane", #{
     about: "Apply the ControlPlane and onboard its database tenant; its Ready is not awaited",
 }, || {
     let rendered = public_names::moved(result("gateway"), result("render").controlplane);
-    rendered.map(|item| if item.kind == "ControlPlane" { item.merged(knobs()) } else { item }).apply(settings::within("WEBHOOK_TIMEOUT"));
-    database_tenant::onboard(result("openbao-login"), "openstack", control_plane::name(), settings::within("POD_TIMEOUT"));
+    rendered.map(|item| if item.kind == "ControlPlane" { item.merged(knobs()) } else { item })
+        .apply(settings::within("WEBHOOK_TIMEOUT"));
+    database_tenant::onboard(
+        result("openbao-login"),
+        "openstack",
+        control_plane::name(),
+        settings::within("POD_TIMEOUT"),
+    );
 });
 
 private fn knobs() {
@@ -54,5 +69,6 @@ private fn next_manifests() {
         return overlay(`${stack::ROOT}/controlplane`);
     }
     let central = "lab/metal-stack/controlplane/ovncentral.yaml";
-    overlay("kind/controlplane/controlplane.yaml") + if file_exists(overlay_path(central)) { overlay(central) } else { [] }
+    overlay("kind/controlplane/controlplane.yaml")
+        + if file_exists(overlay_path(central)) { overlay(central) } else { [] }
 }

@@ -27,7 +27,11 @@ fn settle(rendered, timeout) {
 
 fn nudge(item) {
     let annotations = #{};
-    annotations[if item.kind in ["ExternalSecret", "PushSecret"] { "force-sync" } else { "deploy.c5c3.io/reconcile-trigger" }] = now();
+    annotations[if item.kind in ["ExternalSecret", "PushSecret"] {
+        "force-sync"
+    } else {
+        "deploy.c5c3.io/reconcile-trigger"
+    }] = now();
     item.annotate(annotations);
 }
 

@@ -18,7 +18,8 @@ const NOT_ROUTED = [
 
 guard("source-ranges", #{ when: is_set("PUBLIC_SOURCE_RANGES"), about: "The source ranges are networks" }, || {
     if !settings::EXTERNAL || !setting("EXTERNAL_LOADBALANCER") {
-        problem("PUBLIC_SOURCE_RANGES restricts a load balancer: it needs EXTERNAL_CLUSTER=true and EXTERNAL_LOADBALANCER=true");
+        problem("PUBLIC_SOURCE_RANGES restricts a load balancer: "
+            + "it needs EXTERNAL_CLUSTER=true and EXTERNAL_LOADBALANCER=true");
     }
     require_networks(given_ranges(), "PUBLIC_SOURCE_RANGES");
 });
@@ -44,7 +45,8 @@ private fn restricted(parts) {
         }
     }
     let published = gateways.filter(|gateway| is_load_balancer(proxy_of(gateway, parts) ?? #{}));
-    let is_asked_for = is_set("PUBLIC_SOURCE_RANGES") || (is_set("EXTERNAL_LOADBALANCER") && setting("EXTERNAL_LOADBALANCER"));
+    let is_asked_for = is_set("PUBLIC_SOURCE_RANGES")
+        || (is_set("EXTERNAL_LOADBALANCER") && setting("EXTERNAL_LOADBALANCER"));
     if published.is_empty() && is_asked_for {
         refuse(`the Gateway of ${stack::ROOT} has no load balancer: `
             + `leave out EXTERNAL_LOADBALANCER and PUBLIC_SOURCE_RANGES, or give --overlays a current checkout`);
@@ -105,7 +107,8 @@ private fn admitted(of_overlay, proxy_name) {
         ranges += cluster_networks().filter(|network| network !in asked);
     }
     if asked.is_empty() || covers(ranges + global::NOT_ROUTED, "0.0.0.0/0") {
-        let cause = if asked.is_empty() { "it has no source ranges" } else { `${ranges.join(", ")} leave no public address out` };
+        let cause = if asked.is_empty() { "it has no source ranges" } else { `${ranges.join(", ")} leave no public `
+            + `address out` };
         refuse([
             `the Gateway's load balancer would admit every source: ${cause}. Set one of:`,
             "PUBLIC_SOURCE_RANGES=CIDR,...    the networks that may reach it",
@@ -136,7 +139,8 @@ private fn given_ranges() {
 private fn require_networks(cidrs, source) {
     for cidr in cidrs {
         if !is_ipv4_network(cidr) {
-            refuse(`${source}: "${cidr}" is not an IPv4 network such as 203.0.113.0/24, or 203.0.113.7/32 for one address`);
+            refuse(`${source}: "${cidr}" is not an IPv4 network such as 203.0.113.0/24, `
+                + `or 203.0.113.7/32 for one address`);
         }
     }
 }
@@ -149,7 +153,8 @@ private fn require_certificates(gateway) {
         for reference in listener.at("tls.certificateRefs", []) {
             let name = `${reference.at("namespace", gateway.metadata.namespace)}/${reference.name}`;
             if name !in issued && !object("Secret", name).exists() {
-                refuse(`no Certificate of the overlay makes the Gateway's Secret ${name}: it needs ${render::certificate_template()}`);
+                refuse(`no Certificate of the overlay makes the Gateway's Secret ${name}: `
+                    + `it needs ${render::certificate_template()}`);
             }
         }
     }

@@ -7,7 +7,10 @@ let release = "https://github.com/controlplaneio-fluxcd/flux-operator/releases/d
 let checksum = "550ebc8eec5fae00e55336cf5403a60846c51174095df3d8ca541b48481662af";
 setting("FLUX_OPERATOR_URL", `${release}#sha256=${checksum}`, "Replaces the URL of the flux-operator's manifest");
 
-task("cluster", #{ needs: ["render", "exposure", "kubernetes-version", "nofile", "registry-cache", "kernel-modules"], about: "Step 1: the cluster is fit for workloads" });
+task("cluster", #{
+    needs: ["render", "exposure", "kubernetes-version", "nofile", "registry-cache", "kernel-modules"],
+    about: "Step 1: the cluster is fit for workloads",
+});
 
 task("flux", #{ needs: ["cluster"], about: "Step 2: the flux-operator, the namespaces and the FluxInstance" }, || {
     let base = result("render").base;

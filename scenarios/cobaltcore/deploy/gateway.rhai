@@ -62,10 +62,15 @@ private fn publish(gateway, wanted) {
     }, settings::within("POD_TIMEOUT"));
     if !template().is_empty() && !is_plan() {
         suffix = suffix_of(service)
-            ?? fail("the load balancer gave the Gateway no IPv4 address, which its nip.io names need: set EXTERNAL_LOADBALANCER=false");
+            ?? fail("the load balancer gave the Gateway no IPv4 address, which its nip.io names need: "
+            + "set EXTERNAL_LOADBALANCER=false");
         issue_for(suffix);
     }
-    let admits = if wanted.loadBalancerSourceRanges.is_empty() { ["0.0.0.0/0"] } else { wanted.loadBalancerSourceRanges };
+    let admits = if wanted.loadBalancerSourceRanges.is_empty() {
+        ["0.0.0.0/0"]
+    } else {
+        wanted.loadBalancerSourceRanges
+    };
     if template().is_empty() { #{ admits: admits } } else { #{ admits: admits, suffix: suffix } }
 }
 

@@ -5,7 +5,11 @@ let version = #{ pattern: #"v[0-9]+\.[0-9]+\.[0-9]+(-[A-Za-z0-9.]+)?"# };
 let shipped = #{ version: "v1.6.3", sha256: "356c2b8e286a964dc20995435659ad1095386329974793af10bbfe3eff977fe5" };
 let gateway_api = setting("GATEWAY_API_VERSION", shipped.version, "The release of the Gateway API's CRDs", version);
 let pin = if gateway_api == shipped.version { `#sha256=${shipped.sha256}` } else { "" };
-setting("GATEWAY_API_CRDS_URL", `https://github.com/kubernetes-sigs/gateway-api/releases/download/${gateway_api}/standard-install.yaml${pin}`, "Replaces the URL of the Gateway API's CRDs");
+setting(
+    "GATEWAY_API_CRDS_URL",
+    `https://github.com/kubernetes-sigs/gateway-api/releases/download/${gateway_api}/standard-install.yaml${pin}`,
+    "Replaces the URL of the Gateway API's CRDs",
+);
 setting("ENVOY_GATEWAY_CRDS_URL", "", "Replaces the URL of Envoy Gateway's CRDs, which follows from its version");
 
 // Envoy's CRDs do not say which release they are of.
@@ -52,7 +56,8 @@ task("envoy-gateway-crds", #{ needs: ["cluster"], about: "Step 2: install or upg
         if installed == "" { !is_set("ENVOY_GATEWAY_VERSION") } else { !is_older(installed, wanted) }
     });
     if kept.some(|crd| !crd.has(`metadata.annotations.${global::ENVOY_RELEASE}`)) {
-        warn(`Envoy Gateway's CRDs are of an unknown release: leaving them. ENVOY_GATEWAY_VERSION=${wanted} replaces them`);
+        warn(`Envoy Gateway's CRDs are of an unknown release: leaving them. `
+            + `ENVOY_GATEWAY_VERSION=${wanted} replaces them`);
     }
     for crd in kept {
         bundle = bundle.without("CustomResourceDefinition", crd.metadata.name);
@@ -62,7 +67,8 @@ task("envoy-gateway-crds", #{ needs: ["cluster"], about: "Step 2: install or upg
     }
 });
 
-// The version follows the chart, so its checksum cannot be shipped. Such a download may define Envoy's kinds, and run nothing.
+// The version follows the chart, so its checksum cannot be shipped.
+// Such a download may define Envoy's kinds, and run nothing.
 private fn refuse_all_but_envoys_crds(bundle) {
     for item in bundle {
         let is_plain = item.kind == "CustomResourceDefinition" && !item.has("spec.conversion.webhook");

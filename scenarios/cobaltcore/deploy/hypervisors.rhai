@@ -6,7 +6,10 @@ import "../lib/stack" as stack;
 import "../lib/deployment/settings" as settings;
 
 // A task of its own, so that it refuses before any other task that was named has changed anything.
-task("hypervisors-allowed", #{ on_request: true, about: "Refuse unless ALLOW_UNTESTED_HYPERVISORS is set, and render the overlays" }, || {
+task("hypervisors-allowed", #{
+    on_request: true,
+    about: "Refuse unless ALLOW_UNTESTED_HYPERVISORS is set, and render the overlays",
+}, || {
     root_on_nodes::demand_leave();
     if !stack::has_overlay("hypervisor") {
         refuse(`the overlay root has no hypervisor/kustomization.yaml: ${stack::ROOT}`);

@@ -7,12 +7,20 @@ import "converge" as converge;
 
 let standalone = !setting("WITH_CONTROLPLANE");
 
-task("memcached", #{ needs: ["openbao-tenant"], when: standalone, about: "Step 5: apply the standalone Memcached" }, || {
+task("memcached", #{
+    needs: ["openbao-tenant"],
+    when: standalone,
+    about: "Step 5: apply the standalone Memcached",
+}, || {
     releases::wait_in_base("memcached-operator");
     converge::apply_any(render::infrastructure("memcached"));
 });
 
-task("mariadb", #{ needs: ["secrets", "mariadb-unscaled", "openbao-tenant"], when: standalone, about: "The standalone MariaDB is Ready" }, || {
+task("mariadb", #{
+    needs: ["secrets", "mariadb-unscaled", "openbao-tenant"],
+    when: standalone,
+    about: "The standalone MariaDB is Ready",
+}, || {
     releases::wait_in_base("mariadb-operator");
     converge::settle(render::infrastructure("mariadb"), "POD_TIMEOUT");
 });
@@ -25,6 +33,10 @@ task("garage", #{ needs: ["secret-store"], about: "Garage is Running, with its b
     converge::apply_any(rendered.without("ExternalSecret").without("GarageCluster"));
 });
 
-task("other-infrastructure", #{ needs: ["releases", "certificates", "openbao-tenant"], prune: true, about: "Step 5: apply what no other task knows of the infrastructure overlay" }, || {
+task("other-infrastructure", #{
+    needs: ["releases", "certificates", "openbao-tenant"],
+    prune: true,
+    about: "Step 5: apply what no other task knows of the infrastructure overlay",
+}, || {
     converge::apply_any(render::infrastructure("other"));
 });

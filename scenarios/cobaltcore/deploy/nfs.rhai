@@ -4,7 +4,11 @@ import "../lib/deployment/settings" as settings;
 import "releases" as releases;
 import "nfs_checks" as checks;
 
-task("nfs", #{ needs: ["openbao-tenant"], when: setting("WITH_NFS"), about: "Step 3: the NFS server, its client policy and its CSI driver" }, || {
+task("nfs", #{
+    needs: ["openbao-tenant"],
+    when: setting("WITH_NFS"),
+    about: "Step 3: the NFS server, its client policy and its CSI driver",
+}, || {
     let release = object("HelmRelease.helm.toolkit.fluxcd.io", "kube-system/csi-driver-nfs").if_served();
     let driver = checks::driver();
     let live = driver.list();
@@ -26,7 +30,11 @@ task("nfs", #{ needs: ["openbao-tenant"], when: setting("WITH_NFS"), about: "Ste
     if needs_new_driver {
         releases::force(release);
         // Not just its existence: a rollback may bring the old one back.
-        driver.wait_until("it lists the Ephemeral mode", |found| checks::mounts_inline(found), settings::within("HELMRELEASE_TIMEOUT"));
+        driver.wait_until(
+            "it lists the Ephemeral mode",
+            |found| checks::mounts_inline(found),
+            settings::within("HELMRELEASE_TIMEOUT"),
+        );
     }
     releases::wait_for_opt_in("nfs");
 });

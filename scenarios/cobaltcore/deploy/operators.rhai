@@ -5,16 +5,26 @@ import "releases" as releases;
 import "converge" as converge;
 import "image_digests" as image_digests;
 
-task("image-digests", #{ needs: ["flux", "operator-images"], when: settings::RUNS_OPERATORS, about: "Pin each operator's image to the digest of its tag latest" }, || {
+task("image-digests", #{
+    needs: ["flux", "operator-images"],
+    when: settings::RUNS_OPERATORS,
+    about: "Pin each operator's image to the digest of its tag latest",
+}, || {
     image_digests::pin(result("operator-images") ?? [])
 });
 
-task("service-operators", #{ needs: ["base", "image-digests"], about: "Step 3: apply the service operators, suspended unless a ControlPlane needs them" }, || {
+task("service-operators", #{
+    needs: ["base", "image-digests"],
+    about: "Step 3: apply the service operators, suspended unless a ControlPlane needs them",
+}, || {
     let rendered = result("render").operators.without("HelmRelease", "c5c3-operator");
     // Dropping the flag uninstalls no Prometheus, so it must not blind one either.
-    if setting("WITH_PROMETHEUS") || object("HelmRelease.helm.toolkit.fluxcd.io", "monitoring/kube-prometheus-stack").if_served().exists() {
+    if setting("WITH_PROMETHEUS") || object("HelmRelease.helm.toolkit.fluxcd.io", "monitoring/kube-prometheus-stack")
+        .if_served().exists() {
         releases::wait_in_base("prometheus-operator-crds");
-        rendered = rendered.map(|release| release.merged(#{ spec: #{ values: #{ monitoring: #{ serviceMonitor: #{ enabled: true } } } } }));
+        rendered = rendered.map(|release| {
+            release.merged(#{ spec: #{ values: #{ monitoring: #{ serviceMonitor: #{ enabled: true } } } } })
+        });
     }
     apply_operators(rendered);
 });
@@ -31,13 +41,17 @@ task("c5c3-operator", #{
     let rendered = result("render").operators;
     if settings::RUNS_OPERATORS {
         wait_until_served(rendered.without("HelmRelease", "c5c3-operator") + result("render").base.filter(|item| {
-            item.metadata.name in ["openbao-operator", "rabbitmq-cluster-operator"] && !item.kind.ends_with("Repository")
+            item.metadata.name in ["openbao-operator", "rabbitmq-cluster-operator"]
+                && !item.kind.ends_with("Repository")
         }));
     }
     apply_operators(rendered.only("HelmRelease", "c5c3-operator"));
 });
 
-task("operators", #{ needs: ["c5c3-operator", "releases"], about: "The operators that run are Ready, and serve their kinds" }, || {
+task("operators", #{
+    needs: ["c5c3-operator", "releases"],
+    about: "The operators that run are Ready, and serve their kinds",
+}, || {
     let rendered = result("render").operators;
     if settings::RUNS_OPERATORS { wait_until_served(rendered) } else { releases::wait_for(rendered) }
 });

@@ -13,14 +13,22 @@ opt_in("metrics-server", setting("WITH_METRICS_SERVER") || with_vpa, ["base"], "
 opt_in("vpa", with_vpa, ["metrics-server"], "the VPA recommender");
 opt_in("frr-k8s", setting("WITH_FRR_K8S"), ["base"], "frr-k8s");
 
-task("dizzy", #{ needs: ["base", "gateway"], when: setting("WITH_DIZZY"), about: "Step 5: VictoriaMetrics and Grafana for dizzy" }, || {
+task("dizzy", #{
+    needs: ["base", "gateway"],
+    when: setting("WITH_DIZZY"),
+    about: "Step 5: VictoriaMetrics and Grafana for dizzy",
+}, || {
     releases::apply_opt_in("dizzy");
     converge::apply_any(public_names::moved(result("gateway"), result("render")["dizzy-route"]));
     releases::wait_for_opt_in("dizzy");
 });
 
 // The recommender measures only the topmost scalable controller, and a MariaDB's scale names no pods.
-task("mariadb-unscaled", #{ needs: ["base"], when: with_vpa, about: "Step 5: take the scale subresource off the MariaDB CRD, for the VPA" }, || {
+task("mariadb-unscaled", #{
+    needs: ["base"],
+    when: with_vpa,
+    about: "Step 5: take the scale subresource off the MariaDB CRD, for the VPA",
+}, || {
     let name = "mariadbs.k8s.mariadb.com";
     releases::wait_in_base("mariadb-operator-crds");
     converge::wait_for_crds([name]);
@@ -36,7 +44,11 @@ task("mariadb-unscaled", #{ needs: ["base"], when: with_vpa, about: "Step 5: tak
     }
 });
 
-task("messaging", #{ needs: ["rabbitmq-operators", "openbao-tenant"], when: setting("WITH_MESSAGING"), about: "Step 5: the RabbitMQ broker" }, || {
+task("messaging", #{
+    needs: ["rabbitmq-operators", "openbao-tenant"],
+    when: setting("WITH_MESSAGING"),
+    about: "Step 5: the RabbitMQ broker",
+}, || {
     let rendered = result("render").messaging;
     rendered.apply(settings::within("WEBHOOK_TIMEOUT"));
     rendered.only("RabbitmqCluster").wait_condition("AllReplicasReady", settings::within("POD_TIMEOUT"));

@@ -14,7 +14,10 @@ task("openbao-tenant", #{ needs: ["base"], about: "The namespace openstack has i
     converge::settle(render::infrastructure("proving-instance").only("OpenBaoTenant"), "POD_TIMEOUT");
 });
 
-task("proving-instance", #{ needs: ["secret-store", "openbao-tenant"], about: "Hand the OpenBao proving instance its key, and un-pause it" }, || {
+task("proving-instance", #{
+    needs: ["secret-store", "openbao-tenant"],
+    about: "Hand the OpenBao proving instance its key, and un-pause it",
+}, || {
     let rendered = render::infrastructure("proving-instance").without("OpenBaoTenant");
     let keys = rendered.only("ExternalSecret");
     let instances = rendered.only("OpenBaoCluster");
@@ -50,7 +53,9 @@ private fn recover_lost_key(instance, external_secrets) {
         return;
     }
     let claims = objects("PersistentVolumeClaim", #{ namespace: instance.metadata.namespace }).list();
-    let data = claims.map(|claim| claim.metadata.name).filter(|claim| claim.matches(`^data-${instance.metadata.name}-\d+$`));
+    let data = claims.map(|claim| claim.metadata.name).filter(|claim| {
+        claim.matches(`^data-${instance.metadata.name}-\d+$`)
+    });
     if !data.is_empty() {
         fail([
             `the Secret ${name} is gone, and any other key would seal the data in ${data.join(", ")} for good. Either:`,
@@ -90,7 +95,8 @@ private fn api_server_egress(rendered_rules) {
     addresses.dedup();
     let port = slice.at("ports.0.port", ());
     if addresses.is_empty() || port == () {
-        fail("the EndpointSlice default/kubernetes has no address or no port, so the proving instance cannot be given its egress");
+        fail("the EndpointSlice default/kubernetes has no address or no port, "
+            + "so the proving instance cannot be given its egress");
     }
     let rules = addresses.map(|address| #{
         to: [#{ ipBlock: #{ cidr: address + if ":" in address { "/128" } else { "/32" } } }],

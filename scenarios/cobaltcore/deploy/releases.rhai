@@ -131,7 +131,8 @@ private fn refresh_indexes(releases) {
     });
     named.sort();
     named.dedup();
-    let repositories = named.map(|name| object("HelmRepository.source.toolkit.fluxcd.io", name).if_served()).list().filter(|live| {
+    let repositories = named.map(|name| object("HelmRepository.source.toolkit.fluxcd.io", name).if_served()).list()
+        .filter(|live| {
         live.at("spec.type", "") != "oci" && !live.at("spec.suspend", false)
     });
     if !repositories.is_empty() {

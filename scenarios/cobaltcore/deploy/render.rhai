@@ -4,7 +4,11 @@
 import "../lib/stack" as stack;
 import "../lib/deployment/intended_operators" as operators;
 
-task("render", #{ needs: ["components"], after: ["hypervisors-allowed"], about: "Sort the overlays' objects by the task that applies them" }, || {
+task("render", #{
+    needs: ["components"],
+    after: ["hypervisors-allowed"],
+    about: "Sort the overlays' objects by the task that applies them",
+}, || {
     let built = result("components");
     let base = built.base;
     let rendered = built + #{
@@ -40,7 +44,11 @@ private fn infrastructure_parts(rendered) {
         let part = part_of(item);
         parts[part] = parts.at(part, []) + [item];
     }
-    parts["gateway-certificate"] = if file_exists(certificate_template()) { overlay(certificate_template()) } else { [] };
+    parts["gateway-certificate"] = if file_exists(certificate_template()) {
+        overlay(certificate_template())
+    } else {
+        []
+    };
     parts
 }
 

@@ -8,7 +8,10 @@ import "converge" as converge;
 import "openbao/eso_tenant" as eso_tenant;
 
 task("openbao", #{
-    needs: ["openbao-release", "certificates", "openbao-init", "openbao-unseal", "openbao-engines", "openbao-auth", "openbao-policies", "openbao-seeds"],
+    needs: [
+        "openbao-release", "certificates", "openbao-init", "openbao-unseal", "openbao-engines", "openbao-auth",
+        "openbao-policies", "openbao-seeds",
+    ],
     about: "Steps 6 and 7: OpenBao is installed, unsealed, configured and seeded",
 });
 
@@ -18,12 +21,19 @@ task("secret-store", #{ needs: ["openbao"], about: "Step 7: the ClusterSecretSto
 });
 
 // A ControlPlane's operator makes the tenant store itself.
-task("tenant-store", #{ needs: ["openbao"], when: !setting("WITH_CONTROLPLANE"), about: "Step 8: the ESO tenant of the namespace openstack" }, || {
+task("tenant-store", #{
+    needs: ["openbao"],
+    when: !setting("WITH_CONTROLPLANE"),
+    about: "Step 8: the ESO tenant of the namespace openstack",
+}, || {
     releases::wait_in_base("external-secrets");
     eso_tenant::onboard("openstack");
 });
 
-task("secrets", #{ needs: ["secret-store", "tenant-store"], about: "Step 8: apply the ExternalSecrets, and wait for those of a standalone Keystone" }, || {
+task("secrets", #{
+    needs: ["secret-store", "tenant-store"],
+    about: "Step 8: apply the ExternalSecrets, and wait for those of a standalone Keystone",
+}, || {
     let rendered = render::infrastructure("secrets");
     // The others are for services that come later, and may have nothing to read yet.
     converge::apply_any(rendered.filter(|item| item.metadata.name !in overlays::SHIMS));

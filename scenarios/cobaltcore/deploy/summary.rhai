@@ -7,8 +7,8 @@ import "../lib/deployment/settings" as settings;
 
 let everything = [
     "releases", "rabbitmq-operators", "operators", "gateway", "memcached", "mariadb", "garage", "secrets",
-    "other-infrastructure", "proving-instance", "chaos-mesh", "prometheus", "vpa", "frr-k8s", "dizzy", "dizzy-port", "nfs",
-    "messaging", "ceph-keys", "admission", "controlplane", "preload-image",
+    "other-infrastructure", "proving-instance", "chaos-mesh", "prometheus", "vpa", "frr-k8s", "dizzy", "dizzy-port",
+    "nfs", "messaging", "ceph-keys", "admission", "controlplane", "preload-image",
 ];
 
 task("summary", #{ needs: everything, about: "Print how to reach the lab, and what to run next" }, || {
@@ -51,8 +51,10 @@ private fn print_gateway(gateway) {
     }
     print(`Access: Keystone, once it is deployed, is then at ${url("keystone")}/v3`);
     for certificate in result("render").infrastructure["gateway-certificate"].only("Certificate") {
-        let secret = `secret ${shell_word(certificate.spec.secretName)} -n ${shell_word(certificate.metadata.namespace)}`;
-        print(`Access: to trust the lab's CA, kubectl get ${secret} -o jsonpath='{.data.ca\.crt}' | base64 -d > lab-ca.pem`);
+        let secret = `secret ${shell_word(certificate.spec.secretName)} -n `
+            + `${shell_word(certificate.metadata.namespace)}`;
+        print(`Access: to trust the lab's CA, `
+            + `kubectl get ${secret} -o jsonpath='{.data.ca\.crt}' | base64 -d > lab-ca.pem`);
     }
 }
 
@@ -71,7 +73,8 @@ private fn print_next() {
         print(if suffix == public_names::LOOPBACK {
             `Next: kubectl apply -k ${shell_word(directory)}`
         } else {
-            `Next: kubectl kustomize ${shell_word(directory)} | sed s/${public_names::LOOPBACK}/${suffix}/g | kubectl apply -f -`
+            `Next: kubectl kustomize ${shell_word(directory)} | sed s/${public_names::LOOPBACK}/${suffix}/g | `
+                + `kubectl apply -f -`
         });
         print(`Next: CONTROLPLANE_NAME=${name} ${labrig("up openbao-database-tenant")}`);
     }

@@ -17,12 +17,20 @@ fn nursery(it) {
 // Starts a guest on a new network, and does not wait for it.
 fn start_new(nursery, number) {
     let name = `${nursery.it.name}-${number}`;
-    if nursery.it.has_sandbox_guests { sandbox::plug(nursery.pod, name) } else { nova::boot(nursery.it, nursery.it.node, name) }
+    if nursery.it.has_sandbox_guests {
+        sandbox::plug(nursery.pod, name)
+    } else {
+        nova::boot(nursery.it, nursery.it.node, name)
+    }
 }
 
 // Whether the guest has got its own metadata.
 fn is_served(nursery, guest) {
-    if nursery.it.has_sandbox_guests { sandbox::ask(nursery.pod, guest) } else { nova::has_logged_own_uuid(nursery.it, guest) }
+    if nursery.it.has_sandbox_guests {
+        sandbox::ask(nursery.pod, guest)
+    } else {
+        nova::has_logged_own_uuid(nursery.it, guest)
+    }
 }
 
 // Removes them now. If the run dies first, its undo records do.

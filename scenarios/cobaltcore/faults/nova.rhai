@@ -27,11 +27,15 @@ trial::entry("secret-mismatch", #{ scope: "lab", recovery: seconds(180), is_held
 
 // Where an operator runs, the reference is changed in its resource: it would take back a change to the DaemonSet.
 private fn agents_with_another_secret() {
-    for agent in objects("NeutronMetadataAgent.neutron.openstack.c5c3.io", #{ namespace: "openstack" }).if_served().list() {
+    for agent in objects("NeutronMetadataAgent.neutron.openstack.c5c3.io", #{ namespace: "openstack" }).if_served()
+        .list() {
         let key = agent.at("spec.novaMetadata.sharedSecretRef.key", "shared_secret");
         return wrong_secret(agent, "/spec/novaMetadata/sharedSecretRef/name", key);
     }
-    let workload = objects("DaemonSet", #{ namespace: "openstack", labels: "app.kubernetes.io/name=neutronmetadataagent" }).get();
+    let workload = objects(
+        "DaemonSet",
+        #{ namespace: "openstack", labels: "app.kubernetes.io/name=neutronmetadataagent" },
+    ).get();
     let variables = workload.spec.template.spec.containers[0].env;
     let index = variables.index_of(|variable| variable.name == "OS_DEFAULT__METADATA_PROXY_SHARED_SECRET");
     let pointer = `/spec/template/spec/containers/0/env/${index}/valueFrom/secretKeyRef/name`;

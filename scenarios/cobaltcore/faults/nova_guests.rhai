@@ -1,6 +1,10 @@
 // Nova servers as guests. Their probe comes by config drive, because user data itself needs metadata.
 
-setting("GUEST_IMAGE", "cirros-kvm", "The image of Nova guests; it needs BusyBox, and must run user data from a config drive");
+setting(
+    "GUEST_IMAGE",
+    "cirros-kvm",
+    "The image of Nova guests; it needs BusyBox, and must run user data from a config drive",
+);
 setting("GUEST_FLAVOR", "hvo-smoke-test", "Their flavor");
 
 fn observers(it) {

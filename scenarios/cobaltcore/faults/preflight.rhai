@@ -33,7 +33,9 @@ private fn refuse_beyond_quota(cloud, servers, present) {
     // A negative limit is none.
     let exceeded = quotas.filter(|quota| quota.limit >= 0 && quota.used + servers * quota.each > quota.limit);
     if servers > 0 && !exceeded.is_empty() {
-        let numbers = exceeded.map(|quota| `${servers * quota.each} ${quota.name} with ${quota.used} of ${quota.limit} in use`);
+        let numbers = exceeded.map(|quota| {
+            `${servers * quota.each} ${quota.name} with ${quota.used} of ${quota.limit} in use`
+        });
         let raised = exceeded.map(|quota| `--${quota.name} ${quota.used + servers * quota.each}`);
         let room = exceeded.reduce(|least, quota| min(least, (quota.limit - quota.used) / quota.each), servers);
         let smaller = if room > 0 { `, or pass --set STORM_NETWORKS=${present + room}` } else { "" };

@@ -9,7 +9,12 @@ fn workbench(it) {
     spec.containers[0].command = ["sh", "-c", idle];
     spec.containers[0].remove("startupProbe");
     spec.terminationGracePeriodSeconds = 110;
-    let pod = temporary(#{ apiVersion: "v1", kind: "Pod", metadata: #{ namespace: "openstack", name: `guests-of-${it.name}` }, spec: spec });
+    let pod = temporary(#{
+        apiVersion: "v1",
+        kind: "Pod",
+        metadata: #{ namespace: "openstack", name: `guests-of-${it.name}` },
+        spec: spec,
+    });
     pod.wait_ready();
     pod
 }

@@ -10,7 +10,12 @@ setting("FAULT_NODE", "", "The node of the faults that take one; by default the 
 setting("FAULT_HOLD", seconds(0), "How long a held fault lasts; by default twice the lab's agent_down_time");
 setting("FAULT_INJECT", true, "false leaves each act out, to show that no entry passes without it");
 setting("FAULT_INJECTOR", "direct", "What kills pods: direct or chaos-mesh", #{ one_of: ["direct", "chaos-mesh"] });
-setting("FAULT_GUESTS", "", "sandbox or nova; by default the sandbox's own if it has any", #{ one_of: ["sandbox", "nova"] });
+setting(
+    "FAULT_GUESTS",
+    "",
+    "sandbox or nova; by default the sandbox's own if it has any",
+    #{ one_of: ["sandbox", "nova"] },
+);
 
 task("lab", #{ about: "Look at the lab, and give each node a guest" }, || {
     let nodes = lab::agent_on(()).list().map(|pod| pod.at("spec.nodeName", "")).filter(|node| node != "");
@@ -32,7 +37,11 @@ task("lab", #{ about: "Look at the lab, and give each node a guest" }, || {
     };
     here.hold = if is_set("FAULT_HOLD") { setting("FAULT_HOLD") } else { here.down_time * 2 };
     here.helper_image = breaking::helper_image();
-    here.has_sandbox_guests = if is_set("FAULT_GUESTS") { setting("FAULT_GUESTS") == "sandbox" } else { lab::guest_pods(()).exists() };
+    here.has_sandbox_guests = if is_set("FAULT_GUESTS") {
+        setting("FAULT_GUESTS") == "sandbox"
+    } else {
+        lab::guest_pods(()).exists()
+    };
     here.guests = guests::on_each_node(here);
     here
 });

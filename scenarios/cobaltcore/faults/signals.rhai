@@ -3,7 +3,9 @@
 import "../lib/lab" as lab;
 
 fn all(it) {
-    let kinds = ["NeutronMetadataAgent.neutron", "OVNChassis.ovn", "OVNCentral.ovn"].map(|kind| `${kind}.openstack.c5c3.io`);
+    let kinds = ["NeutronMetadataAgent.neutron", "OVNChassis.ovn", "OVNCentral.ovn"].map(|kind| {
+        `${kind}.openstack.c5c3.io`
+    });
     let resources = kinds.map(|kind| {
         signal(kind.split(".")[0], || of_resources(kind), seconds(2))
     });
@@ -28,7 +30,12 @@ fn southbound_table(arguments) {
 
 // Identity and restarts are part of the reason, so a pod that was replaced between two looks still shows.
 private fn of_pods() {
-    let pods = [lab::agent_on(()), lab::chassis("ovs,ovn-controller", ()), lab::central("nb,sb,sb-relay,northd"), lab::nova_metadata()].list();
+    let pods = [
+        lab::agent_on(()),
+        lab::chassis("ovs,ovn-controller", ()),
+        lab::central("nb,sb,sb-relay,northd"),
+        lab::nova_metadata(),
+    ].list();
     let restarts = 0;
     for pod in pods {
         if readiness(pod).state != "ready" {

@@ -13,7 +13,9 @@ trial::entry("boot-storm", #{ scope: "node", needs: ["storm-quota"] },
     let nursery = guests::nursery(it);
     let before = networks_on(agent);
     trial::judge(it, #{ max_outage: seconds(10), expires: () }, || {
-        let started = disturb(`boot guests on new networks of ${it.node}`, || storm(agent, nursery), || networks_on(agent) > before);
+        let started = disturb(`boot guests on new networks of ${it.node}`, || storm(agent, nursery), || {
+            networks_on(agent) > before
+        });
         guests::remove_new(nursery, started);
     });
 });
@@ -34,7 +36,11 @@ private fn storm(agent, nursery) {
         networks += numbers.len();
         used = memory_mib(agent);
     }
-    expect("boot-storm: the agent stays under 90 % of its memory limit", used * 10 < limit * 9, `${used} of ${limit} MiB with ${networks} networks`);
+    expect(
+        "boot-storm: the agent stays under 90 % of its memory limit",
+        used * 10 < limit * 9,
+        `${used} of ${limit} MiB with ${networks} networks`,
+    );
     started
 }
 

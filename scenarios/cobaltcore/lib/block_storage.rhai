@@ -11,7 +11,9 @@ setting("BACKUP_TIMEOUT", seconds(600), "Each wait for a backup or a restore");
 fn expect_backend(cloud, backend) {
     bounds::holds(`the pool of ${backend} reports`, "POOL_TIMEOUT", |within| {
         eventually(`a pool @${backend}#`, || {
-            cloud.request("block-storage", "scheduler-stats/get_pools").pools.some(|pool| pool.name.contains(`@${backend}#`))
+            cloud.request("block-storage", "scheduler-stats/get_pools").pools.some(|pool| {
+                pool.name.contains(`@${backend}#`)
+            })
         }, within + #{ pause: 2 });
     });
     let services = cloud.resources("volume_service");
@@ -29,7 +31,9 @@ fn new_volume(cloud, name, type_name, backend) {
         cloud.request("block-storage", "types", #{ method: "post", json: #{ volume_type: fields } });
     }
     let id = clouds::keep(cloud, "volume", #{ name: name, size: 1, volume_type: type_name }).id;
-    bounds::holds(`${name} is available`, "VOLUME_TIMEOUT", |within| cloud.wait_status("volume", id, "available", within))
+    bounds::holds(`${name} is available`, "VOLUME_TIMEOUT", |within| {
+        cloud.wait_status("volume", id, "available", within)
+    })
 }
 
 fn discard_type(cloud, name) {
@@ -41,7 +45,9 @@ fn discard_type(cloud, name) {
 
 // Returns the device.
 fn give(cloud, server, volume) {
-    bounds::holds(`${volume.name} is attached to ${server.name}`, "VOLUME_TIMEOUT", |within| clouds::attach(cloud, server, volume))
+    bounds::holds(`${volume.name} is attached to ${server.name}`, "VOLUME_TIMEOUT", |within| {
+        clouds::attach(cloud, server, volume)
+    })
 }
 
 fn take_back(cloud, volume) {
@@ -51,9 +57,15 @@ fn take_back(cloud, volume) {
 fn back_up(cloud, volume, name) {
     clouds::discard_named(cloud, "backup", name);
     let id = clouds::keep(cloud, "backup", #{ name: name, volume_id: volume.id }).id;
-    let backup = bounds::holds(`${name} is available`, "BACKUP_TIMEOUT", |within| cloud.wait_status("backup", id, "available", within));
+    let backup = bounds::holds(`${name} is available`, "BACKUP_TIMEOUT", |within| {
+        cloud.wait_status("backup", id, "available", within)
+    });
     let images = in_toolbox(["rbd", "ls", "backups"]);
-    expect(`${name} is in Ceph's pool backups`, images.stdout.contains(`volume-${volume.id}.backup.${id}`), images.stdout + images.stderr);
+    expect(
+        `${name} is in Ceph's pool backups`,
+        images.stdout.contains(`volume-${volume.id}.backup.${id}`),
+        images.stdout + images.stderr,
+    );
     backup
 }
 
@@ -74,7 +86,11 @@ fn write_marker(server, device, marker) {
 // With the page cache dropped, the marker can only come from the volume.
 fn expect_marker(cloud, server, volume, marker, moment) {
     let device = clouds::device_of(cloud, server, volume) ?? refuse(`${volume.name} is not attached to ${server.name}`);
-    let commands = [waiting_for(checked_disk(device)), "echo 3 | sudo tee /proc/sys/vm/drop_caches", `sudo head -c ${marker.len()} ${device}`];
+    let commands = [
+        waiting_for(checked_disk(device)),
+        "echo 3 | sudo tee /proc/sys/vm/drop_caches",
+        `sudo head -c ${marker.len()} ${device}`,
+    ];
     let printed = guest::run(server, commands);
     let is_there = printed.all(|each| each.code == 0) && printed[2].output.contains(marker);
     expect(`${server.name} reads the marker of ${volume.name} ${moment}`, is_there, to_json(printed[2].output));
@@ -90,7 +106,8 @@ private fn waiting_for(disk) {
 
 // The name comes from Nova and is typed into a shell.
 private fn checked_disk(device) {
-    device.captures("^/dev/(vd[a-z]+)$")?[0] ?? fail(`Nova names the device ${to_json(device)}, which is no virtio disk`)
+    device.captures("^/dev/(vd[a-z]+)$")?[0] ?? fail(`Nova names the device ${to_json(device)}, `
+        + `which is no virtio disk`)
 }
 
 private fn type_named(cloud, name) {

@@ -23,7 +23,11 @@ private fn of_state(seen) {
         check(
             "chaos-daemon is rolled out on every worker",
             seen.is_rolled_out && lacking.is_empty() && !with_daemon.is_empty(),
-            if lacking.is_empty() { `daemon on ${with_daemon.join(", ")}` } else { `no daemon on ${lacking.join(", ")}` },
+            if lacking.is_empty() {
+                `daemon on ${with_daemon.join(", ")}`
+            } else {
+                `no daemon on ${lacking.join(", ")}`
+            },
         ),
         check(
             "the modules are loaded on every node",
@@ -39,7 +43,11 @@ private fn of_state(seen) {
 
 private fn of_kill(seen) {
     [
-        check("a Keystone API pod with a new UID becomes Ready", seen.replacement.obstacle == "", seen.replacement.detail),
+        check(
+            "a Keystone API pod with a new UID becomes Ready",
+            seen.replacement.obstacle == "",
+            seen.replacement.detail,
+        ),
         deletion("PodChaos", seen.deletion),
     ]
 }
@@ -76,7 +84,11 @@ private fn of_scope(seen) {
         check(
             "the PodChaos reports that no pod is selected",
             seen.selected.is_empty() && seen.events.some(|event| event.contains("no pod is selected")),
-            if seen.selected.is_empty() { seen.events.get(0) ?? "it has no event" } else { `it selected ${seen.selected.join(", ")}` },
+            if seen.selected.is_empty() {
+                seen.events.get(0) ?? "it has no event"
+            } else {
+                `it selected ${seen.selected.join(", ")}`
+            },
         ),
         deletion("PodChaos", seen.deletion),
     ]
@@ -87,13 +99,21 @@ private fn of_teardown(seen) {
     [
         check("the teardown exits 0", seen.code == 0, `exit ${seen.code}`),
         check("it deletes the experiments", seen.output.contains("Deleting the Chaos Mesh experiments..."), ""),
-        check("it counts nothing left", seen.output.contains(recount), seen.output.captures("(Stack CRDs left.*)")?.get(0) ?? "no count"),
+        check(
+            "it counts nothing left",
+            seen.output.contains(recount),
+            seen.output.captures("(Stack CRDs left.*)")?.get(0) ?? "no count",
+        ),
         check("nothing of Chaos Mesh is left", seen.left.is_empty(), seen.left.join(", ")),
     ]
 }
 
 private fn deletion(kind, seen) {
-    check(`the ${kind} is deleted in time`, seen.ms <= seen.bound_ms, `deleted in ${millis(seen.ms)} of ${millis(seen.bound_ms)}`)
+    check(
+        `the ${kind} is deleted in time`,
+        seen.ms <= seen.bound_ms,
+        `deleted in ${millis(seen.ms)} of ${millis(seen.bound_ms)}`,
+    )
 }
 
 private fn are_answered(requests) {

@@ -7,11 +7,18 @@ setting("CLOUD_SECRET", control_plane::id("admin-password-cloud"), "The Secret w
 setting("SERVER_TIMEOUT", minutes(10), "Each wait for a server to boot, migrate or go");
 setting("VOLUME_TIMEOUT", seconds(120), "Each wait for a volume's status");
 
-const SERVICES = #{ server: "compute", network: "network", subnet: "network", volume: "block-storage", backup: "block-storage" };
+const SERVICES = #{
+    server: "compute",
+    network: "network",
+    subnet: "network",
+    volume: "block-storage",
+    backup: "block-storage",
+};
 
 fn admin() {
     if !object("Secret", setting("CLOUD_SECRET")).exists() {
-        refuse(`there is no Secret ${setting("CLOUD_SECRET")}: run the scenario controlplane first, or set CLOUD_SECRET`);
+        refuse(`there is no Secret ${setting("CLOUD_SECRET")}: run the scenario controlplane first, `
+            + `or set CLOUD_SECRET`);
     }
     openstack(#{ secret: setting("CLOUD_SECRET") })
 }
@@ -52,7 +59,9 @@ fn discard_named(cloud, kind, name) {
         if kind == "volume" {
             detach(cloud, found);
         }
-        cloud.destroy(kind, found.id, #{ timeout: setting(if kind == "server" { "SERVER_TIMEOUT" } else { "VOLUME_TIMEOUT" }) });
+        cloud.destroy(kind, found.id, #{
+            timeout: setting(if kind == "server" { "SERVER_TIMEOUT" } else { "VOLUME_TIMEOUT" }),
+        });
     }
 }
 

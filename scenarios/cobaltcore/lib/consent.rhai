@@ -3,7 +3,10 @@
 setting("LAB_CHAOS_CONTEXT", "", "Refuse to run on any other context");
 setting("LAB_CHAOS_GO_AHEAD", "", "The lab's shoot name; like --yes, but only for that lab, and not for a teardown");
 
-guard("context", #{ when: is_set("LAB_CHAOS_CONTEXT"), about: "The context is the one that LAB_CHAOS_CONTEXT names" }, || {
+guard("context", #{
+    when: is_set("LAB_CHAOS_CONTEXT"),
+    about: "The context is the one that LAB_CHAOS_CONTEXT names",
+}, || {
     let context = cluster().context;
     if context != setting("LAB_CHAOS_CONTEXT") {
         refuse(`the context is ${context}, but LAB_CHAOS_CONTEXT is ${setting("LAB_CHAOS_CONTEXT")}`);

@@ -20,6 +20,8 @@ fn id(suffix) {
 
 // The pods of each have the label `app.kubernetes.io/name=<name>` and a container port named `metrics`.
 fn operators() {
-    let services = ["c5c3", "keystone", "horizon", "glance", "placement", "barbican", "ovn", "neutron", "cinder", "nova"];
+    let services = [
+        "c5c3", "keystone", "horizon", "glance", "placement", "barbican", "ovn", "neutron", "cinder", "nova",
+    ];
     services.map(|service| #{ name: `${service}-operator`, namespace: `${service}-system` })
 }

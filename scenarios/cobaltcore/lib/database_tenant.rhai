@@ -32,7 +32,8 @@ fn onboard(bao, namespace, name, within) {
         });
         api::ensure(bao, `database/mariadb/roles/${role}`, #{
             db_name: role,
-            creation_statements: ["CREATE USER '{{name}}'@'%' IDENTIFIED BY '{{password}}';"] + leg.schemas.map(|schema| grant(schema)),
+            creation_statements: ["CREATE USER '{{name}}'@'%' IDENTIFIED BY '{{password}}';"]
+                + leg.schemas.map(|schema| grant(schema)),
             revocation_statements: ["DROP USER IF EXISTS '{{name}}'@'%';"],
             default_ttl: setting("DB_CREDS_DEFAULT_TTL").millis / 1000,
             max_ttl: setting("DB_CREDS_MAX_TTL").millis / 1000,
@@ -42,7 +43,11 @@ fn onboard(bao, namespace, name, within) {
 
 // Keystone always, and every other service that the ControlPlane has on the shared database.
 private fn legs(plane) {
-    let all = [#{ service: "keystone", name: "keystone", schemas: [plane.at("spec.infrastructure.database.database", "keystone")] }];
+    let all = [#{
+        service: "keystone",
+        name: "keystone",
+        schemas: [plane.at("spec.infrastructure.database.database", "keystone")],
+    }];
     for service in ["glance", "placement", "barbican", "neutron", "cinder"] {
         all.push(#{ service: service, name: service, schemas: [service] });
     }

@@ -12,7 +12,8 @@ fn preflight() {
     launch::check_and_render();
 }
 
-// Returns the run's name once dizzy has started. A `duration` of 0 runs until it is stopped; a `seed` of `()` is the scenario's.
+// Returns the run's name once dizzy has started.
+// A `duration` of 0 runs until it is stopped; a `seed` of `()` is the scenario's.
 fn start(duration, seed) {
     launch::launch_soak(launch::check_and_render(), duration, seed)
 }
@@ -36,7 +37,8 @@ fn report(run) {
     judge_copy(fetch::copy_run(run), []);
 }
 
-// For a `defer`: stops a soak that still runs, so that dizzy removes what it made, and copies its files. It judges nothing.
+// For a `defer`: stops a soak that still runs, so that dizzy removes what it made, and copies its files.
+// It judges nothing.
 fn abandon() {
     if job::soak_state() == "running" && job::end_soak() {
         fetch::copy_run(job::run_of_job());
@@ -50,7 +52,10 @@ fn expect_quiet_tail(from, to) {
 
 private fn judge_copy(copy, spared) {
     if copy.is_live && !parse_json(copy.files["meta.json"]).has("finishedAt") {
-        return undecided("soak-finished", `the run ${copy.run} is still going: its files so far are copied, and not judged`);
+        return undecided(
+            "soak-finished",
+            `the run ${copy.run} is still going: its files so far are copied, and not judged`,
+        );
     }
     let files = summary::summary_files(copy.files, judge::judge_run(copy.files, spared));
     for name in files.keys() {

@@ -55,7 +55,10 @@ fn clouds_yaml(cloud, auth_url, user, password, more) {
 
 // dizzy's environment for an export to the VictoriaMetrics at `address`.
 fn export_to(address) {
-    #{ OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `http://${address}/opentelemetry/v1/metrics`, OTEL_METRIC_EXPORT_INTERVAL: "15000" }
+    #{
+        OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `http://${address}/opentelemetry/v1/metrics`,
+        OTEL_METRIC_EXPORT_INTERVAL: "15000",
+    }
 }
 
 // `code` is `()` if dizzy was not seen to end. `files` are the names in its working directory.

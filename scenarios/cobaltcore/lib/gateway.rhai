@@ -13,7 +13,8 @@ fn locate() {
     let listener = tls_listeners()[0];
     let secret = listener.secrets[0];
     let filter = #{ namespace: secret.namespace, fields: #{ "spec.secretName": secret.name } };
-    let name = objects("Certificate.cert-manager.io", filter).if_served().list().at("0.spec.dnsNames.0", listener.hostname);
+    let name = objects("Certificate.cert-manager.io", filter).if_served().list()
+        .at("0.spec.dnsNames.0", listener.hostname);
     let parts = name.captures(#"^(\*|[a-z0-9-]+)\.([a-z0-9.-]+)$"#);
     if parts == () || name == "*.nip.io" {
         fail(`no Certificate for the Secret ${secret.namespace}/${secret.name} tells the Gateway's host names`);
@@ -85,14 +86,17 @@ fn token(gateway) {
 
 // Each has a `hostname` and `secrets`.
 private fn tls_listeners() {
-    let listeners = object("Gateway.gateway.networking.k8s.io", "openstack/openstack-gw").if_served().list().at("0.spec.listeners", []);
+    let listeners = object("Gateway.gateway.networking.k8s.io", "openstack/openstack-gw").if_served().list()
+        .at("0.spec.listeners", []);
     let with_tls = listeners.filter(|listener| listener.has("tls.certificateRefs.0"));
     if with_tls.is_empty() {
         fail("there is no Gateway openstack/openstack-gw with a certificate: deploy the lab first");
     }
     let found = [];
     for listener in with_tls {
-        let secrets = listener.tls.certificateRefs.map(|ref| #{ namespace: ref.at("namespace", "openstack"), name: ref.name });
+        let secrets = listener.tls.certificateRefs.map(|ref| {
+            #{ namespace: ref.at("namespace", "openstack"), name: ref.name }
+        });
         found.push(#{ hostname: listener.at("hostname", ""), secrets: secrets });
     }
     found

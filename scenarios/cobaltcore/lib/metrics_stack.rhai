@@ -3,7 +3,11 @@
 // A cluster that carries a stack is not deployed onto.
 fn expect_bare(namespaces) {
     let found = present(namespaces);
-    expect("the lab is bare", found.is_empty(), if found.is_empty() { `it has no ${namespaces.join(", ")}` } else { `it has ${found.join(", ")}` })
+    expect(
+        "the lab is bare",
+        found.is_empty(),
+        if found.is_empty() { `it has no ${namespaces.join(", ")}` } else { `it has ${found.join(", ")}` },
+    )
 }
 
 // `release` is `namespace/name`.
@@ -15,7 +19,11 @@ fn expect_release(release) {
     }
     let status = readiness(found[0]);
     let version = found[0].at("status.history.0.chartVersion", "");
-    expect(name, status.state == "ready" && version != "", `chart ${if version == "" { "unknown" } else { version }}; ${status.reason}`)
+    expect(
+        name,
+        status.state == "ready" && version != "",
+        `chart ${if version == "" { "unknown" } else { version }}; ${status.reason}`,
+    )
 }
 
 // `part` is `labels` or `annotations`.
@@ -37,7 +45,11 @@ fn expect_claim(claims, size) {
     });
     let holds = found.len() == 1 && found[0].phase == "Bound" && found[0].size == size && found[0].class in defaults;
     let shown = found.map(|claim| `${claim.name} is ${claim.phase} with ${claim.size} on ${claim.class}`);
-    expect(`one claim is Bound with ${size} on the default class`, holds, `claims: [${shown.join("; ")}], default classes: [${defaults.join(", ")}]`)
+    expect(
+        `one claim is Bound with ${size} on the default class`,
+        holds,
+        `claims: [${shown.join("; ")}], default classes: [${defaults.join(", ")}]`,
+    )
 }
 
 // Grafana may list more than `uids`. `options` are those of `http`.
@@ -67,7 +79,8 @@ fn replace_pod(namespace, stateful_set, timeout) {
     }
     let successor = pod.get();
     let after = claims_of(successor);
-    expect("the new pod mounts the same claim", !claims.is_empty() && after == claims, `before: [${claims.join(", ")}], after: [${after.join(", ")}]`);
+    expect("the new pod mounts the same claim", !claims.is_empty()
+        && after == claims, `before: [${claims.join(", ")}], after: [${after.join(", ")}]`);
     successor
 }
 
@@ -84,6 +97,10 @@ private fn present(namespaces) {
 
 // With their UIDs, because a claim that was made anew has the old name.
 private fn claims_of(pod) {
-    let names = pod.at("spec.volumes", []).map(|volume| volume.at("persistentVolumeClaim.claimName", "")).filter(|name| name != "");
-    names.map(|name| `${name} ${object("PersistentVolumeClaim", `${pod.metadata.namespace}/${name}`).list().at("0.metadata.uid", "gone")}`)
+    let names = pod.at("spec.volumes", []).map(|volume| volume.at("persistentVolumeClaim.claimName", ""))
+        .filter(|name| name != "");
+    names.map(|name| {
+        let claims = object("PersistentVolumeClaim", `${pod.metadata.namespace}/${name}`).list();
+        `${name} ${claims.at("0.metadata.uid", "gone")}`
+    })
 }

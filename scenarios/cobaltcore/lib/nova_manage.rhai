@@ -6,7 +6,11 @@ const OPERATORS_CONFIG = "/etc/nova/nova.conf.d";
 fn nova_manage(cp, ns, arguments) {
     let api = object("Deployment", `${ns}/${cp}-nova`);
     let container = api.get().spec.template.spec.containers.find(|each| each.name == "nova-api") ?? #{};
-    exec(api, ["nova-manage", "--config-dir", config_directory(container)] + arguments, #{ container: "nova-api", check: false, timeout: "5m" })
+    exec(
+        api,
+        ["nova-manage", "--config-dir", config_directory(container)] + arguments,
+        #{ container: "nova-api", check: false, timeout: "5m" },
+    )
 }
 
 // The sandbox lab mounts the configuration elsewhere, and says where.

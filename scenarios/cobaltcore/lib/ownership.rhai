@@ -86,7 +86,14 @@ fn including(known, more, origin) {
         let uid = found.metadata.uid;
         let group = if "/" in found.apiVersion { found.apiVersion.split("/")[0] } else { "" };
         let namespace = found.metadata.at("namespace", "");
-        known.entries.push(#{ group: group, kind: found.kind, namespace: namespace, name: found.metadata.name, uid: uid, origin: origin });
+        known.entries.push(#{
+            group: group,
+            kind: found.kind,
+            namespace: namespace,
+            name: found.metadata.name,
+            uid: uid,
+            origin: origin,
+        });
         known.origins[uid] = origin;
         if is_maker(found.kind) {
             known.makers[describe(found)] = true;
@@ -117,7 +124,9 @@ fn select(entry) {
 fn unmarked() {
     let named = global::UNMARKED.keys().map(|key| object(key.split(" ")[0], key.split(" ")[1]));
     for node in objects("Node").outlines() {
-        named += ["Deployment", "PodDisruptionBudget"].map(|kind| object(kind, `kube-system/maint-${node.metadata.name}`));
+        named += ["Deployment", "PodDisruptionBudget"].map(|kind| {
+            object(kind, `kube-system/maint-${node.metadata.name}`)
+        });
     }
     named
 }
@@ -148,7 +157,8 @@ private fn makers_of(api_version, kind, metadata) {
     if kind == "Secret" {
         makers.push(title("Certificate", namespace, metadata.at("annotations.cert-manager.io/certificate-name", "")));
     }
-    if api_version.starts_with("kvm.cloud.sap/") || (namespace == "kube-system" && metadata.name.starts_with("maint-")) {
+    if api_version.starts_with("kvm.cloud.sap/")
+        || (namespace == "kube-system" && metadata.name.starts_with("maint-")) {
         makers.push(global::HYPERVISOR_OPERATOR);
     }
     makers

@@ -4,6 +4,7 @@ setting("ALLOW_UNTESTED_HYPERVISORS", false, "Allow the hypervisor manifests, wh
 
 fn demand_leave() {
     if !setting("ALLOW_UNTESTED_HYPERVISORS") {
-        refuse("the hypervisor manifests run as root on the nodes, and the bundled ones have never been run: read them, then set ALLOW_UNTESTED_HYPERVISORS=true");
+        refuse("the hypervisor manifests run as root on the nodes, and the bundled ones have never been run: "
+            + "read them, then set ALLOW_UNTESTED_HYPERVISORS=true");
     }
 }

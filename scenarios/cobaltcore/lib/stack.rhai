@@ -1,9 +1,18 @@
 // What deploy and teardown share: which cluster, and which overlays.
 
 setting("EXTERNAL_CLUSTER", false, "Use the kubeconfig's context instead of kind");
-setting("EXTERNAL_OVERLAY", "deploy/lab/metal-stack", "The overlay root on an external cluster, relative to the checkout");
+setting(
+    "EXTERNAL_OVERLAY",
+    "deploy/lab/metal-stack",
+    "The overlay root on an external cluster, relative to the checkout",
+);
 setting("CLUSTER_NAME", "cobaltcore", "The kind cluster", #{ pattern: "[a-z0-9.-]+" });
-setting("KIND_EXPERIMENTAL_PROVIDER", "", "kind's container engine; by default kind detects one", #{ one_of: ["docker", "podman"] });
+setting(
+    "KIND_EXPERIMENTAL_PROVIDER",
+    "",
+    "kind's container engine; by default kind detects one",
+    #{ one_of: ["docker", "podman"] },
+);
 setting("OPENBAO_NAMESPACE", "shared-services", "The namespace of OpenBao");
 
 exclusive();
@@ -34,7 +43,8 @@ fn has_overlay(name) {
 fn require_core_overlays() {
     for name in ["base", "infrastructure"] {
         if !has_overlay(name) {
-            refuse(`the overlay root has no ${name}/kustomization.yaml: ${global::ROOT} (see EXTERNAL_OVERLAY and --overlays)`);
+            refuse(`the overlay root has no ${name}/kustomization.yaml: `
+                + `${global::ROOT} (see EXTERNAL_OVERLAY and --overlays)`);
         }
     }
 }

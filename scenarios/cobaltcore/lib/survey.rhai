@@ -103,7 +103,9 @@ fn take_for_teardown() {
 }
 
 fn refuse_if_strangers(seen) {
-    let names = strangers(seen.known, seen.ours.only("CustomResourceDefinition")).map(|found| ownership::describe(found));
+    let names = strangers(seen.known, seen.ours.only("CustomResourceDefinition")).map(|found| {
+        ownership::describe(found)
+    });
     if !names.is_empty() {
         refuse(`the stack's CRDs would take along what labrig did not make: ${names.join(", ")}`
             + "\nMove or delete those first. If they are the lab's, `labrig adopt` may offer them.");

@@ -107,7 +107,9 @@ private fn of_extra_config(sections) {
             let field = `${place}[${to_json(key)}]`;
             rules.push([is_word(key), field, "a key must be one line, and not empty"]);
             rules.push([is_one_line(sections[section][key]), field, global::ONE_LINE]);
-            rules.push([[section, key] !in global::OWNED, field, "is managed by the operator and must not be set here"]);
+            rules.push(
+                [[section, key] !in global::OWNED, field, "is managed by the operator and must not be set here"]
+            );
         }
     }
     rules

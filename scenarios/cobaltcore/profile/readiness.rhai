@@ -21,7 +21,8 @@ fn agent_trouble(pod) {
     for container in pod.at("status.initContainerStatuses", []) + pod.at("status.containerStatuses", []) {
         let name = container.at("name", "");
         if name == "wait-for-chassis" && container.has("state.running") {
-            return "the pod is held by wait-for-chassis until this node's chassis is registered in the Southbound database";
+            return "the pod is held by wait-for-chassis until this node's chassis is registered in the "
+                + "Southbound database";
         }
         let endings = [container.at("state.terminated.reason", ""), container.at("lastState.terminated.reason", "")];
         if name == "metadata-agent" && !container.at("ready", false) && "OOMKilled" in endings {

@@ -7,7 +7,11 @@ fn declare_faults(entries, environment) {
     for entry in entries {
         let is_drawn = environment in entry.environments;
         // A kill is over at once. Its duration only makes room in the plan.
-        let options = #{ recovery: entry.recovery, hold: [entry.duration, entry.duration], group: component_of(entry.spec.selector) };
+        let options = #{
+            recovery: entry.recovery,
+            hold: [entry.duration, entry.duration],
+            group: component_of(entry.spec.selector),
+        };
         let about = if is_drawn {
             `${entry.spec.action} of ${options.group}`
         } else if "lab" in entry.environments {
@@ -32,7 +36,8 @@ private fn preflight(entries) {
             problems.push(`${entry.name} needs Chaos Mesh`);
         }
         for side in [entry.spec, entry.spec.target].filter(|side| side != () && live_pods(side.selector).is_empty()) {
-            problems.push(`${entry.name}: no pod in ${side.selector.namespaces.join(", ")} matches ${label_text(side.selector)}`);
+            problems.push(`${entry.name}: `
+                + `no pod in ${side.selector.namespaces.join(", ")} matches ${label_text(side.selector)}`);
         }
     }
     if !problems.is_empty() {
@@ -62,7 +67,9 @@ private fn play(entry, plan) {
     // A workload's status can still say ready for a pod that is gone, so the pods themselves are asked.
     let killed = if spec.action == "pod-kill" { pods.map(|pod| pod.metadata.uid) } else { [] };
     eventually("the pods to be back", || {
-        let back = live_pods(entry.spec.selector).filter(|pod| pod.metadata.uid !in killed && readiness(pod).state == "ready");
+        let back = live_pods(entry.spec.selector).filter(|pod| {
+            pod.metadata.uid !in killed && readiness(pod).state == "ready"
+        });
         back.len() >= before.len()
     }, #{ timeout: plan.recovery * 2 });
 }
@@ -78,7 +85,9 @@ private fn chosen(side, target) {
 
 // In the order of their nodes and names.
 private fn live_pods(selector) {
-    let pods = selection_of(selector).list().filter(|pod| !pod.has("metadata.deletionTimestamp") && pod.status.phase in ["Pending", "Running"]);
+    let pods = selection_of(selector).list().filter(|pod| {
+        !pod.has("metadata.deletionTimestamp") && pod.status.phase in ["Pending", "Running"]
+    });
     let key = |pod| `${pod.at("spec.nodeName", "")} ${pod.metadata.name}`;
     pods.sort(|a, b| if key.call(a) < key.call(b) { -1 } else { 1 });
     pods

@@ -66,7 +66,11 @@ private fn report(jobs) {
     for job in jobs {
         let succeeded = job.at("status.succeeded", 0);
         let node = job.at("spec.template.spec.nodeSelector.kubernetes.io/hostname", job.metadata.name);
-        expect(`/var/lib/rook is emptied on ${node}`, succeeded > 0, `Job ${job.metadata.name}: ${succeeded} succeeded`);
+        expect(
+            `/var/lib/rook is emptied on ${node}`,
+            succeeded > 0,
+            `Job ${job.metadata.name}: ${succeeded} succeeded`,
+        );
     }
 }
 

@@ -13,6 +13,9 @@ fn remove_soak() {
 }
 
 fn remove() {
-    removal::remove("the dizzy HelmReleases", objects("HelmRelease.helm.toolkit.fluxcd.io", #{ namespace: "dizzy" }).if_served());
+    removal::remove(
+        "the dizzy HelmReleases",
+        objects("HelmRelease.helm.toolkit.fluxcd.io", #{ namespace: "dizzy" }).if_served(),
+    );
     removal::remove_claims("dizzy");
 }

@@ -23,7 +23,10 @@ fn delete_namespaces() {
 }
 
 fn delete_cluster_objects() {
-    removal::remove_exactly("the stack's roles, webhooks and other cluster-scoped objects", cluster_objects(surveyed()));
+    removal::remove_exactly(
+        "the stack's roles, webhooks and other cluster-scoped objects",
+        cluster_objects(surveyed()),
+    );
 }
 
 // Only now that their pods have gone can nothing write these again. A stale Lease would delay the next deploy.

@@ -11,7 +11,9 @@ fn ask(seen) {
     }
     let known = seen.known;
     let what = survey::announce(known, seen.ours);
-    let volumes = objects("PersistentVolume").list().filter(|found| found.at("spec.claimRef.namespace", "") in known.namespaces);
+    let volumes = objects("PersistentVolume").list().filter(|found| {
+        found.at("spec.claimRef.namespace", "") in known.namespaces
+    });
     survey::log_by_kind("Volumes whose claims go, and with them their data unless it is retained", volumes);
 
     let recorded = known.entries.filter(|entry| entry.origin != "derived").map(|entry| entry.uid);
@@ -19,7 +21,9 @@ fn ask(seen) {
         found.metadata.uid !in recorded && found.metadata.at("namespace", "") in known.namespaces
             && !ownership::names_a_maker(found)
     }));
-    survey::log_by_kind("Staying, because they were there before", seen.others.filter(|found| found.metadata.uid in recorded));
+    survey::log_by_kind("Staying, because they were there before", seen.others.filter(|found| {
+        found.metadata.uid in recorded
+    }));
 
     let contents = servers::own_planes(known).map(|plane| `, ${servers::count(plane)}`);
     consent::ask_in_person(`Remove ${what}${contents.join("")}, with all their data,`);

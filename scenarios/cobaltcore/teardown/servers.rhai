@@ -35,7 +35,8 @@ fn delete_all(plane) {
         for kind in kinds(cloud) {
             empty(cloud, kind);
         }
-    }, |error| fail(error.message + "\nMend OpenStack and run this again, or set EMPTY_OPENSTACK=false to leave what it holds behind."));
+    }, |error| fail(error.message + "\nMend OpenStack and run this again, "
+        + "or set EMPTY_OPENSTACK=false to leave what it holds behind."));
 }
 
 private fn empty(cloud, kind) {

@@ -10,7 +10,11 @@ fn stuck_objects(groups) {
         if pods.is_empty() && stuck.is_empty() {
             return undecided("stuck-objects", "the cluster has no pod");
         }
-        expect_none("stuck-objects", stuck, `no chaos object, no service being deleted, and none of ${pods.len()} pods stuck terminating`);
+        expect_none(
+            "stuck-objects",
+            stuck,
+            `no chaos object, no service being deleted, and none of ${pods.len()} pods stuck terminating`,
+        );
     });
 }
 
@@ -24,7 +28,9 @@ fn audited(name, preface, work) {
 private fn left_over_chaos() {
     let found = [];
     for kind in ["podchaos", "networkchaos", "workflownodes"] {
-        found += objects(`${kind}.chaos-mesh.org`, #{ namespace: "*" }).if_served().list().map(|item| `${object_id(item)} is left over`);
+        found += objects(`${kind}.chaos-mesh.org`, #{ namespace: "*" }).if_served().list().map(|item| {
+            `${object_id(item)} is left over`
+        });
     }
     found
 }
@@ -47,7 +53,11 @@ private fn deleting_in(groups) {
 
 fn expect_none(check, findings, otherwise) {
     let more = if findings.len() > 20 { "\n" + `and ${findings.len() - 20} more` } else { "" };
-    expect(check, findings.is_empty(), if findings.is_empty() { otherwise } else { findings.extract(0, 20).join("\n") + more });
+    expect(
+        check,
+        findings.is_empty(),
+        if findings.is_empty() { otherwise } else { findings.extract(0, 20).join("\n") + more },
+    );
 }
 
 private fn object_id(item) {

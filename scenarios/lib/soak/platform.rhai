@@ -4,7 +4,11 @@ import "../growth" as growth;
 import "../breaking" as breaking;
 import "workloads" as workloads;
 
-setting("SOAK_SAMPLE_INTERVAL", seconds(0), "Between samples of memory; by default a fortieth of the soak, from 1 s to a minute");
+setting(
+    "SOAK_SAMPLE_INTERVAL",
+    seconds(0),
+    "Between samples of memory; by default a fortieth of the soak, from 1 s to a minute",
+);
 
 const NO_RESTARTS = "no restart or OOM kill of an untargeted pod";
 
@@ -12,7 +16,11 @@ const NO_RESTARTS = "no restart or OOM kill of an untargeted pod";
 fn watch(lab, judges_growth) {
     let plan = soak_plan();
     let fortieth = millis(max(plan.duration, plan.tail) * 25);
-    let interval = if is_set("SOAK_SAMPLE_INTERVAL") { setting("SOAK_SAMPLE_INTERVAL") } else { min(minutes(1), max(seconds(1), fortieth)) };
+    let interval = if is_set("SOAK_SAMPLE_INTERVAL") {
+        setting("SOAK_SAMPLE_INTERVAL")
+    } else {
+        min(minutes(1), max(seconds(1), fortieth))
+    };
     let restarts = #{ counts: #{}, looks: 0, found: 0 };
     let survivors = ();
     let rounds = 0;
@@ -66,7 +74,11 @@ private fn note_restarts(before, containers, when) {
         let count = status.restartCount + if is_killed { 1 } else { 0 };
         counts[container.id] = count;
         if before.looks > 0 && count > before.counts.at(container.id, 0) {
-            let reason = if is_killed { "OOMKilled" } else { status.at("lastState.terminated.reason", "no reason given") };
+            let reason = if is_killed {
+                "OOMKilled"
+            } else {
+                status.at("lastState.terminated.reason", "no reason given")
+            };
             found.push(`${container.name} ended (${reason})`);
         }
     }
@@ -124,7 +136,9 @@ private fn memory_by_name(containers) {
         if serves("pods.metrics.k8s.io") {
             for pod in api_get("/apis/metrics.k8s.io/v1beta1/pods").items {
                 for container in pod.containers {
-                    usage[`${pod.metadata.namespace}/${pod.metadata.name}/${container.name}`] = quantity(container.usage.memory);
+                    usage[`${pod.metadata.namespace}/${pod.metadata.name}/${container.name}`] = quantity(
+                        container.usage.memory
+                    );
                 }
             }
         } else if breaking::is_on_sandbox() {
@@ -152,7 +166,11 @@ private fn scrape(url) {
 private fn judge_growth(lab, survivors, rounds) {
     let limits = growth::current_limits(lab.limits);
     if survivors.all(|one| one.bytes.is_empty()) {
-        let source = if survivors.is_empty() { "no container lived through the run" } else { "the cluster serves no metrics API" };
+        let source = if survivors.is_empty() {
+            "no container lived through the run"
+        } else {
+            "the cluster serves no metrics API"
+        };
         undecided("memory-growth", `too few samples: ${source}`);
     } else {
         growth::expect_memory_flat(survivors, limits);

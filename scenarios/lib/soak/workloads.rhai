@@ -24,11 +24,15 @@ private fn health(lab) {
         // One that selects no node is waiting for none.
         + watched(lab, "DaemonSet").filter(|item| item.at("status.desiredNumberScheduled", 1) > 0);
     let unready = all.filter(|item| readiness(item).state !in ["ready", "suspended"]);
-    let reasons = unready.map(|item| `${item.kind} ${item.metadata.namespace}/${item.metadata.name}: ${readiness(item).reason}`);
+    let reasons = unready.map(|item| `${item.kind} ${item.metadata.namespace}/${item.metadata.name}: `
+        + `${readiness(item).reason}`);
     if all.is_empty() {
         reasons.push("the watched namespaces have no workload");
     }
-    #{ is_ready: reasons.is_empty(), reason: if reasons.is_empty() { `${all.len()} ready` } else { reasons.join("; ") } }
+    #{
+        is_ready: reasons.is_empty(),
+        reason: if reasons.is_empty() { `${all.len()} ready` } else { reasons.join("; ") },
+    }
 }
 
 fn await_baseline(lab) {
@@ -44,5 +48,7 @@ fn expect_ready(lab) {
 }
 
 fn await_health(lab) {
-    settled("every workload to be ready", || health(lab), |status| status.is_ready, #{ timeout: setting("SOAK_PATIENCE") })
+    settled("every workload to be ready", || health(lab), |status| status.is_ready, #{
+        timeout: setting("SOAK_PATIENCE"),
+    })
 }

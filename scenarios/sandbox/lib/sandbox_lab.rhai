@@ -20,7 +20,8 @@ fn declare(has_nodes) {
     task("base", #{ needs: ["cluster"], about: "The namespace, addresses and shared secret" }, || {
         let form = if with_openstack { "openstack" } else { "plain" };
         refuse_other_form(form);
-        overlay("lab/sandbox/base").edit("ConfigMap", "openstack/lab-endpoints", #{ data: #{ LAB_FORM: form } }).apply();
+        overlay("lab/sandbox/base").edit("ConfigMap", "openstack/lab-endpoints", #{ data: #{ LAB_FORM: form } })
+            .apply();
         secrets::create_once("controlplane-nova-metadata-secret", #{ shared_secret: random_secret(32) });
     });
 

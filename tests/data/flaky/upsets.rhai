@@ -7,7 +7,10 @@ fn named(kind, name) { object(kind, `${setting("NAMESPACE")}/${name}`) }
 fn briefly() { #{ timeout: setting("PATIENCE") } }
 
 fn spill(value) {
-    let text = join([value, base64_encode(value), base64_encode(`root:${value}`), url_encode(value), to_json([value])], " | ");
+    let text = join(
+        [value, base64_encode(value), base64_encode(`root:${value}`), url_encode(value), to_json([value])],
+        " | ",
+    );
     print(text);
     warn(text);
     expect("spilt", true, text);
@@ -53,6 +56,8 @@ task("nobody", || objects("Widget", #{ namespace: setting("NAMESPACE"), labels: 
 task("held", || named("ConfigMap", "held").delete(briefly()));
 task("gone", || named("Widget", "fine").wait_gone(briefly()));
 task("misspelt", || named("Wigdet", "fine").wait_gone(briefly()));
-task("missing", || eventually("it is missing", || !named("Widget", "fine").exists(), briefly() + #{ pause: millis(50) }));
+task("missing", || {
+    eventually("it is missing", || !named("Widget", "fine").exists(), briefly() + #{ pause: millis(50) })
+});
 task("empty", || expect("there is none", objects("Widget", #{ namespace: setting("NAMESPACE") }).list().is_empty()));
 task("unserved", || eventually("it is not served", || !serves("Widget"), briefly() + #{ pause: millis(50) }));

@@ -5,7 +5,8 @@ import "more";
 
 for name in ["left", "right", "up", "down"] {
     soak::fault(`${name}-kill`, #{ recovery: "20s", expected: #{ recovery_timeout: 1 } }, |plan| {
-        inject(kill_pods(objects("Pod", #{ namespace: "shop", labels: #{ app: plan.name.split("-")[0] } }))).wait_replaced();
+        inject(kill_pods(objects("Pod", #{ namespace: "shop", labels: #{ app: plan.name.split("-")[0] } })))
+            .wait_replaced();
     });
 }
 

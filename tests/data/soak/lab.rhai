@@ -42,10 +42,15 @@ task("lab", || {
     let metadata = #{ name: "web", namespace: "shop" };
     let spec = #{ clusterIP: "10.96.0.80", selector: #{ app: "web" }, ports: [#{ port: 80, targetPort: 8080 }] };
     let base = [
-        #{ apiVersion: "v1", kind: "Namespace", metadata: #{ name: "shop", annotations: #{ "chaos-mesh.org/inject": "enabled" } } },
+        #{
+            apiVersion: "v1",
+            kind: "Namespace",
+            metadata: #{ name: "shop", annotations: #{ "chaos-mesh.org/inject": "enabled" } },
+        },
         #{ apiVersion: "v1", kind: "Service", metadata: metadata, spec: spec },
         at_node_address(workload("Deployment", "web", `echo hello >/state/index.html; ${port_is_free}; ${server}`)),
         workload("DaemonSet", "asker", asker),
     ];
-    (base + ["left", "right", "up", "down", "panel"].map(|name| workload("Deployment", name, service.call(name)))).apply().wait_ready();
+    (base + ["left", "right", "up", "down", "panel"].map(|name| workload("Deployment", name, service.call(name))))
+        .apply().wait_ready();
 });

@@ -19,21 +19,35 @@ task("stand-ins", || {
     let password = object("Secret", "openstack/controlplane-passwords").get().data.ADMIN_PASSWORD;
     let admin = #{ namespace: "openstack", name: "controlplane-keystone-admin-credentials" };
     apply(#{ apiVersion: "v1", kind: "Secret", metadata: admin, data: #{ password: password } });
-    manifests("manifests").map(|each| if each.metadata.name.starts_with("stand-in-") { stamped(each) } else { each }).apply().wait_ready();
+    manifests("manifests").map(|each| if each.metadata.name.starts_with("stand-in-") { stamped(each) } else { each })
+        .apply().wait_ready();
 });
 
 task("catalog", || {
     let cloud = clouds::admin();
     if cloud.request("identity", "services", #{ query: #{ type: "volumev3" } }).services.is_empty() {
-        let service = cloud.request("identity", "services", #{ method: "post", json: #{ service: #{ type: "volumev3", name: "cinder" } } });
-        let endpoint = #{ service_id: service.service.id, "interface": "public", region_id: "RegionOne", url: "http://10.96.0.76:8776/v3" };
+        let service = cloud.request(
+            "identity",
+            "services",
+            #{ method: "post", json: #{ service: #{ type: "volumev3", name: "cinder" } } },
+        );
+        let endpoint = #{
+            service_id: service.service.id,
+            "interface": "public",
+            region_id: "RegionOne",
+            url: "http://10.96.0.76:8776/v3",
+        };
         cloud.request("identity", "endpoints", #{ method: "post", json: #{ endpoint: endpoint } });
     }
 });
 
 // The sandbox lab's nova-compute, under the operator's names and with the driver of this package.
 task("compute", || {
-    let labels = #{ "app.kubernetes.io/name": "novacompute", "app.kubernetes.io/instance": "lab", "app.kubernetes.io/component": "nova-compute" };
+    let labels = #{
+        "app.kubernetes.io/name": "novacompute",
+        "app.kubernetes.io/instance": "lab",
+        "app.kubernetes.io/component": "nova-compute",
+    };
     let pool = overlay("lab/sandbox/openstack").only("DaemonSet", "controlplane-nova-compute")[0];
     object("DaemonSet", "openstack/controlplane-nova-compute").delete();
     objects("Pod", #{ namespace: "openstack", labels: "app.kubernetes.io/component=compute" }).wait_gone();
@@ -42,10 +56,17 @@ task("compute", || {
         #{ name: "stand-ins", hostPath: #{ path: "/opt/stand-ins" } },
         #{ name: "sockets", hostPath: #{ path: "/run/libvirt", type: "DirectoryOrCreate" } },
     ];
-    pod.containers[0].volumeMounts += [#{ name: "stand-ins", mountPath: "/opt/stand-ins" }, #{ name: "sockets", mountPath: "/run/libvirt" }];
-    pod.containers[0].env += [#{ name: "PYTHONPATH", value: "/opt/stand-ins" }, #{ name: "OS_DEFAULT__COMPUTE_DRIVER", value: "stand_in.Driver" }];
+    pod.containers[0].volumeMounts += [
+        #{ name: "stand-ins", mountPath: "/opt/stand-ins" },
+        #{ name: "sockets", mountPath: "/run/libvirt" },
+    ];
+    pod.containers[0].env += [
+        #{ name: "PYTHONPATH", value: "/opt/stand-ins" },
+        #{ name: "OS_DEFAULT__COMPUTE_DRIVER", value: "stand_in.Driver" },
+    ];
     // Nova loads a driver only from its own package.
-    let link = "ln -sf /opt/stand-ins/runbook_lab/nova_entry.py $(echo /opt/openstack/lib/*/site-packages/nova/virt)/stand_in.py";
+    let link = "ln -sf /opt/stand-ins/runbook_lab/nova_entry.py $(echo "
+        + "/opt/openstack/lib/*/site-packages/nova/virt)/stand_in.py";
     pod.containers[0].command = ["sh", "-ec", `${link}; exec "$@"`, "sh"] + pod.containers[0].command;
     pool.metadata = #{ namespace: "openstack", name: "lab-nova-compute", labels: labels };
     pool.spec = #{
@@ -57,10 +78,14 @@ task("compute", || {
 });
 
 task("resources", ["stand-ins"], || {
-    let plugins = list_files(setting("PLUGINS")).filter(|name| name.ends_with(".yaml")).map(|name| manifests(`plugins/${name}`));
-    let client = overlay("lab/metal-stack/ceph/cluster/clients.yaml").only("CephClient", "cinder").filter(|each| !each.exists());
+    let plugins = list_files(setting("PLUGINS")).filter(|name| name.ends_with(".yaml")).map(|name| {
+        manifests(`plugins/${name}`)
+    });
+    let client = overlay("lab/metal-stack/ceph/cluster/clients.yaml").only("CephClient", "cinder")
+        .filter(|each| !each.exists());
     let gateway = overlay("kind/base/openstack-gateway.yaml").only("Gateway");
-    for rendered in client + gateway + ["controlplane", "hypervisor-fixtures", "hypervisor"].map(|name| manifests(`overlay/${name}`)) + plugins {
+    for rendered in client + gateway
+        + ["controlplane", "hypervisor-fixtures", "hypervisor"].map(|name| manifests(`overlay/${name}`)) + plugins {
         rendered.apply();
     }
     for kind in ["DaemonSet", "Deployment"] {

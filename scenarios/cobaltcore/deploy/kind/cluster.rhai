@@ -20,23 +20,35 @@ guard("kind-config", #{ when: settings::ON_KIND, about: "The kind cluster exists
     }
     let config = with_host_port(parse_yaml(read_file(config_file())), setting("KIND_HOST_PORT"));
     if setting("WITH_REGISTRY_CACHE") {
-        config.containerdConfigPatches = config.at("containerdConfigPatches", []) + [registry_cache::containerd_patch()];
+        config.containerdConfigPatches = config.at("containerdConfigPatches", [])
+            + [registry_cache::containerd_patch()];
     }
     config
 });
 
-task("kind-cluster", #{ needs: ["render"], when: settings::ON_KIND, about: "Step 1: create the kind cluster, unless it exists" }, || {
+task("kind-cluster", #{
+    needs: ["render"],
+    when: settings::ON_KIND,
+    about: "Step 1: create the kind cluster, unless it exists",
+}, || {
     let config = result("kind-config");
     if config != () {
         kind_create(config);
     }
 });
 
-task("dizzy-port", #{ needs: ["kind-cluster"], when: settings::ON_KIND && setting("WITH_DIZZY"), about: "Warn if the node does not publish dizzy's metrics port" }, || {
+task("dizzy-port", #{
+    needs: ["kind-cluster"],
+    when: settings::ON_KIND && setting("WITH_DIZZY"),
+    about: "Warn if the node does not publish dizzy's metrics port",
+}, || {
     engine::softly("find the host port of dizzy's metrics", || {
-        let published = kind_nodes().some(|node| command([engine::name(), "port", node, "30428/tcp"], #{ check: false, quiet: true }).code == 0);
+        let published = kind_nodes().some(|node| {
+            command([engine::name(), "port", node, "30428/tcp"], #{ check: false, quiet: true }).code == 0
+        });
         if !published {
-            warn("no node publishes the port 30428, so dizzy cannot send its metrics from this machine: recreate the cluster");
+            warn("no node publishes the port 30428, so dizzy cannot send its metrics from this machine: "
+                + "recreate the cluster");
         }
     });
 });

@@ -14,7 +14,11 @@ if setting("WITH_NFS") {
     modules += ["nfs", "nfsv4"];
 }
 
-task("kernel-modules", #{ needs: ["render"], when: settings::ON_KIND && !modules.is_empty(), about: "Step 1: load kernel modules on this machine" }, || {
+task("kernel-modules", #{
+    needs: ["render"],
+    when: settings::ON_KIND && !modules.is_empty(),
+    about: "Step 1: load kernel modules on this machine",
+}, || {
     let missing = modules.filter(|name| !file_exists(`/sys/module/${name}`));
     if !missing.is_empty() {
         engine::softly(`load the kernel modules ${missing.join(", ")}`, || load(missing));

@@ -4,9 +4,16 @@
 import "../../lib/deployment/settings" as settings;
 import "../../lib/deployment/kind_engine" as engine;
 
-let limit = setting("NODE_NOFILE_LIMIT", "1048576", "containerd's LimitNOFILE on the kind nodes; empty: leave it", #{ keep_empty: true, pattern: "[1-9][0-9]*" });
+let limit = setting("NODE_NOFILE_LIMIT", "1048576", "containerd's LimitNOFILE on the kind nodes; empty: leave it", #{
+    keep_empty: true,
+    pattern: "[1-9][0-9]*",
+});
 
-task("nofile", #{ needs: ["kind-cluster"], when: settings::ON_KIND && limit != "", about: "Step 1: cap containerd's open files on each node" }, || {
+task("nofile", #{
+    needs: ["kind-cluster"],
+    when: settings::ON_KIND && limit != "",
+    about: "Step 1: cap containerd's open files on each node",
+}, || {
     engine::softly("cap the nodes' open files", || {
         let program = engine::name();
         let restarted = parallel_map(kind_nodes(), |node| cap(program, node, limit));
@@ -21,7 +28,9 @@ private fn cap(program, node, limit) {
     let directory = "/etc/systemd/system/containerd.service.d";
     let unit = ["[Service]", `LimitNOFILE=${limit}`, ""].join("\n");
     let written = engine::ask_node(program, node, ["cat", `${directory}/nofile.conf`]) ?? "";
-    let loaded = engine::ask_node(program, node, ["systemctl", "show", "containerd", "--property", "LimitNOFILE", "--value"]) ?? "";
+    let loaded = engine::ask_node(program, node, [
+        "systemctl", "show", "containerd", "--property", "LimitNOFILE", "--value",
+    ]) ?? "";
     if `LimitNOFILE=${limit}` in written.lines() && loaded.trimmed() == limit {
         return false;
     }

@@ -3,7 +3,12 @@
 import "../../lib/deployment/settings" as settings;
 import "../../lib/deployment/kind_engine" as engine;
 
-let image = setting("PRELOAD_IMAGE", "ghcr.io/c5c3/keystone:2026.1", "The image that kind's nodes pull early for a ControlPlane; empty: none", #{ keep_empty: true, pattern: "[a-z0-9][A-Za-z0-9._:/@-]*" });
+let image = setting(
+    "PRELOAD_IMAGE",
+    "ghcr.io/c5c3/keystone:2026.1",
+    "The image that kind's nodes pull early for a ControlPlane; empty: none",
+    #{ keep_empty: true, pattern: "[a-z0-9][A-Za-z0-9._:/@-]*" },
+);
 
 task("preload-image", #{
     needs: ["cluster"],

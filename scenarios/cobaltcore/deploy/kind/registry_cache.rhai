@@ -3,7 +3,9 @@
 import "../../lib/deployment/settings" as settings;
 import "../../lib/deployment/kind_engine" as engine;
 
-setting("KIND_DOCKER_NETWORK", "kind", "The network of the registry caches", #{ pattern: "[A-Za-z0-9][A-Za-z0-9_.-]*" });
+setting("KIND_DOCKER_NETWORK", "kind", "The network of the registry caches", #{
+    pattern: "[A-Za-z0-9][A-Za-z0-9_.-]*",
+});
 
 const IMAGE = "registry:2.8.3@sha256:a3d8aaa63ed8681a604f1dea0aa03f100d5895b6a58ace528858a7b332415373";
 const LABEL = "cobaltcore.registry-cache=true";
@@ -37,12 +39,22 @@ private fn set_up(program, nodes) {
         tolerate(|| {
             start(program, cache);
             for node in nodes {
-                engine::write_to_node(program, node, `${global::HOSTS_DIRECTORY}/${cache.host}`, "hosts.toml", hosts_file(cache));
+                engine::write_to_node(
+                    program,
+                    node,
+                    `${global::HOSTS_DIRECTORY}/${cache.host}`,
+                    "hosts.toml",
+                    hosts_file(cache),
+                );
             }
         }, |error| warn(`${cache.host} is not cached: ${error.message}`));
     }
     for node in nodes {
-        if engine::ask_node(program, node, ["grep", "-qF", global::HOSTS_DIRECTORY, "/etc/containerd/config.toml"]) == () {
+        if engine::ask_node(
+            program,
+            node,
+            ["grep", "-qF", global::HOSTS_DIRECTORY, "/etc/containerd/config.toml"],
+        ) == () {
             warn(`${node} was created without WITH_REGISTRY_CACHE and may ignore the caches: recreate the cluster`);
         }
     }
@@ -75,5 +87,8 @@ private fn start(program, cache) {
 }
 
 private fn hosts_file(cache) {
-    [`server = "${cache.upstream}"`, "", `[host."http://${cache.name}:5000"]`, `  capabilities = ["pull", "resolve"]`, ""].join("\n")
+    [
+        `server = "${cache.upstream}"`, "", `[host."http://${cache.name}:5000"]`,
+        `  capabilities = ["pull", "resolve"]`, "",
+    ].join("\n")
 }

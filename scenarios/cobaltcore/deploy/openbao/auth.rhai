@@ -17,10 +17,18 @@ task("openbao-auth", #{ needs: ["openbao-login"], about: "Step 7: the auth metho
 
     // Only this cluster exists so far. The ConfigMap holds the CA that every pod gets as ca.crt.
     let authority = object("ConfigMap", `${setting("OPENBAO_NAMESPACE")}/kube-root-ca.crt`).get().data["ca.crt"];
-    api::ensure(bao, "auth/kubernetes/management/config", #{ kubernetes_host: "https://kubernetes.default.svc", kubernetes_ca_cert: authority });
+    api::ensure(
+        bao,
+        "auth/kubernetes/management/config",
+        #{ kubernetes_host: "https://kubernetes.default.svc", kubernetes_ca_cert: authority },
+    );
 
     for name in clusters {
-        api::ensure(bao, `auth/kubernetes/${name}/role/eso-${name}`, role("external-secrets", "external-secrets", `eso-${name}`, "1h", "4h"));
+        api::ensure(
+            bao,
+            `auth/kubernetes/${name}/role/eso-${name}`,
+            role("external-secrets", "external-secrets", `eso-${name}`, "1h", "4h"),
+        );
     }
     let roles = management_roles();
     for name in roles.keys() {
@@ -32,7 +40,11 @@ task("openbao-auth", #{ needs: ["openbao-login"], about: "Step 7: the auth metho
     api::ensure(bao, "auth/kubernetes/hypervisor/role/read-ceph-client-cinder", cinder_key);
 
     api::ensure(bao, "auth/approle/role/provisioner", app_role("ci-cd-provisioner", "8760h"));
-    api::ensure(bao, "auth/approle/role/barbican", app_role("barbican-secretstore", "720h") + #{ secret_id_num_uses: 0 });
+    api::ensure(
+        bao,
+        "auth/approle/role/barbican",
+        app_role("barbican-secretstore", "720h") + #{ secret_id_num_uses: 0 },
+    );
 });
 
 private fn management_roles() {
@@ -40,7 +52,13 @@ private fn management_roles() {
         "push-ceph-keys": role("ceph-keys-push", "rook-ceph", "push-ceph-keys", "1h", "4h"),
         "read-ceph-keys": role("ceph-keys-read", "openstack", "read-ceph-keys", "1h", "4h"),
         "eso-tenant": role("eso-tenant-auth", "*", "eso-tenant", "1h", "4h"),
-        "c5c3-operator": role(setting("C5C3_OPERATOR_SERVICE_ACCOUNT"), setting("C5C3_OPERATOR_NAMESPACE"), "c5c3-operator", "15m", "15m"),
+        "c5c3-operator": role(
+            setting("C5C3_OPERATOR_SERVICE_ACCOUNT"),
+            setting("C5C3_OPERATOR_NAMESPACE"),
+            "c5c3-operator",
+            "15m",
+            "15m",
+        ),
     };
     // A database lease dies with its token, so these tokens live as long as the longest lease.
     for name in ["keystone", "glance", "placement", "barbican", "neutron", "cinder", "nova-api", "nova-cell", "order"] {
@@ -50,7 +68,8 @@ private fn management_roles() {
 }
 
 private fn role(account, namespace, policy, ttl, max_ttl) {
-    token(policy, ttl, max_ttl) + #{ bound_service_account_names: [account], bound_service_account_namespaces: [namespace] }
+    token(policy, ttl, max_ttl)
+        + #{ bound_service_account_names: [account], bound_service_account_namespaces: [namespace] }
 }
 
 private fn app_role(policy, secret_id_ttl) {

@@ -2,7 +2,11 @@
 
 import "../../lib/openbao_api" as api;
 
-setting("POLICIES_DIR", "deploy/openbao/policies", "The directory of OpenBao's *.hcl policies, relative to the checkout");
+setting(
+    "POLICIES_DIR",
+    "deploy/openbao/policies",
+    "The directory of OpenBao's *.hcl policies, relative to the checkout",
+);
 
 // Returns the text of each policy by its name.
 guard("policy-files", #{ about: "There are policies to load" }, || {
@@ -18,7 +22,11 @@ guard("policy-files", #{ about: "There are policies to load" }, || {
     policies
 });
 
-task("openbao-policies", #{ needs: ["openbao-login"], after: ["openbao-auth"], about: "Step 7: write the policies of POLICIES_DIR" }, || {
+task("openbao-policies", #{
+    needs: ["openbao-login"],
+    after: ["openbao-auth"],
+    about: "Step 7: write the policies of POLICIES_DIR",
+}, || {
     let bao = result("openbao-login");
     let placeholder = "KUBERNETES_MANAGEMENT_ACCESSOR";
     let accessor = bao.read("sys/auth").at("kubernetes/management/.accessor", "");

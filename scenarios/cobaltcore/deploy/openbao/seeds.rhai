@@ -4,28 +4,51 @@ import "../../lib/control_plane" as control_plane;
 
 let name = "[a-z0-9][a-z0-9.-]*";
 let entry = `${name}/${name}(/${name})?`;
-setting("KORC_CONTROLPLANES", control_plane::id(), "The ControlPlanes to seed for, as namespace/name[/keystone-namespace], with spaces between", #{ pattern: `${entry}([[:space:]]+${entry})*` });
+setting(
+    "KORC_CONTROLPLANES",
+    control_plane::id(),
+    "The ControlPlanes to seed for, as namespace/name[/keystone-namespace], with spaces between",
+    #{ pattern: `${entry}([[:space:]]+${entry})*` },
+);
 
-task("openbao-seeds", #{ needs: ["openbao-login"], after: ["openbao-engines"], about: "Step 7: seed the secrets that have no value yet" }, || {
+task("openbao-seeds", #{
+    needs: ["openbao-login"],
+    after: ["openbao-engines"],
+    about: "Step 7: seed the secrets that have no value yet",
+}, || {
     let bao = result("openbao-login");
     if is_plan() && "kv-v2/" !in bao.read("sys/mounts") {
         return log("would seed every secret");
     }
     bao.seed("kv-v2", "infrastructure/mariadb", #{ "root-password": random_secret(32) });
     bao.seed("kv-v2", "bootstrap/openstack/garage/admin-token", #{ token: random_secret(32) });
-    bao.seed("kv-v2", "bootstrap/openstack/garage/s3-credentials", #{ "access-key-id": `GK${random_secret(12)}`, "secret-access-key": random_secret(32) });
+    bao.seed(
+        "kv-v2",
+        "bootstrap/openstack/garage/s3-credentials",
+        #{ "access-key-id": `GK${random_secret(12)}`, "secret-access-key": random_secret(32) },
+    );
     bao.seed("kv-v2", "bootstrap/openstack/openbao-instance/unseal-key", #{ key: random_secret(32) });
 
     for service in ["keystone", "glance", "placement", "barbican", "neutron", "cinder", "nova"] {
-        bao.seed("kv-v2", `openstack/${service}/openstack/standalone/db`, #{ username: service, password: random_secret(32) });
+        bao.seed(
+            "kv-v2",
+            `openstack/${service}/openstack/standalone/db`,
+            #{ username: service, password: random_secret(32) },
+        );
     }
-    bao.seed("kv-v2", "openstack/nova/openstack/standalone/api-db", #{ username: "nova_api", password: random_secret(32) });
+    bao.seed(
+        "kv-v2",
+        "openstack/nova/openstack/standalone/api-db",
+        #{ username: "nova_api", password: random_secret(32) },
+    );
 
     for plane in control_planes() {
         let admin = `bootstrap/${plane.keystone_namespace}/${plane.name}-keystone/admin`;
         bao.seed("kv-v2", admin, #{ password: random_secret(32) });
         allow_push(bao, admin);
-        bao.seed("kv-v2", `bootstrap/${plane.namespace}/${plane.name}-horizon/secret-key`, #{ "secret-key": random_secret(32) });
+        bao.seed("kv-v2", `bootstrap/${plane.namespace}/${plane.name}-horizon/secret-key`, #{
+            "secret-key": random_secret(32),
+        });
     }
 });
 
@@ -33,7 +56,13 @@ task("openbao-seeds", #{ needs: ["openbao-login"], after: ["openbao-engines"], a
 private fn control_planes() {
     let own = [control_plane::id()];
     let listed = setting("KORC_CONTROLPLANES").split();
-    let entries = if !setting("WITH_CONTROLPLANE") { listed } else if is_set("KORC_CONTROLPLANES") { own + listed } else { own };
+    let entries = if !setting("WITH_CONTROLPLANE") {
+        listed
+    } else if is_set("KORC_CONTROLPLANES") {
+        own + listed
+    } else {
+        own
+    };
     entries.map(|entry| {
         let parts = entry.split("/");
         #{ namespace: parts[0], name: parts[1], keystone_namespace: parts.get(2) ?? parts[0] }

@@ -14,10 +14,14 @@ task("openbao-release", #{ needs: ["base"], about: "Step 4: OpenBao's release is
     releases::wait_in_base("openbao");
 });
 
-task("openbao-connect", #{ after: ["openbao-release", "certificates", "hypervisors-allowed"], about: "Step 6: open a tunnel to OpenBao's first pod" }, || {
+task("openbao-connect", #{
+    after: ["openbao-release", "certificates", "hypervisors-allowed"],
+    about: "Step 6: open a tunnel to OpenBao's first pod",
+}, || {
     if !server().exists() {
         if !is_plan() {
-            refuse(`there is no StatefulSet ${setting("OPENBAO_NAMESPACE")}/openbao: deploy the lab first, or set OPENBAO_NAMESPACE`);
+            refuse(`there is no StatefulSet ${setting("OPENBAO_NAMESPACE")}/openbao: deploy the lab first, `
+                + `or set OPENBAO_NAMESPACE`);
         }
         log("would initialise, unseal, configure and seed a new OpenBao");
     }
@@ -25,7 +29,10 @@ task("openbao-connect", #{ after: ["openbao-release", "certificates", "hyperviso
 });
 
 // Returns whether the server was new.
-task("openbao-init", #{ needs: ["openbao-connect"], about: "Step 7: initialise OpenBao, and store its keys in a Secret" }, || {
+task("openbao-init", #{
+    needs: ["openbao-connect"],
+    about: "Step 7: initialise OpenBao, and store its keys in a Secret",
+}, || {
     let bao = result("openbao-connect");
     let is_new = !bao.seal_status().initialized;
     // A first pod that lost its volume must join its peers. An init would start a second cluster.
@@ -36,7 +43,11 @@ task("openbao-init", #{ needs: ["openbao-connect"], about: "Step 7: initialise O
     is_new
 });
 
-task("openbao-unseal", #{ needs: ["openbao-connect"], after: ["openbao-init"], about: "Step 7: unseal each of OpenBao's pods in turn" }, || {
+task("openbao-unseal", #{
+    needs: ["openbao-connect"],
+    after: ["openbao-init"],
+    about: "Step 7: unseal each of OpenBao's pods in turn",
+}, || {
     // In turn, because a follower joins through an unsealed leader, and may not even start before.
     for (pod, ordinal) in pods() {
         let bao = if ordinal == 0 { result("openbao-connect") } else { connect(ordinal) };
@@ -45,7 +56,11 @@ task("openbao-unseal", #{ needs: ["openbao-connect"], after: ["openbao-init"], a
     pods().wait_ready(settings::within("POD_TIMEOUT"));
 });
 
-task("openbao-login", #{ needs: ["openbao-connect"], after: ["openbao-unseal"], about: "Take BAO_TOKEN, or else the stored root token" }, || {
+task("openbao-login", #{
+    needs: ["openbao-connect"],
+    after: ["openbao-unseal"],
+    about: "Take BAO_TOKEN, or else the stored root token",
+}, || {
     let bao = result("openbao-connect");
     if bao.seal_status().sealed {
         if !is_plan() {

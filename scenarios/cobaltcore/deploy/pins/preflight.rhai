@@ -46,7 +46,10 @@ task("pins", #{
 });
 
 // kind chooses the version unless its config does, so only the new cluster can tell.
-task("kubernetes-version", #{ needs: ["kind-cluster"], about: "Each chart admits the Kubernetes of a new kind cluster" }, || {
+task("kubernetes-version", #{
+    needs: ["kind-cluster"],
+    about: "Each chart admits the Kubernetes of a new kind cluster",
+}, || {
     if result("kind-tools") == false && !is_plan() {
         registry::refuse_any(unmet_floors(api_get("/version").gitVersion));
     }

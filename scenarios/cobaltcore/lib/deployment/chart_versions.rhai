@@ -3,7 +3,8 @@
 setting("CHART_VERSIONS", "", "Replaces versions, as release=version with spaces between; a range takes commas", #{
     pattern: #"[a-z0-9.-]+=\S+(\s+[a-z0-9.-]+=\S+)*"#,
 });
-setting("ENVOY_GATEWAY_VERSION", "", "The release of Envoy Gateway's CRDs and its chart's floor; by default the overlay's", #{
+setting("ENVOY_GATEWAY_VERSION", "", "The release of Envoy Gateway's CRDs and its chart's floor; "
+    + "by default the overlay's", #{
     pattern: #"v[0-9]+\.[0-9]+\.[0-9]+(-[A-Za-z0-9.]+)?"#,
 });
 

@@ -2,10 +2,17 @@
 
 import "settings" as settings;
 
-setting("KORC_COMMIT", "", "Replaces the commit of K-ORC and the image tag that follows from it", #{ pattern: "[0-9a-f]{40}" });
+setting(
+    "KORC_COMMIT",
+    "",
+    "Replaces the commit of K-ORC and the image tag that follows from it",
+    #{ pattern: "[0-9a-f]{40}" },
+);
 setting("KORC_IMAGE_DIGEST", "", "Replaces the digest of K-ORC's image", #{ pattern: "sha256:[0-9a-f]{64}" });
 
-const OPERATORS = ["c5c3", "keystone", "horizon", "glance", "placement", "barbican", "ovn", "neutron", "cinder", "nova"];
+const OPERATORS = [
+    "c5c3", "keystone", "horizon", "glance", "placement", "barbican", "ovn", "neutron", "cinder", "nova",
+];
 
 fn is_operator(item) {
     let name = item.metadata.name;
@@ -27,7 +34,8 @@ private fn intended_suspend(item) {
     let id = `${item.kind}/${item.metadata.name}`;
     if id in ["Kustomization/k-orc", "GitRepository/k-orc", "HelmRepository/c5c3-charts"] {
         !settings::FLUX_CONTROLPLANE
-    } else if is_operator(item) && (settings::FLUX_CONTROLPLANE || setting("INFRA_ONLY") || id == "HelmRelease/c5c3-operator") {
+    } else if is_operator(item)
+        && (settings::FLUX_CONTROLPLANE || setting("INFRA_ONLY") || id == "HelmRelease/c5c3-operator") {
         !settings::RUNS_OPERATORS
     }
 }

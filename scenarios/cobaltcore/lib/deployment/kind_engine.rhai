@@ -5,7 +5,8 @@ fn name() {
     if is_set("KIND_EXPERIMENTAL_PROVIDER") {
         return setting("KIND_EXPERIMENTAL_PROVIDER");
     }
-    let has_docker = has_program("docker") && (is_plan() || command(["docker", "-v"], #{ check: false, quiet: true }).stdout.starts_with("Docker version"));
+    let has_docker = has_program("docker") && (is_plan()
+        || command(["docker", "-v"], #{ check: false, quiet: true }).stdout.starts_with("Docker version"));
     if !has_docker && has_program("podman") { "podman" } else { "docker" }
 }
 

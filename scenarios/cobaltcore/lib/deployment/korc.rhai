@@ -56,7 +56,8 @@ fn with_build(base, build) {
 }
 
 fn notice(build) {
-    `K-ORC's pinned image has expired, so commit ${build.commit} of its main branch takes its place. KORC_COMMIT chooses another`
+    `K-ORC's pinned image has expired, so commit ${build.commit} of its main branch takes its place. `
+        + `KORC_COMMIT chooses another`
 }
 
 private fn is_given() {

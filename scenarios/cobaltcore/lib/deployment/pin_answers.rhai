@@ -4,7 +4,8 @@ import "../registry" as registry;
 import "settings" as settings;
 import "intended_operators" as operators;
 
-setting("OPERATOR_REGISTRY_URL", "https://ghcr.io", "Where the digests of the operators' images are looked up; empty: nowhere", #{
+setting("OPERATOR_REGISTRY_URL", "https://ghcr.io", "Where the digests of the operators' images are looked up; "
+    + "empty: nowhere", #{
     keep_empty: true,
     pattern: #"https?://[^\s?#]+"#,
 });
@@ -42,7 +43,9 @@ fn floors() {
     let found = result("pin-answers").filter(|answer| answer.is_chart && answer.state == "found");
     let floors = found.filter(|answer| answer.kubernetes != "");
     for name in global::KNOWN_FLOORS.keys() {
-        let is_deployed = result("overlays-built").base.only("HelmRelease", name).some(|it| !it.at("spec.suspend", false));
+        let is_deployed = result("overlays-built").base.only("HelmRelease", name).some(|it| {
+            !it.at("spec.suspend", false)
+        });
         if is_deployed && !registry::is_unchecked(name) && !found.some(|answer| answer.name == name) {
             let chart = #{ kind: "HelmRelease", name: name, pin: "its chart", is_chart: true };
             floors.push(chart + #{ kubernetes: global::KNOWN_FLOORS[name] });

@@ -3,7 +3,11 @@
 import "../control_plane";
 import "../stack" as stack;
 
-setting("HELMRELEASE_TIMEOUT", seconds(600), "Each wait for Flux; at least 20 minutes for the releases with WITH_PROMETHEUS");
+setting(
+    "HELMRELEASE_TIMEOUT",
+    seconds(600),
+    "Each wait for Flux; at least 20 minutes for the releases with WITH_PROMETHEUS",
+);
 setting("POD_TIMEOUT", seconds(300), "Each wait for pods, CRDs and custom resources");
 setting("EXTERNALSECRET_TIMEOUT", seconds(120), "Each wait for ExternalSecrets");
 setting("WEBHOOK_TIMEOUT", seconds(120), "Each wait for an admission webhook to answer");
@@ -20,7 +24,11 @@ setting("WITH_FRR_K8S", false, "Deploy frr-k8s, for the nodes labelled openstack
 setting("WITH_REGISTRY_CACHE", false, "Pull images through local caches; needs a fresh cluster (kind only)");
 setting("WITH_OVN_KERNEL_MODULES", false, "Load openvswitch and geneve on this machine (kind only)");
 
-setting("WITH_CONTROLPLANE", false, "Run the operators in place of a standalone MariaDB and Memcached; needs a fresh cluster");
+setting(
+    "WITH_CONTROLPLANE",
+    false,
+    "Run the operators in place of a standalone MariaDB and Memcached; needs a fresh cluster",
+);
 setting("CONTROLPLANE_OPERATORS", "flux", "Who installs the operators: flux, or with any other value the caller");
 setting("WITH_CONTROLPLANE_CR", false, "Also apply the ControlPlane of kind/controlplane");
 setting("INFRA_ONLY", false, "Run none of the CobaltCore operators");
@@ -51,7 +59,11 @@ fn opt_ins() {
         flag: row[0],
         name: row[1],
         // Every target has the same broker.
-        directory: if row[1] == "messaging" { overlay_path("kind/messaging") } else { stack::overlay_directory(row[1]) },
+        directory: if row[1] == "messaging" {
+            overlay_path("kind/messaging")
+        } else {
+            stack::overlay_directory(row[1])
+        },
     })
 }
 

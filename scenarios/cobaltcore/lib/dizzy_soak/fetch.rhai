@@ -66,7 +66,9 @@ private fn reader_manifest() {
             automountServiceAccountToken: false,
             terminationGracePeriodSeconds: 1,
             securityContext: runner.securityContext,
-            volumes: [#{ name: "reports", persistentVolumeClaim: #{ claimName: "dizzy-soak-reports", readOnly: true } }],
+            volumes: [
+                #{ name: "reports", persistentVolumeClaim: #{ claimName: "dizzy-soak-reports", readOnly: true } },
+            ],
             containers: [#{
                 name: "reader",
                 image: runner.containers[0].image,

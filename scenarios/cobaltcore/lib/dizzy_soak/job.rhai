@@ -35,7 +35,8 @@ fn soak_state() {
 
 // The name of the Job's directory in /reports.
 fn run_of_job() {
-    soak_job().get().at(`metadata.annotations.${global::RUN_ANNOTATION}`, ()) ?? refuse("labrig did not start this soak, and cannot judge its files")
+    soak_job().get().at(`metadata.annotations.${global::RUN_ANNOTATION}`, ())
+        ?? refuse("labrig did not start this soak, and cannot judge its files")
 }
 
 // The phase of the Job's pod; empty if it has none.

@@ -26,7 +26,11 @@ fn judge_run(files, spared) {
 
     let usage = samples::usage(files.get("platform/usage.tsv") ?? "");
     let steady = containers.all.filter(|one| one.is_steady && one.pod !in spared).map(|one| one.name);
-    let operators = judge_operator_pods(samples::operator_scrapes(files.get("platform/operators.tsv") ?? ""), spared, limits);
+    let operators = judge_operator_pods(
+        samples::operator_scrapes(files.get("platform/operators.tsv") ?? ""),
+        spared,
+        limits,
+    );
     let memory = growth::expect_memory_flat(usage.filter(|one| one.name in steady), limits);
     expect_within_limits(files.get("dizzy-report.json") ?? "", limits);
     #{
@@ -44,7 +48,11 @@ private fn expect_control_planes_ready(conditions) {
     let planes = conditions.filter(|one| one.kind == "ControlPlane");
     let shown = planes.map(|one| `${one.name} has Ready=${one.status} ${one.reason}`.trimmed()).join("; ");
     let holds = !planes.is_empty() && planes.all(|one| one.status == "True");
-    expect("controlplane-ready", holds, if planes.is_empty() { "no ControlPlane could be read at the end" } else { shown });
+    expect(
+        "controlplane-ready",
+        holds,
+        if planes.is_empty() { "no ControlPlane could be read at the end" } else { shown },
+    );
 }
 
 private fn expect_no_restarts(containers, rounds, spared) {
@@ -52,11 +60,15 @@ private fn expect_no_restarts(containers, rounds, spared) {
     if containers.all.is_empty() {
         expect("no-restarts", false, "no pod was sampled");
     } else if !hurt.is_empty() {
-        let shown = hurt.map(|one| `${one.name} (restarts: ${one.restarts}${if one.was_oom_killed { ", OOM-killed" } else { "" }})`);
+        let shown = hurt.map(|one| `${one.name} (restarts: `
+            + `${one.restarts}${if one.was_oom_killed { ", OOM-killed" } else { "" }})`);
         expect("no-restarts", false, shown.join("; "));
     } else if containers.first != 0 || containers.last != rounds - 1 || rounds < 2 {
         // The counts add up, so only the two ends must be there.
-        undecided("no-restarts", `the pods were sampled only from round ${containers.first + 1} to ${containers.last + 1} of ${rounds}`);
+        undecided(
+            "no-restarts",
+            `the pods were sampled only from round ${containers.first + 1} to ${containers.last + 1} of ${rounds}`,
+        );
     } else {
         expect("no-restarts", true, `${containers.all.len()} containers in ${rounds} rounds`);
     }
@@ -65,7 +77,10 @@ private fn expect_no_restarts(containers, rounds, spared) {
 private fn judge_operator_pods(scrapes, spared, limits) {
     let kept = scrapes.all.filter(|pod| pod.is_steady && pod.name !in spared);
     if kept.is_empty() && !scrapes.all.is_empty() {
-        undecided("operator-leak", `each of the ${scrapes.all.len()} operator pods is new, gone or the target of a fault`);
+        undecided(
+            "operator-leak",
+            `each of the ${scrapes.all.len()} operator pods is new, gone or the target of a fault`,
+        );
         return [];
     }
     growth::expect_operators_flat(kept, scrapes.rounds, limits)
@@ -80,7 +95,11 @@ private fn expect_within_limits(report, limits) {
         expect("error-rate", false, lacking);
     } else {
         let holds = overall.failed * 100.0 / attempted <= parse_float(limits.MAX_ERROR_RATE);
-        expect("error-rate", holds, `${overall.failed} of ${attempted} operations failed; the limit is ${limits.MAX_ERROR_RATE} %`);
+        expect(
+            "error-rate",
+            holds,
+            `${overall.failed} of ${attempted} operations failed; the limit is ${limits.MAX_ERROR_RATE} %`,
+        );
     }
     if limits.MAX_P95_SECONDS != "" && attempted == 0 {
         expect("p95", false, lacking);

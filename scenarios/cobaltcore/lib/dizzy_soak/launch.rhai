@@ -7,10 +7,19 @@ import "job" as job;
 import "limits" as limits;
 
 setting("DIZZY_CP_NAME", control_plane::name(), "The name of the ControlPlane", #{ pattern: "[a-z0-9-]+" });
-setting("DIZZY_IMAGE", `ghcr.io/b42labs/dizzy:${setting("DIZZY_VERSION")}`, "Replaces the image that dizzy is copied from");
+setting(
+    "DIZZY_IMAGE",
+    `ghcr.io/b42labs/dizzy:${setting("DIZZY_VERSION")}`,
+    "Replaces the image that dizzy is copied from",
+);
 setting("DIZZY_SOAK_SERVICE", "mix", "What dizzy churns, as in `dizzy mix chaos`", #{ pattern: "[a-z0-9]+" });
 setting("DIZZY_SOAK_SAMPLE_INTERVAL", seconds(60), "The pause between two samples of the platform");
-setting("DIZZY_SOAK_NAMESPACES", "", "The namespaces to sample; if empty, all but Kubernetes' own and dizzy", #{ pattern: "[a-z0-9, -]+" });
+setting(
+    "DIZZY_SOAK_NAMESPACES",
+    "",
+    "The namespaces to sample; if empty, all but Kubernetes' own and dizzy",
+    #{ pattern: "[a-z0-9, -]+" },
+);
 
 const RUNNER_MOUNTS = ["/tools", "/reports", "/runner", "/scenario", "/etc/openstack"];
 
@@ -54,7 +63,10 @@ fn launch_soak(rendered, duration, seed) {
     let run = now().sub_string(0, 19).replaced("-", "").replaced(":", "") + "Z";
     let keystone = `http://${setting("DIZZY_CP_NAME")}-keystone.${setting("DIZZY_CP_NAMESPACE")}.svc:5000/v3`;
     // The public endpoints resolve to 127.0.0.1, which leads nowhere from a pod.
-    let clouds = tool::clouds_yaml("dizzy-soak", keystone, "dizzy-soak", password, #{ "interface": "internal", region_name: "RegionOne" });
+    let clouds = tool::clouds_yaml("dizzy-soak", keystone, "dizzy-soak", password, #{
+        "interface": "internal",
+        region_name: "RegionOne",
+    });
     [
         soak_object("Secret", "dizzy", "clouds", #{ "clouds.yaml": base64_encode(clouds) }),
         soak_object("ConfigMap", "dizzy", "runner", #{ "dizzy-soak-runner.sh": read_beside("runner.sh") }),
@@ -77,7 +89,8 @@ private fn has_started_dizzy() {
     let log = if job::runner_has_run() { job::runner_log(1000) } else { "" };
     let has_started = log.contains("runner: dizzy started");
     if has_ended && !has_started {
-        fail(`the soak's pod ended before it started dizzy: ${readiness(job::runner_pods().get()).reason}` + "\n" + log);
+        fail(`the soak's pod ended before it started dizzy: `
+            + `${readiness(job::runner_pods().get()).reason}` + "\n" + log);
     }
     has_started
 }
@@ -88,14 +101,16 @@ private fn require_control_planes() {
         refuse("there is no ControlPlane to put under load");
     }
     for plane in planes.filter(|plane| readiness(plane).state != "ready") {
-        fail(`the ControlPlane ${plane.metadata.namespace}/${plane.metadata.name} is not Ready: ${readiness(plane).reason}`);
+        fail(`the ControlPlane ${plane.metadata.namespace}/${plane.metadata.name} is not Ready: `
+            + `${readiness(plane).reason}`);
     }
 }
 
 private fn require_boot_fixture(kind, name) {
     let conditions = object(`${kind}.openstack.k-orc.cloud`, name).if_served().list().at("0.status.conditions", []);
     if !conditions.some(|one| one.type == "Available" && one.status == "True") {
-        refuse(`the default scenario boots with the K-ORC ${kind} ${name}, which is not Available: apply hypervisor-fixtures, or set DIZZY_SCENARIO`);
+        refuse(`the default scenario boots with the K-ORC ${kind} ${name}, which is not Available: `
+            + `apply hypervisor-fixtures, or set DIZZY_SCENARIO`);
     }
 }
 
@@ -105,7 +120,8 @@ private fn job_for_runner() {
     let mounts = template.at("spec.template.spec.containers.0.volumeMounts", []).map(|mount| mount.mountPath);
     for path in global::RUNNER_MOUNTS {
         if path !in mounts {
-            refuse(`the runner needs a volume at ${path}, which job.yaml of ${setting("DIZZY_SOAK_OVERLAY")} does not mount`);
+            refuse(`the runner needs a volume at ${path}, `
+                + `which job.yaml of ${setting("DIZZY_SOAK_OVERLAY")} does not mount`);
         }
     }
     template.spec.template.spec.initContainers[0].image = setting("DIZZY_IMAGE");
@@ -122,7 +138,8 @@ private fn create_soak_identity(rendered) {
         [soak_object("Secret", namespace, "user-password", #{ password: base64_encode(password) })].apply();
     }
     rendered.apply();
-    rendered.filter(|one| one.apiVersion.starts_with("openstack.k-orc.cloud/")).wait_condition("Available", job::start_timeout());
+    rendered.filter(|one| one.apiVersion.starts_with("openstack.k-orc.cloud/"))
+        .wait_condition("Available", job::start_timeout());
     password
 }
 
@@ -132,7 +149,9 @@ private fn soak_object(kind, namespace, name, data) {
 
 // What runner.sh reads.
 private fn runner_variables(run, duration, seed) {
-    let arguments = ["--os-cloud", "dizzy-soak", "--scenario", "scenario.yaml", "--otel", "--duration", `${duration.millis}ms`];
+    let arguments = [
+        "--os-cloud", "dizzy-soak", "--scenario", "scenario.yaml", "--otel", "--duration", `${duration.millis}ms`,
+    ];
     if seed != () {
         arguments += ["--seed", `${seed}`];
     }
@@ -162,7 +181,9 @@ private fn runner_variables(run, duration, seed) {
 }
 
 private fn kinds_with_conditions() {
-    let services = ["keystone", "horizon", "glance", "placement", "barbican", "cinder", "neutron", "nova"].map(|name| `${name}s.${name}`);
+    let services = ["keystone", "horizon", "glance", "placement", "barbican", "cinder", "neutron", "nova"].map(|name| {
+        `${name}s.${name}`
+    });
     let others = ["neutronmetadataagents.neutron", "novacomputes.nova", "ovncentrals.ovn", "ovnchassis.ovn"];
     ["controlplanes.c5c3.io"] + (services + others).map(|kind| `${kind}.openstack.c5c3.io`)
 }

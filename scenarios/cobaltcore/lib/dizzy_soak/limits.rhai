@@ -3,8 +3,18 @@
 import "lib/growth" as growth;
 
 growth::declare_limits("DIZZY_SOAK_");
-setting("DIZZY_SOAK_MAX_ERROR_RATE", "", "The percent of dizzy's operations that may fail; by default 1, and 20 under faults", #{ pattern: "(100|[0-9]{1,2}(\\.[0-9]+)?)" });
-setting("DIZZY_SOAK_MAX_P95_SECONDS", "", "The highest 95th percentile of their latency; unchecked if empty", #{ pattern: "[0-9]+(\\.[0-9]+)?" });
+setting(
+    "DIZZY_SOAK_MAX_ERROR_RATE",
+    "",
+    "The percent of dizzy's operations that may fail; by default 1, and 20 under faults",
+    #{ pattern: "(100|[0-9]{1,2}(\\.[0-9]+)?)" },
+);
+setting(
+    "DIZZY_SOAK_MAX_P95_SECONDS",
+    "",
+    "The highest 95th percentile of their latency; unchecked if empty",
+    #{ pattern: "[0-9]+(\\.[0-9]+)?" },
+);
 
 // By their names after `DIZZY_SOAK_`.
 fn from_settings() {

@@ -7,7 +7,11 @@ const INDEX_LAG_SECONDS = 20;
 
 fn judge_tail(from, to) {
     if epoch(from) >= epoch(to) {
-        return expect("quiet-tail", false, `there is no quiet interval: it would begin at ${from}, and the churn ended at ${to}`);
+        return expect(
+            "quiet-tail",
+            false,
+            `there is no quiet interval: it would begin at ${from}, and the churn ended at ${to}`,
+        );
     }
     let age = max(0, (epoch(now()) - epoch(to)).to_int());
     sleep(seconds(max(0, global::INDEX_LAG_SECONDS - age)));

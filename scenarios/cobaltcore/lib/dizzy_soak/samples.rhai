@@ -16,7 +16,14 @@ fn containers(text, started_at) {
         if key !in seen {
             let pod = `${cells[1]}/${cells[2]}`;
             let before = if last == first { parse_int(cells[6]) } else { 0 };
-            seen[key] = #{ name: `${pod}/${cells[3]}`, pod: pod, owner: cells[5], is_new: last != first, before: before, was_oom_killed: false };
+            seen[key] = #{
+                name: `${pod}/${cells[3]}`,
+                pod: pod,
+                owner: cells[5],
+                is_new: last != first,
+                before: before,
+                was_oom_killed: false,
+            };
         }
         seen[key].latest = [last, cells[6]];
         if cells[7] >= started_at {

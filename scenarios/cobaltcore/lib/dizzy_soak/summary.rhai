@@ -6,7 +6,9 @@ const TOP = 15;
 
 // Texts by file name. `judged` is what `judge` returns.
 fn summary_files(files, judged) {
-    let restarts = judged.containers.filter(|one| one.restarts > 0 || one.was_oom_killed).map(|one| [one.name, one.restarts, one.was_oom_killed]);
+    let restarts = judged.containers.filter(|one| one.restarts > 0 || one.was_oom_killed).map(|one| {
+        [one.name, one.restarts, one.was_oom_killed]
+    });
     let usage = judged.usage.map(|one| usage_row(one));
     usage.sort(|a, b| b[2] - a[2]);
     let memory = judged.memory.map(|one| [one.name, whole_mib(one.before), whole_mib(one.after)]);
@@ -16,10 +18,15 @@ fn summary_files(files, judged) {
     let usage_columns = ["Container", "Samples", "Mean mCPU", "Peak mCPU", "Peak MiB"];
     let sections = [
         ["Parameters", verbatim(to_yaml(judged.meta))],
-        ["dizzy", verbatim((files.get("dizzy-report.txt") ?? "no report") + "\n" + tool::leak_line(files.get("dizzy.log") ?? ""))],
+        ["dizzy", verbatim(
+            (files.get("dizzy-report.txt") ?? "no report") + "\n" + tool::leak_line(files.get("dizzy.log") ?? "")
+        )],
         ["Restarts", markdown_table(restart_columns, restarts)],
         ["New pods, without those of Jobs", markdown_table(["Pod"], new_pods(judged.containers))],
-        ["Memory growth", markdown_table(["Container", "MiB in the middle", "MiB at the end"], memory.extract(0, global::TOP))],
+        [
+            "Memory growth",
+            markdown_table(["Container", "MiB in the middle", "MiB at the end"], memory.extract(0, global::TOP)),
+        ],
         ["CPU", markdown_table(usage_columns, usage.extract(0, global::TOP))],
         ["Operators", markdown_table(["Pod", "Finding"], judged.operators.map(|one| [one.name, one.finding]))],
         ["Ready at the start", condition_lines(judged.at_start)],
@@ -28,7 +35,8 @@ fn summary_files(files, judged) {
     ];
     let body = sections.map(|section| `## ${section[0]}` + "\n\n" + section[1] + "\n").join("\n");
     #{
-        "report.md": `# dizzy soak ${judged.meta.run}` + "\n\nThe checks are in [the run's report](../../report.md).\n\n" + body,
+        "report.md": `# dizzy soak ${judged.meta.run}` + "\n\nThe checks are in [the run's "
+            + "report](../../report.md).\n\n" + body,
         "platform/restarts.tsv": tab_separated([restart_columns] + restarts),
         "platform/usage-summary.tsv": tab_separated([usage_columns] + usage),
     }
@@ -37,7 +45,10 @@ fn summary_files(files, judged) {
 private fn usage_row(series) {
     let mean = series.cores.reduce(|sum, cores| sum + cores, 0.0) / series.cores.len();
     let peaks = [series.cores, series.bytes].map(|values| values.reduce(|peak, value| max(peak, value), 0.0));
-    [series.name, series.cores.len(), (mean * 1000).round().to_int(), (peaks[0] * 1000).round().to_int(), whole_mib(peaks[1])]
+    [
+        series.name, series.cores.len(), (mean * 1000).round().to_int(), (peaks[0] * 1000).round().to_int(),
+        whole_mib(peaks[1]),
+    ]
 }
 
 private fn new_pods(containers) {

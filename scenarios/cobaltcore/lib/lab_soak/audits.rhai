@@ -7,7 +7,8 @@ import "../nova_manage" as nova;
 setting("SOAK_OVN_SYNC_TIMEOUT", seconds(600), "For the Job that compares Neutron's database with OVN's");
 
 // How Neutron 29.0.0 words each difference that it finds in log mode, where it exits 0 regardless.
-const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs to|must) be updated|Port Groups to add|ACLs to be added"
+const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs to|must) be updated|Port Groups to "
+    + "add|ACLs to be added"
     + "|should (not )?be present in OVN|PG \\S+ (has (wrong|extra|stale)|missing) |PVLAN PG .*invalid";
 // What it also says of a healthy lab: each host in the Southbound pass, and a port group that only private VLANs need.
 const ROUTINE = "OVN SB DB|pvlan_pg_drop not found";
@@ -39,11 +40,16 @@ fn ovn_db_sync(cp, ns) {
         if !neutron.list().has("0.spec.ovnDBSync") {
             return undecided("ovn-db-sync", `there is no Neutron ${ns}/${cp}-neutron with spec.ovnDBSync`);
         }
-        let cron_job = object("CronJob", `${ns}/${cp}-neutron-ovn-db-sync`).wait_exists(#{ timeout: setting("SOAK_OVN_SYNC_TIMEOUT") })[0];
+        let cron_job = object("CronJob", `${ns}/${cp}-neutron-ovn-db-sync`)
+            .wait_exists(#{ timeout: setting("SOAK_OVN_SYNC_TIMEOUT") })[0];
         let template = cron_job.spec.jobTemplate;
         let container = template.spec.template.spec.containers[0];
-        if !(container.at("command", []) + container.at("args", [])).join(" ").matches("--ovn-neutron_sync_mode[ =]log( |$)") {
-            return undecided("ovn-db-sync", "its CronJob is not in log mode, and a repair would rewrite what is being judged");
+        if !(container.at("command", []) + container.at("args", [])).join(" ")
+            .matches("--ovn-neutron_sync_mode[ =]log( |$)") {
+            return undecided(
+                "ovn-db-sync",
+                "its CronJob is not in log mode, and a repair would rewrite what is being judged",
+            );
         }
         compare_databases(ns, template);
     });
@@ -51,7 +57,9 @@ fn ovn_db_sync(cp, ns) {
 
 private fn compare_databases(ns, template) {
     let name = `labrig-ovn-db-sync-${sha256(now()).sub_string(0, 8)}`;
-    let job = temporary(template.merged(#{ apiVersion: "batch/v1", kind: "Job", metadata: #{ name: name, namespace: ns } }));
+    let job = temporary(
+        template.merged(#{ apiVersion: "batch/v1", kind: "Job", metadata: #{ name: name, namespace: ns } })
+    );
     let state = readiness(job.wait_finished(#{ timeout: setting("SOAK_OVN_SYNC_TIMEOUT") })[0]);
     let pods = objects("Pod", #{ namespace: ns, labels: `batch.kubernetes.io/job-name=${name}` }).list();
     let output = pods.map(|pod| logs(pod)).join("\n");
@@ -70,7 +78,9 @@ private fn compare_databases(ns, template) {
 // `cloud` must be an admin's, to see every project.
 fn stuck_resources(cloud) {
     let kinds = [
-        #{ name: "server", service: (), filter: #{ all_tenants: 1 }, steady: ["ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED", "SHELVED_OFFLOADED"] },
+        #{ name: "server", service: (), filter: #{ all_tenants: 1 }, steady: [
+            "ACTIVE", "SHUTOFF", "PAUSED", "SUSPENDED", "SHELVED_OFFLOADED",
+        ] },
         #{ name: "volume", service: "block-storage", filter: #{ all_tenants: 1 }, steady: ["available", "in-use"] },
         #{ name: "image", service: "image", filter: #{}, steady: ["active", "deactivated"] },
     ];

@@ -20,19 +20,27 @@ fn audit(control_plane, before) {
         audits::placement_audit(control_plane.name, control_plane.namespace);
     } else if has_openstack(control_plane) {
         for name in ["no leaked OpenStack resource", "stuck-resources", "placement-audit"] {
-            undecided(name, `there was no Secret ${admin_secret(control_plane)}: name the ControlPlane, or set CLOUD_SECRET`);
+            undecided(
+                name,
+                `there was no Secret ${admin_secret(control_plane)}: name the ControlPlane, or set CLOUD_SECRET`,
+            );
         }
     }
     if before.namespaces != () {
         expect_no_new("no leaked ovnmeta namespace", before.namespaces, || metadata_namespaces());
     }
-    if object("Neutron.neutron.openstack.c5c3.io", `${control_plane.namespace}/${control_plane.name}-neutron`).if_served().exists() {
+    if object("Neutron.neutron.openstack.c5c3.io", `${control_plane.namespace}/${control_plane.name}-neutron`)
+        .if_served().exists() {
         audits::ovn_db_sync(control_plane.name, control_plane.namespace);
     }
 }
 
 private fn admin_secret(control_plane) {
-    if is_set("CLOUD_SECRET") { setting("CLOUD_SECRET") } else { `${control_plane.namespace}/${control_plane.name}-admin-password-cloud` }
+    if is_set("CLOUD_SECRET") {
+        setting("CLOUD_SECRET")
+    } else {
+        `${control_plane.namespace}/${control_plane.name}-admin-password-cloud`
+    }
 }
 
 // The user has said so, or the cluster does.
@@ -47,11 +55,18 @@ private fn expect_no_new(check, before, inventory) {
         let now = inventory.call();
         if now != () { now.filter(|item| item !in before) }
     };
-    let leaked = settled(check, new_items, |items| items == [], #{ timeout: setting("SOAK_PATIENCE"), pause: seconds(2) });
+    let leaked = settled(check, new_items, |items| items == [], #{
+        timeout: setting("SOAK_PATIENCE"),
+        pause: seconds(2),
+    });
     if leaked == () {
         return undecided(check, "nothing is ready to be asked");
     }
-    expect(check, leaked.is_empty(), if leaked.is_empty() { `${before.len()} at the start, and none new` } else { leaked.join("; ") });
+    expect(
+        check,
+        leaked.is_empty(),
+        if leaked.is_empty() { `${before.len()} at the start, and none new` } else { leaked.join("; ") },
+    );
 }
 
 private fn resources_in(cloud) {

@@ -48,7 +48,11 @@ fn remove(block) {
 fn unready(selections) {
     let reasons = selections.map(|selection| {
         let found = selection.list();
-        let status = if found.is_empty() { #{ state: "pending", reason: "it is not there" } } else { readiness(found[0]) };
+        let status = if found.is_empty() {
+            #{ state: "pending", reason: "it is not there" }
+        } else {
+            readiness(found[0])
+        };
         if status.state == "ready" { "" } else { `${selection}: ${status.reason}` }
     });
     reasons.filter(|reason| reason != "")

@@ -1,4 +1,5 @@
-// The steps of the HPA part. Each returns its `row` of the result table, and `stop`, a reason to skip what builds on it.
+// The steps of the HPA part. Each returns its `row` of the result table, and `stop`, a reason to skip what builds on
+// it.
 
 import "../../lib/control_plane" as control_plane;
 import "lib/table" as table;
@@ -10,15 +11,31 @@ fn opt_in() {
     defer(|| block::remove(block::horizontal()));
     let log = timeline::start("hpa.log", setting("HPA_INTERVAL"));
     timeline::note(log, "H1 applied");
-    let scale_down = #{ stabilizationWindowSeconds: 15, policies: [#{ type: "Percent", value: 100, periodSeconds: 15 }] };
-    let autoscaling = #{ minReplicas: 1, maxReplicas: 3, targetCPUUtilization: 150, behavior: #{ scaleDown: scale_down } };
+    let scale_down = #{
+        stabilizationWindowSeconds: 15,
+        policies: [#{ type: "Percent", value: 100, periodSeconds: 15 }],
+    };
+    let autoscaling = #{
+        minReplicas: 1,
+        maxReplicas: 3,
+        targetCPUUtilization: 150,
+        behavior: #{ scaleDown: scale_down },
+    };
     let refusal = block::put(block::horizontal(), autoscaling);
     if refusal != "" {
         return not_run("H1", `the patch was refused: ${refusal}`) + #{ log: log };
     }
-    let seen = timeline::gate(log, "H1: the HPA reads a CPU utilization", setting("HPA_METRIC_TIMEOUT"), || state(), |state| state.cpu != ());
+    let seen = timeline::gate(
+        log,
+        "H1: the HPA reads a CPU utilization",
+        setting("HPA_METRIC_TIMEOUT"),
+        || state(),
+        |state| state.cpu != (),
+    );
     if seen.passed {
-        write_file("keystone-usage.yaml", api_get("/apis/metrics.k8s.io/v1beta1/namespaces/openstack/pods").items.filter(|pod| {
+        write_file("keystone-usage.yaml", api_get(
+            "/apis/metrics.k8s.io/v1beta1/namespaces/openstack/pods"
+        ).items.filter(|pod| {
             pod.at("metadata.labels.app.kubernetes.io/instance", "") == `${control_plane::name()}-keystone`
         }).to_yaml());
     }
@@ -42,7 +59,10 @@ fn scale_out() {
     if result("H2").stop != "" {
         return not_run("H3", result("H2").stop);
     }
-    outcome(gate("H3: three replicas are desired and ready", setting("HPA_SCALE_TIMEOUT"), |state| is_at(state, 3)), "scale-out")
+    outcome(
+        gate("H3: three replicas are desired and ready", setting("HPA_SCALE_TIMEOUT"), |state| is_at(state, 3)),
+        "scale-out",
+    )
 }
 
 fn end_of_load() {
@@ -72,8 +92,12 @@ fn scale_in() {
         return not_run("H5", result(step).stop);
     }
     // They have the Deployment's labels, and the HPA counts a pod without metrics at the full target.
-    let labels = `app.kubernetes.io/name=keystone,app.kubernetes.io/instance=${control_plane::name()}-keystone,job-name`;
-    let ended_pods = objects("Pod", #{ namespace: "openstack", labels: labels, fields: #{ "status.phase": "Succeeded" } });
+    let labels = `app.kubernetes.io/name=keystone,job-name,`
+        + `app.kubernetes.io/instance=${control_plane::name()}-keystone`;
+    let ended_pods = objects(
+        "Pod",
+        #{ namespace: "openstack", labels: labels, fields: #{ "status.phase": "Succeeded" } },
+    );
     let seen = timeline::gate(result("H1").log, "H5: the replicas are back at one", setting("HPA_SCALE_TIMEOUT"), || {
         ended_pods.delete();
         state()
@@ -88,7 +112,9 @@ fn opt_out() {
     block::remove(block::horizontal());
     let gone = gate("H6: no HPA is left", setting("HPA_GONE_TIMEOUT"), |state| state.hpa == ());
     let name = "H6: the ControlPlane is Ready, with one Keystone replica";
-    let settled = gate(name, setting("CONTROLPLANE_READY_TIMEOUT"), |state| state.unready.is_empty() && state.wanted == 1 && state.ready == 1);
+    let settled = gate(name, setting("CONTROLPLANE_READY_TIMEOUT"), |state| {
+        state.unready.is_empty() && state.wanted == 1 && state.ready == 1
+    });
 
     let steps = ["H1", "H2", "H3", "H4", "H5"].filter(|step| result(step) != ());
     let rows = steps.map(|step| [step, result(step).row]);
@@ -97,7 +123,10 @@ fn opt_out() {
 }
 
 private fn state() {
-    let hpa = objects("HorizontalPodAutoscaler", #{ namespace: "openstack", labels: `app.kubernetes.io/instance=${control_plane::name()}-keystone` }).list();
+    let hpa = objects(
+        "HorizontalPodAutoscaler",
+        #{ namespace: "openstack", labels: `app.kubernetes.io/instance=${control_plane::name()}-keystone` },
+    ).list();
     let keystone = keystone_api().list();
     let state = #{
         hpa: hpa.at("0.metadata.name", ()),
@@ -120,7 +149,10 @@ private fn load_job() {
     job.spec.template.spec.imagePullSecrets = keystone.at("imagePullSecrets", []);
     job.spec.template.spec.containers[0] += #{
         image: keystone.containers[0].image,
-        command: ["python3", "-c", read_beside("load.py"), "/etc/openstack/clouds.yaml", `${setting("HPA_LOAD").millis / 1000}`],
+        command: [
+            "python3", "-c", read_beside("load.py"), "/etc/openstack/clouds.yaml",
+            `${setting("HPA_LOAD").millis / 1000}`,
+        ],
     };
     job
 }

@@ -12,7 +12,10 @@ fn judge(trial, seen) {
 
     let findings = [];
     if before == () || after == () {
-        undecided(`${trial.name}: the pod is compared over the hold`, "there was no pod before the case, or none at the end of the hold");
+        undecided(
+            `${trial.name}: the pod is compared over the hold`,
+            "there was no pod before the case, or none at the end of the hold",
+        );
     } else {
         findings = fate_findings(trial, before, after, seen.held[-1]);
         if trial.documented == "evicted" && fate(before, after) == "evicted" {
@@ -32,7 +35,8 @@ fn judge(trial, seen) {
     let held = [seen.held[0].at("pods.0", ()), after].map(|pod| shown(pod));
     heading(trial) + [
         if held[0] == held[1] { `${held[0]}, before and after` } else { `before ${held[0]}; after ${held[1]}` },
-        if seen.successor != () { `${short(seen.successor)}, ${seen.successor.cpu}m` } else if trial.deletes_pod { "none" } else { "no delete" },
+        if seen.successor != () { `${short(seen.successor)}, `
+            + `${seen.successor.cpu}m` } else if trial.deletes_pod { "none" } else { "no delete" },
         `${seconds_unready(seen.samples)}`,
         if findings.is_empty() { "none" } else { findings.join("; ") },
     ]
@@ -60,7 +64,8 @@ private fn expect_steady(trial, seen) {
         uids += sample.pods.map(|pod| pod.uid).filter(|uid| uid !in uids);
     }
     let new_ones = uids.len() - seen.held[0].pods.len();
-    expect(`${trial.name}: at most one new pod within the hold`, !uids.is_empty() && new_ones <= 1, `pods: [${uids.join(", ")}]`);
+    expect(`${trial.name}: at most one new pod within the hold`, !uids.is_empty()
+        && new_ones <= 1, `pods: [${uids.join(", ")}]`);
 
     let reason = seen.reason;
     let others = seen.samples.filter(|sample| sample.vpa_ready != reason);
@@ -69,7 +74,11 @@ private fn expect_steady(trial, seen) {
 }
 
 private fn expect_floor(trial, which, request) {
-    expect(`${trial.name}: ${which} requests at least ${trial.floor}m`, request >= trial.floor, `it requests ${request}m`);
+    expect(
+        `${trial.name}: ${which} requests at least ${trial.floor}m`,
+        request >= trial.floor,
+        `it requests ${request}m`,
+    );
 }
 
 private fn fate(before, after) {
@@ -86,20 +95,24 @@ private fn fate_findings(trial, before, after, last) {
     let findings = [];
     let fate = fate(before, after);
     if fate != trial.documented {
-        findings.push(`the pod was ${fate} (${before.cpu}m to ${after.cpu}m), where upstream documents that it is ${trial.documented}`);
+        findings.push(`the pod was ${fate} (${before.cpu}m to ${after.cpu}m), `
+            + `where upstream documents that it is ${trial.documented}`);
     }
     if fate != "evicted" && after.restarts != before.restarts {
         findings.push("its container restarted");
     }
     if fate == "kept" && trial.mode !in ["Off", "Initial"] && last.lower <= after.cpu && after.cpu <= last.upper {
-        findings.push(`${after.cpu}m lay inside the VPA's range of ${last.lower}m to ${last.upper}m, so the case shows nothing about a replica floor`);
+        findings.push(`${after.cpu}m lay inside the VPA's range of ${last.lower}m to ${last.upper}m, `
+            + `so the case shows nothing about a replica floor`);
     }
     findings
 }
 
 private fn judge_successor(trial, successor, before, request) {
     if trial.mode == "Off" {
-        return if successor.cpu == request { [] } else { [`the successor requests ${successor.cpu}m in place of ${request}m`] };
+        return if successor.cpu == request { [] } else { [
+            `the successor requests ${successor.cpu}m in place of ${request}m`,
+        ] };
     }
     expect_floor(trial, "the successor", successor.cpu);
     if before == () || successor.memory == before.memory {

@@ -4,7 +4,8 @@ import "../../lib/control_plane" as control_plane;
 import "block" as block;
 
 fn pods() {
-    let labels = `app.kubernetes.io/name=placement,app.kubernetes.io/instance=${control_plane::name()}-placement,pod-template-hash`;
+    let labels = `app.kubernetes.io/name=placement,pod-template-hash,`
+        + `app.kubernetes.io/instance=${control_plane::name()}-placement`;
     objects("Pod", #{ namespace: "openstack", labels: labels })
 }
 
@@ -24,7 +25,9 @@ fn hand_vpa() {
 fn state(vpa) {
     let resource = object("Placement.placement.openstack.c5c3.io", control_plane::id("placement")).if_served();
     let found = vpa.list();
-    let advice = found.at("0.status.recommendation.containerRecommendations", []).filter(|one| one.containerName == "placement-api");
+    let advice = found.at("0.status.recommendation.containerRecommendations", []).filter(|one| {
+        one.containerName == "placement-api"
+    });
     let state = #{
         pods: pods().list().filter(|pod| !pod.has("metadata.deletionTimestamp")).map(|pod| summary(pod)),
         ready: deployment().list().at("0.status.readyReplicas", 0),
@@ -33,11 +36,14 @@ fn state(vpa) {
         target: millicores(advice, "0.target.cpu"),
         lower: millicores(advice, "0.lowerBound.cpu"),
         upper: millicores(advice, "0.upperBound.cpu"),
-        vpa_ready: resource.list().at("0.status.conditions", []).filter(|one| one.type == "VPAReady").at("0.reason", ""),
+        vpa_ready: resource.list().at("0.status.conditions", []).filter(|one| one.type == "VPAReady")
+            .at("0.reason", ""),
         unready: block::unready([resource, block::control_plane()]),
     };
-    let shown = state.pods.map(|pod| `${pod.name} ${pod.uid} ${pod.restarts} ${pod.cpu}m ${pod.running}m ${pod.memory}`).join(", ");
-    let line = `pod=[${shown}] ready=${state.ready} target=${if state.target > 0 { `${state.target}m` }} vpaready=${state.vpa_ready}`;
+    let shown = state.pods.map(|pod| `${pod.name} ${pod.uid} ${pod.restarts} ${pod.cpu}m ${pod.running}m ${pod.memory}`)
+        .join(", ");
+    let line = `pod=[${shown}] ready=${state.ready} target=${if state.target > 0 { `${state.target}m` }} `
+        + `vpaready=${state.vpa_ready}`;
     state + #{ line: ([line] + state.unready).join("; ") }
 }
 

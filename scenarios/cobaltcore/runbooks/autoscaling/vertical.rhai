@@ -39,7 +39,10 @@ fn run(trial, earlier) {
     if is_by_hand {
         block::remove(block::vertical());
     } else {
-        let refusal = block::put(block::vertical(), #{ updateMode: trial.mode, minReplicas: trial.min_replicas } + limits(trial));
+        let refusal = block::put(
+            block::vertical(),
+            #{ updateMode: trial.mode, minReplicas: trial.min_replicas } + limits(trial),
+        );
         if refusal != "" {
             return not_run(trial, `the patch was refused: ${refusal}`, "");
         }
@@ -106,7 +109,8 @@ private fn limits(trial) {
 // The VPA that the operator would render, without its labels, so that the operator's prune leaves it alone.
 // Returns why the API server did not take it, or "".
 private fn apply_by_hand(trial) {
-    let policy = #{ containerName: "*", controlledValues: "RequestsOnly", controlledResources: ["cpu", "memory"] } + limits(trial);
+    let policy = #{ containerName: "*", controlledValues: "RequestsOnly", controlledResources: ["cpu", "memory"] }
+        + limits(trial);
     let spec = #{
         targetRef: #{ apiVersion: "apps/v1", kind: "Deployment", name: `${control_plane::name()}-placement` },
         updatePolicy: #{ updateMode: trial.mode }.merged(#{ minReplicas: trial.min_replicas }),
@@ -117,7 +121,9 @@ private fn apply_by_hand(trial) {
         if placement::hand_vpa().exists() {
             placement::hand_vpa().patch(#{ spec: spec });
         } else {
-            temporary(#{ apiVersion: "autoscaling.k8s.io/v1", kind: "VerticalPodAutoscaler", metadata: metadata, spec: spec });
+            temporary(
+                #{ apiVersion: "autoscaling.k8s.io/v1", kind: "VerticalPodAutoscaler", metadata: metadata, spec: spec }
+            );
         }
         ""
     }, |error| error.message)
@@ -126,7 +132,9 @@ private fn apply_by_hand(trial) {
 private fn operator_follows(log, name, is_set) {
     let reason = if is_set { "VPAReady" } else { "VPANotRequired" };
     let what = `${name}: Placement reports ${reason}, ${if is_set { "with" } else { "without" }} the operator's VPA`;
-    gate(log, placement::rendered_vpa(), what, "VPA_READY_TIMEOUT", |state| state.vpa_ready == reason && state.has_vpa == is_set)
+    gate(log, placement::rendered_vpa(), what, "VPA_READY_TIMEOUT", |state| {
+        state.vpa_ready == reason && state.has_vpa == is_set
+    })
 }
 
 private fn recreate(log, vpa, name) {
@@ -140,7 +148,9 @@ private fn recreate(log, vpa, name) {
 }
 
 private fn settle(log, vpa, name) {
-    gate(log, vpa, `${name}: Placement and the ControlPlane are Ready`, "CONTROLPLANE_READY_TIMEOUT", |state| is_settled(state))
+    gate(log, vpa, `${name}: Placement and the ControlPlane are Ready`, "CONTROLPLANE_READY_TIMEOUT", |state| {
+        is_settled(state)
+    })
 }
 
 private fn is_settled(state) {

@@ -6,7 +6,11 @@ import "steps" as steps;
 
 setting("PROVING_READY_TIMEOUT", seconds(300), "For Keystone's pods to be Ready after the kill");
 setting("PROVING_DELAY", millis(300), "The delay on Keystone's pods");
-setting("PROVING_MIN_SLOWDOWN", millis(200), "A delayed request takes at least this much longer than the baseline's slowest");
+setting(
+    "PROVING_MIN_SLOWDOWN",
+    millis(200),
+    "A delayed request takes at least this much longer than the baseline's slowest",
+);
 setting("PROVING_MAX_RESIDUE", millis(100), "After the release a request takes less than this much longer");
 setting("PROVING_RELEASE_TIMEOUT", seconds(120), "For the NetworkChaos to be deleted");
 
@@ -24,7 +28,9 @@ fn time_requests() {
     let requests = [];
     for count in 0..5 {
         let began = run_time();
-        let answer = tolerate(|| `${gateway::fetch(entrance, gateway::url("keystone", "/v3"), #{}).status}`, |error| error.message);
+        let answer = tolerate(|| `${gateway::fetch(entrance, gateway::url("keystone", "/v3"), #{}).status}`, |error| {
+            error.message
+        });
         requests.push(#{ ms: (run_time() - began).millis, answer: answer });
     }
     requests
@@ -38,7 +44,10 @@ fn kill() {
         }
         let experiment = inject(chaos_mesh(before[0], "PodChaos", #{ action: "pod-kill" }));
         let replacement = mesh::await_replacement(api_pods(), before, setting("PROVING_READY_TIMEOUT"));
-        #{ replacement: replacement, deletion: mesh::time_deletion(setting("CHAOS_DELETE_TIMEOUT"), || experiment.lift()) }
+        #{
+            replacement: replacement,
+            deletion: mesh::time_deletion(setting("CHAOS_DELETE_TIMEOUT"), || experiment.lift()),
+        }
     })
 }
 

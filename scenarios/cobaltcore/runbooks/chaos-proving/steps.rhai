@@ -13,7 +13,11 @@ fn record(step, history) {
         expect(`step ${step}: ${check.name}`, check.holds, check.detail);
     }
     let failed = checks.filter(|check| !check.holds).map(|check| `not so: ${check.name} (${check.detail})`);
-    let details = if failed.is_empty() { checks.map(|check| check.detail).filter(|detail| detail != "") } else { failed };
+    let details = if failed.is_empty() {
+        checks.map(|check| check.detail).filter(|detail| detail != "")
+    } else {
+        failed
+    };
     #{ verdict: if failed.is_empty() { "pass" } else { "fail" }, detail: details.join("; "), history: history }
 }
 

@@ -20,7 +20,8 @@ fn run() {
     }
     let holder = object("Lease", "labrig-system/labrig").list().at("0.spec.holderIdentity", "");
     if holder != "" {
-        refuse(`the lab is locked by ${holder}: run teardown-check by itself, or labrig recover first if that run was killed`);
+        refuse(`the lab is locked by ${holder}: run teardown-check by itself, `
+            + `or labrig recover first if that run was killed`);
     }
     let seen = survey::take_for_teardown();
     consent::ask_in_person(`Remove ${survey::announce(seen.known, seen.ours)}, with all their data,`);
@@ -30,14 +31,19 @@ fn run() {
     experiment.apply().wait_ready(#{ timeout: setting("CHAOS_INJECT_TIMEOUT") });
 
     log("Tearing the stack down; teardown.log will have its output");
-    let down = [program, "down", "--target", "external", "--context", cluster().context, "--overlays", checkout_path(""), "--yes"];
+    let down = [
+        program, "down", "--target", "external", "--context", cluster().context, "--overlays", checkout_path(""),
+        "--yes",
+    ];
     let ended = command(down, #{ check: false, timeout: "2h" });
     let output = `${ended.stderr}${ended.stdout}`;
     write_file("teardown.log", output);
 
     let left = [];
     for kind in global::CLUSTER_KINDS {
-        left += objects(kind).list().map(|found| `${kind} ${found.metadata.name}`).filter(|name| name.contains("chaos-mesh"));
+        left += objects(kind).list().map(|found| `${kind} ${found.metadata.name}`).filter(|name| {
+            name.contains("chaos-mesh")
+        });
     }
     #{ code: ended.code, output: output, left: left }
 }

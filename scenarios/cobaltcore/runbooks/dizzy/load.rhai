@@ -6,8 +6,18 @@ import "../../lib/public_names" as public_names;
 import "../../lib/dizzy_tool" as tool;
 
 setting("DIZZY_BIN", "", "A dizzy binary; if empty, Go installs DIZZY_VERSION into ./bin", #{ path: true });
-setting("DIZZY_GATEWAY_PORT", gateway::PUBLIC_PORT, "The local port of the Gateway's tunnel, which the catalogue must name; unless set, the lab's own", #{ min: 0, max: 65535 });
-setting("DIZZY_SECRET", `${control_plane::name()}-keystone-admin-credentials`, "The Secret with the admin's password", #{ pattern: "[a-z0-9.-]+" });
+setting(
+    "DIZZY_GATEWAY_PORT",
+    gateway::PUBLIC_PORT,
+    "The local port of the Gateway's tunnel, which the catalogue must name; unless set, the lab's own",
+    #{ min: 0, max: 65535 },
+);
+setting(
+    "DIZZY_SECRET",
+    `${control_plane::name()}-keystone-admin-credentials`,
+    "The Secret with the admin's password",
+    #{ pattern: "[a-z0-9.-]+" },
+);
 setting("DIZZY_TIMEOUT", duration("2h"), "How long one run of dizzy may take");
 setting("DIZZY_STOP_TIMEOUT", seconds(540), "How long dizzy may clean up after an interruption");
 setting("KIND_EXPERIMENTAL_PROVIDER", "docker", "kind's container engine", #{ one_of: ["docker", "podman"] });
@@ -47,13 +57,18 @@ fn prepare_access(opened) {
     } else {
         object("Secret", `${setting("DIZZY_CP_NAMESPACE")}/${setting("DIZZY_SECRET")}`).secret_value("password")
     };
-    let names = opened ?? #{ suffix: public_names::LOOPBACK, port: if is_set("DIZZY_AUTH_URL") { 443 } else { kind_host_port() } };
+    let names = opened
+        ?? #{ suffix: public_names::LOOPBACK, port: if is_set("DIZZY_AUTH_URL") { 443 } else { kind_host_port() } };
     let url = public_names::url(names, "keystone", "/v3");
     log(`Keystone auth URL: ${if is_set("DIZZY_AUTH_URL") { setting("DIZZY_AUTH_URL") } else { url }}`);
 
     // The certificates come from Secrets, so an ordinary file would have them masked.
     let trust = #{ cacert: write_file("gateway-ca.pem", (opened ?? gateway::trust()).ca, #{ credential: true }) };
-    let path = write_file("clouds.yaml", tool::clouds_yaml(global::CLOUD, url, "admin", password, trust), #{ credential: true });
+    let path = write_file(
+        "clouds.yaml",
+        tool::clouds_yaml(global::CLOUD, url, "admin", password, trust),
+        #{ credential: true },
+    );
     defer(|| command(["rm", "-f", path]));
     // An OS_CACERT of the user's would beat the file's.
     #{ OS_CLIENT_CONFIG_FILE: path, OS_CACERT: "" } + metrics_export()
@@ -65,7 +80,8 @@ fn run_dizzy(binary, environment, name, words, scenario) {
     let file = write_file(`${name}/scenario.yaml`, scenario);
     let directory = file.captures("^(.*)/")[0];
     let otel = if "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT" in environment { ["--otel"] } else { [] };
-    let arguments = [binary] + words + ["--os-cloud", global::CLOUD, "--scenario", file] + otel + tool::extra_arguments();
+    let arguments = [binary] + words + ["--os-cloud", global::CLOUD, "--scenario", file] + otel
+        + tool::extra_arguments();
     let ran = command(arguments, #{
         env: environment,
         dir: directory,
@@ -108,7 +124,11 @@ private fn metrics_export() {
 private fn kind_host_port() {
     let engine = setting("KIND_EXPERIMENTAL_PROVIDER");
     let node = `${setting("KIND_CLUSTER")}-control-plane`;
-    let mapped = if has_program(engine) { command([engine, "port", node, "31443/tcp"], #{ check: false, quiet: true }).stdout } else { "" };
+    let mapped = if has_program(engine) {
+        command([engine, "port", node, "31443/tcp"], #{ check: false, quiet: true }).stdout
+    } else {
+        ""
+    };
     let found = mapped.captures("(?m):([0-9]+)$");
     if found == () {
         warn(`${engine} names no host port for 31443 of ${node}: taking 443`);

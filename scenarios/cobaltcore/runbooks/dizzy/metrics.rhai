@@ -13,7 +13,11 @@ const FAMILIES = [
     "dizzy_iteration_operations_total", "dizzy_iterations_total",
 ];
 // One for each dashboard.
-const PANEL_METRICS = ["dizzy_iterations_total", "dizzy_operation_duration_seconds_count", "dizzy_resource_time_to_ready_seconds_count"];
+const PANEL_METRICS = [
+    "dizzy_iterations_total",
+    "dizzy_operation_duration_seconds_count",
+    "dizzy_resource_time_to_ready_seconds_count",
+];
 
 fn expect_stack(is_external) {
     metrics_stack::expect_release("dizzy/dizzy-victoria-metrics");
@@ -24,7 +28,10 @@ fn expect_stack(is_external) {
     expect(`VictoriaMetrics' Service is ${wanted}`, exposure == wanted, `it is ${exposure}`);
     if is_external {
         metrics_stack::expect_marked("dizzy", "labels", "apiserver-proxy.networking.gardener.cloud/inject", "disable");
-        metrics_stack::expect_claim(object("PersistentVolumeClaim", `dizzy/server-volume-${tool::METRICS_SERVICE}-0`), "10Gi");
+        metrics_stack::expect_claim(
+            object("PersistentVolumeClaim", `dizzy/server-volume-${tool::METRICS_SERVICE}-0`),
+            "10Gi",
+        );
     }
 }
 
@@ -49,18 +56,30 @@ fn expect_families(since) {
 // Returns the numbers that the panels read.
 fn expect_grafana(opened) {
     let options = #{ via: opened.tunnel.address, ca: opened.ca };
-    metrics_stack::expect_dashboards(public_names::url(opened, "dizzy", ""), options, ["dizzy-api-operations", "dizzy-overview", "dizzy-time-to-ready"]);
+    metrics_stack::expect_dashboards(
+        public_names::url(opened, "dizzy", ""),
+        options,
+        ["dizzy-api-operations", "dizzy-overview", "dizzy-time-to-ready"],
+    );
 
     // VictoriaMetrics hides the last 30 seconds from Grafana, and numbers that still move cannot be compared.
     let newest = newest_export();
     if newest > 0 {
         check("Grafana sees dizzy's last export", || {
-            eventually("Grafana to catch up", || (grafana_number(opened, newest_export_query()) ?? 0.0) >= newest, patience_for_metrics())
+            eventually(
+                "Grafana to catch up",
+                || (grafana_number(opened, newest_export_query()) ?? 0.0) >= newest,
+                patience_for_metrics(),
+            )
         });
     }
     let numbers = panel_numbers(opened);
     for metric in numbers.keys() {
-        expect(`Grafana has a number for ${metric}`, numbers[metric] != (), `${numbers[metric] ?? "no series in the last hour"}`);
+        expect(
+            `Grafana has a number for ${metric}`,
+            numbers[metric] != (),
+            `${numbers[metric] ?? "no series in the last hour"}`,
+        );
     }
     numbers
 }
@@ -70,10 +89,18 @@ fn expect_metrics_survive(opened, before) {
         return;
     }
     // Grafana reaches the new pod a little after it is ready.
-    let after = eventually("Grafana to reach the new pod", || tolerate(|| panel_numbers(opened)), patience_for_metrics());
+    let after = eventually(
+        "Grafana to reach the new pod",
+        || tolerate(|| panel_numbers(opened)),
+        patience_for_metrics(),
+    );
     for metric in before.keys() {
         let holds = before[metric] != () && after[metric] == before[metric];
-        expect(`${metric} survives the pod`, holds, `${before[metric] ?? "none"} before, ${after[metric] ?? "none"} after`);
+        expect(
+            `${metric} survives the pod`,
+            holds,
+            `${before[metric] ?? "none"} before, ${after[metric] ?? "none"} after`,
+        );
     }
 }
 
@@ -87,7 +114,12 @@ private fn panel_numbers(opened) {
 
 // `()` if there is no series.
 private fn grafana_number(opened, expression) {
-    let query = #{ refId: "A", datasource: #{ type: "prometheus", uid: "victoriametrics" }, expr: expression, instant: true };
+    let query = #{
+        refId: "A",
+        datasource: #{ type: "prometheus", uid: "victoriametrics" },
+        expr: expression,
+        instant: true,
+    };
     let body = #{ queries: [query], from: "now-1h", to: "now" };
     let answer = gateway::fetch(opened, gateway::url("dizzy", "/api/ds/query"), #{ method: "post", json: body });
     if answer.status != 200 {

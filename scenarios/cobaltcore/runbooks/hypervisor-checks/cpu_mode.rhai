@@ -28,7 +28,9 @@ fn baseline(cloud) {
     judge::pool_file("A", pool::file(node), passthrough());
     pool::wait_compute("A", cloud, node);
     let id = cloud.create("server", fields).id;
-    let server = bounds::holds("A: cpu-a is ACTIVE", "SERVER_TIMEOUT", |within| cloud.wait_status("server", id, "ACTIVE", within));
+    let server = bounds::holds("A: cpu-a is ACTIVE", "SERVER_TIMEOUT", |within| {
+        cloud.wait_status("server", id, "ACTIVE", within)
+    });
     judge::domain_cpu("A", definitions(server), passthrough());
     server
 }
@@ -99,5 +101,7 @@ private fn custom() {
 }
 
 private fn definitions(server) {
-    [[], ["--inactive"]].map(|flags| libvirt::virsh(clouds::host_of(server), ["dumpxml"] + flags + [clouds::domain_of(server)]))
+    [[], ["--inactive"]].map(|flags| {
+        libvirt::virsh(clouds::host_of(server), ["dumpxml"] + flags + [clouds::domain_of(server)])
+    })
 }

@@ -11,7 +11,8 @@ setting("CONSOLE_GROWTH_TIMEOUT", seconds(30), "The wait for console output afte
 
 // The sorted names of the nodes that run libvirt.
 fn nodes() {
-    let names = objects("Node", #{ labels: "openstack.c5c3.io/nova-compute-pool=lab" }).list().map(|node| node.metadata.name);
+    let names = objects("Node", #{ labels: "openstack.c5c3.io/nova-compute-pool=lab" }).list()
+        .map(|node| node.metadata.name);
     if names.is_empty() {
         refuse("no node is in the compute pool lab: run the scenario hypervisors first");
     }
@@ -54,7 +55,11 @@ fn check_restart(cloud) {
             eventually(pair[0], pair[1], within);
             expect(pair[0], true, `${size} bytes, then ${console_bytes(server)}`);
         }, |error| {
-            expect(pair[0], false, `${error.message}; does qemu.conf have stdio_handler = "file", and was the server started since?`);
+            expect(
+                pair[0],
+                false,
+                `${error.message}; does qemu.conf have stdio_handler = "file", and was the server started since?`,
+            );
         });
     }
 }
@@ -82,7 +87,9 @@ fn send_back(cloud, server) {
 
 fn hard_reboot(cloud, server) {
     cloud.reboot(server.id, "hard");
-    bounds::holds(`${server.name} is ACTIVE after a hard reboot`, "SERVER_TIMEOUT", |within| cloud.wait_status("server", server.id, "ACTIVE", within));
+    bounds::holds(`${server.name} is ACTIVE after a hard reboot`, "SERVER_TIMEOUT", |within| {
+        cloud.wait_status("server", server.id, "ACTIVE", within)
+    });
     judge::reboot(server, cloud.request("compute", `servers/${server.id}/os-instance-actions`).instanceActions);
 }
 
@@ -108,5 +115,6 @@ private fn qemu_of(server) {
 
 private fn console_bytes(server) {
     let stat = ["stat", "-c", "%s", `/var/lib/nova/instances/${server.id}/console.log`];
-    libvirt::pods(clouds::host_of(server)).exec(stat, #{ container: "libvirtd", timeout: "1m" }).stdout.trimmed().parse_int()
+    libvirt::pods(clouds::host_of(server)).exec(stat, #{ container: "libvirtd", timeout: "1m" }).stdout.trimmed()
+        .parse_int()
 }

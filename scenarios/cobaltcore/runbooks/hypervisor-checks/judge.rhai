@@ -14,7 +14,11 @@ fn pin(image, found) {
 }
 
 fn published(release, image, prefix, found) {
-    expect(`${release} runs the image of its chart`, image.starts_with(prefix), `it runs ${image}; the manifests give ${prefix}`);
+    expect(
+        `${release} runs the image of its chart`,
+        image.starts_with(prefix),
+        `it runs ${image}; the manifests give ${prefix}`,
+    );
     let name = `the image of ${release} is published`;
     if found.problem != "" {
         return undecided(name, found.problem);
@@ -25,13 +29,18 @@ fn published(release, image, prefix, found) {
 // `stat` is the result of `stat -c "%a %n"` on the key files.
 fn key_modes(node, stat) {
     let lines = stat.stdout.lines();
-    expect(`the private keys on ${node} have mode 600`, key_files().all(|key| `600 ${key}` in lines), (lines + stat.stderr.lines()).join("; "));
+    expect(
+        `the private keys on ${node} have mode 600`,
+        key_files().all(|key| `600 ${key}` in lines),
+        (lines + stat.stderr.lines()).join("; "),
+    );
 }
 
 // `before` and `after` are the ids of the domain's QEMU processes.
 fn survival(server, before, after) {
     expect(`${server.name} is ACTIVE after the restart`, server.status == "ACTIVE", server.status);
-    expect(`the QEMU of ${server.name} outlives the libvirt pod`, !before.is_empty() && before == after, `pid ${before}, then ${after}`);
+    expect(`the QEMU of ${server.name} outlives the libvirt pod`, !before.is_empty()
+        && before == after, `pid ${before}, then ${after}`);
 }
 
 // Earlier migrations of this pod may have dialed other nodes.
@@ -44,7 +53,9 @@ fn dialed(log, destination) {
     uris.dedup();
     let is_reached = uris.some(|uri| uri == `qemu+tls://${destination}/system`);
     let detail = `libvirtd logged ${uris}; the destination is ${destination}`;
-    expect("the migration dials libvirt over TLS", is_reached && uris.all(|uri| uri.starts_with("qemu+tls://")), detail);
+    expect("the migration dials libvirt over TLS", is_reached && uris.all(|uri| {
+        uri.starts_with("qemu+tls://")
+    }), detail);
 }
 
 // `wanted` is a pool's `cpuMode` and `cpuModels`.
@@ -66,7 +77,11 @@ fn domain_cpu(when, definitions, wanted) {
         if mode == "custom" { `custom ${element.captures("<model[^>]*>([^<]*)<")?.get(0)}` } else { mode }
     });
     let expected = if wanted.cpuModels == () { wanted.cpuMode } else { `custom ${wanted.cpuModels[0]}` };
-    expect(`${when}: the domain is ${wanted.cpuMode}`, found == [expected, expected], `live ${found[0]}, inactive ${found[1]}`);
+    expect(
+        `${when}: the domain is ${wanted.cpuMode}`,
+        found == [expected, expected],
+        `live ${found[0]}, inactive ${found[1]}`,
+    );
 }
 
 // A reboot that nova-compute was not there to take leaves the server ACTIVE as well. `actions` has the latest first.
@@ -82,7 +97,11 @@ fn same_pods(name, before, after) {
         uids.sort();
         uids
     });
-    expect(name, !before.is_empty() && uids[0] == uids[1], `${before.map(|pod| pod.metadata.name)}, then ${after.map(|pod| pod.metadata.name)}`)
+    expect(
+        name,
+        !before.is_empty() && uids[0] == uids[1],
+        `${before.map(|pod| pod.metadata.name)}, then ${after.map(|pod| pod.metadata.name)}`,
+    )
 }
 
 // `printed` is the output of `virsh version`.
@@ -92,7 +111,11 @@ fn has_versions(printed, libvirt, qemu) {
 }
 
 fn versions(node, printed, libvirt, qemu) {
-    expect(`${node} runs libvirt ${libvirt} and QEMU ${qemu}`, has_versions(printed, libvirt, qemu), printed.lines().join("; "))
+    expect(
+        `${node} runs libvirt ${libvirt} and QEMU ${qemu}`,
+        has_versions(printed, libvirt, qemu),
+        printed.lines().join("; "),
+    )
 }
 
 fn machine_of(xml) {

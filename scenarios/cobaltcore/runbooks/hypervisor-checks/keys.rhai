@@ -20,16 +20,22 @@ fn reissue() {
     // A pod of an older image would write the new key readable, and its successor would skip the Secret as unchanged.
     let prefix = pins::image_prefix(pins::rendered(), "kvm-node-agent");
     bounds::holds("the node agent has the manifests' image", "AGENT_IMAGE_TIMEOUT", |within| {
-        pins::agent().wait_until(`its image is ${prefix}`, |agent| pins::manager_image(agent).starts_with(prefix), within)
+        pins::agent()
+            .wait_until(`its image is ${prefix}`, |agent| pins::manager_image(agent).starts_with(prefix), within)
     });
-    bounds::holds("the node agent has rolled out", "AGENT_ROLLOUT_TIMEOUT", |within| pins::agent().wait_rollout(within));
+    bounds::holds("the node agent has rolled out", "AGENT_ROLLOUT_TIMEOUT", |within| {
+        pins::agent().wait_rollout(within)
+    });
 
     let nodes = daemon::nodes();
     let written = nodes.map(|node| #{ node: node, times: write_times(node) });
     let secrets = nodes.map(|node| object("Secret", `hypervisor-system/tls-libvirt-${node}`));
-    let certificates = nodes.map(|node| object("Certificate.cert-manager.io", `hypervisor-system/libvirt-${node}`).if_served());
+    let certificates = nodes.map(|node| {
+        object("Certificate.cert-manager.io", `hypervisor-system/libvirt-${node}`).if_served()
+    });
     if certificates.list().len() < nodes.len() {
-        refuse("not every node has a Certificate libvirt-NODE in hypervisor-system, so nothing would replace its Secret");
+        refuse("not every node has a Certificate libvirt-NODE in hypervisor-system, "
+            + "so nothing would replace its Secret");
     }
     secrets.delete();
     // A Certificate is still Ready until cert-manager has noticed.
@@ -38,7 +44,8 @@ fn reissue() {
         certificates.wait_ready(within)
     });
     for before in written {
-        let is_rewritten = || write_times(before.node).filter(|line| line !in before.times).len() == judge::key_files().len();
+        let is_rewritten = || write_times(before.node).filter(|line| line !in before.times).len() == judge::key_files()
+            .len();
         bounds::holds(`the keys on ${before.node} are written again`, "REISSUE_TIMEOUT", |within| {
             eventually(`new keys on ${before.node}`, is_rewritten, within)
         });

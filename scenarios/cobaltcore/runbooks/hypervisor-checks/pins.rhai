@@ -41,16 +41,23 @@ fn check_keystone_url() {
     let release = one(rendered(), "HelmRelease", "openstack-hypervisor-operator");
     let carried = release.spec.values.controllerManager.manager.env.osAuthUrl;
     let actual = object("Nova", control_plane::id("nova")).get().at("spec.keystoneEndpoint", "not set");
-    expect("the hypervisor operator has Nova's Keystone URL", carried == actual, `the release has ${carried}, and Nova ${actual}`);
+    expect(
+        "the hypervisor operator has Nova's Keystone URL",
+        carried == actual,
+        `the release has ${carried}, and Nova ${actual}`,
+    );
 }
 
 private fn one(manifests, kind, name) {
     manifests.only(kind, name).get(0) ?? refuse(`the hypervisor overlay has no ${kind} ${name}: check EXTERNAL_OVERLAY`)
 }
 
-// `digest` is what the image's tag names, and empty if there is no such tag. `problem` says why the registry did not tell.
+// `digest` is what the image's tag names, and empty if there is no such tag.
+// `problem` says why the registry did not tell.
 private fn look_up(image) {
-    let parts = image.captures("^ghcr\\.io/([a-z0-9][a-z0-9._/-]*):([A-Za-z0-9_][A-Za-z0-9._-]*)(?:@sha256:[0-9a-f]+)?$");
+    let parts = image.captures(
+        "^ghcr\\.io/([a-z0-9][a-z0-9._/-]*):([A-Za-z0-9_][A-Za-z0-9._-]*)(?:@sha256:[0-9a-f]+)?$"
+    );
     if parts == () {
         return #{ digest: "", problem: `${image} is not a tagged image of ghcr.io` };
     }

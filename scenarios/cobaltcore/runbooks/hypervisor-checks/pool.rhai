@@ -15,15 +15,24 @@ fn daemon_set() {
 }
 
 fn compute_pods(node) {
-    objects("Pod", #{ namespace: "openstack", labels: "app.kubernetes.io/instance=lab,app.kubernetes.io/component=nova-compute", node: node })
+    objects("Pod", #{
+        namespace: "openstack",
+        labels: "app.kubernetes.io/instance=lab,app.kubernetes.io/component=nova-compute",
+        node: node,
+    })
 }
 
 fn file(node) {
-    compute_pods(node).exec(["cat", "/etc/nova/compute-pool.conf.d/compute-pool.conf"], #{ container: "nova-compute", timeout: "1m" }).stdout
+    compute_pods(node).exec(
+        ["cat", "/etc/nova/compute-pool.conf.d/compute-pool.conf"],
+        #{ container: "nova-compute", timeout: "1m" },
+    ).stdout
 }
 
 fn wait_seen(when) {
-    bounds::holds(`${when}: the operator renders the spec`, "POOL_CONFIG_TIMEOUT", |within| resource().wait_condition("ConfigReady", within));
+    bounds::holds(`${when}: the operator renders the spec`, "POOL_CONFIG_TIMEOUT", |within| {
+        resource().wait_condition("ConfigReady", within)
+    });
 }
 
 fn wait_pool(when) {
@@ -73,8 +82,10 @@ private fn current_container(node) {
     }
     let pod = running[0];
     let mounted = pod.at("spec.volumes", []).filter(|each| each.name == "pool-config").at("0.configMap.name", "");
-    let started = pod.at("status.containerStatuses", []).filter(|each| each.name == "nova-compute").at("0.state.running.startedAt", "");
-    if started != "" && mounted != "" && mounted == rendered[0].message.split().get(-1) { `${pod.metadata.uid} ${started}` }
+    let started = pod.at("status.containerStatuses", []).filter(|each| each.name == "nova-compute")
+        .at("0.state.running.startedAt", "");
+    if started != "" && mounted != "" && mounted == rendered[0].message.split()
+        .get(-1) { `${pod.metadata.uid} ${started}` }
 }
 
 private fn reported_at(cloud, node) {

@@ -23,7 +23,8 @@ fn pin_compute() {
     root_on_nodes::demand_leave();
     let cloud = clouds::admin();
     daemon::checked_server(cloud);
-    pool::resource().patch(#{ spec: #{ image: #{ repository: setting("ROLL_COMPUTE_IMAGE"), tag: setting("ROLL_COMPUTE_TAG") } } });
+    pool::resource()
+        .patch(#{ spec: #{ image: #{ repository: setting("ROLL_COMPUTE_IMAGE"), tag: setting("ROLL_COMPUTE_TAG") } } });
     pool::wait_pool("step 1");
     parallel_map(daemon::nodes(), |node| pool::wait_compute("step 1", cloud, node));
 }
@@ -38,7 +39,8 @@ fn apply_pins() {
     root_on_nodes::demand_leave();
     let manifests = pins::rendered();
     if manifests.only("DaemonSet", "libvirt").at("0.spec.updateStrategy.type", "") != "OnDelete" {
-        refuse("the overlay's libvirt DaemonSet is not OnDelete, so applying it would restart libvirt under migrations");
+        refuse("the overlay's libvirt DaemonSet is not OnDelete, "
+            + "so applying it would restart libvirt under migrations");
     }
     let before = libvirt::pods(()).list();
     manifests.apply();
@@ -71,10 +73,15 @@ fn other_nodes(cloud) {
         }
     }
     // They run the libvirt image too.
-    let loaders = objects("Pod", #{ namespace: "*", labels: "app.kubernetes.io/name in (nfs-client-modules,chaos-mesh-modules)" });
+    let loaders = objects(
+        "Pod",
+        #{ namespace: "*", labels: "app.kubernetes.io/name in (nfs-client-modules,chaos-mesh-modules)" },
+    );
     let old = loaders.delete();
     if !old.is_empty() {
-        bounds::holds("step 5: the module loaders are Ready again", "LIBVIRT_RESTART_TIMEOUT", |within| loaders.wait_successors(old, within));
+        bounds::holds("step 5: the module loaders are Ready again", "LIBVIRT_RESTART_TIMEOUT", |within| {
+            loaders.wait_successors(old, within)
+        });
     }
 }
 
@@ -83,7 +90,8 @@ fn verify(cloud) {
         refuse("not every node is rolled yet: run roll-first-node and roll-other-nodes");
     }
     clouds::migrate(cloud, daemon::checked_server(cloud), ());
-    print("The rest of step 6 is the quick start on the rolled nodes:\n  labrig run hypervisors boot console volume migrate evict backup rotate\n  labrig run nfs-backend");
+    print("The rest of step 6 is the quick start on the rolled nodes:\n  labrig run hypervisors boot console volume "
+        + "migrate evict backup rotate\n  labrig run nfs-backend");
 }
 
 fn unpin_compute() {
@@ -95,13 +103,23 @@ private fn roll_node(node) {
     if !is_rolled(node) {
         daemon::restart(node);
     }
-    if !judge::versions(node, libvirt::virsh(node, ["version"]), setting("ROLL_LIBVIRT_VERSION"), setting("ROLL_QEMU_VERSION")) {
-        fail(`${node} did not get the new image, so the roll goes no further: does the overlay pin it, and did roll-apply run?`);
+    if !judge::versions(
+        node,
+        libvirt::virsh(node, ["version"]),
+        setting("ROLL_LIBVIRT_VERSION"),
+        setting("ROLL_QEMU_VERSION"),
+    ) {
+        fail(`${node} did not get the new image, so the roll goes no further: does the overlay pin it, `
+            + `and did roll-apply run?`);
     }
 }
 
 private fn is_rolled(node) {
-    judge::has_versions(libvirt::virsh(node, ["version"]), setting("ROLL_LIBVIRT_VERSION"), setting("ROLL_QEMU_VERSION"))
+    judge::has_versions(
+        libvirt::virsh(node, ["version"]),
+        setting("ROLL_LIBVIRT_VERSION"),
+        setting("ROLL_QEMU_VERSION"),
+    )
 }
 
 // Of every project. A stopped server gets its machine type when it starts.

@@ -22,7 +22,9 @@ fn evict_and_return(cloud) {
     defer(|| clear_if_own(node));
     hypervisor.patch(#{ spec: #{ maintenance: "manual", maintenanceReason: global::REASON } });
     bounds::holds("the Eviction appears", "EVICTION_START_TIMEOUT", |within| eviction.wait_exists(within));
-    bounds::holds("the Eviction succeeds", "EVICTION_TIMEOUT", |within| eviction.wait_reason("Evicting", "Succeeded", within));
+    bounds::holds("the Eviction succeeds", "EVICTION_TIMEOUT", |within| {
+        eviction.wait_reason("Evicting", "Succeeded", within)
+    });
     if is_plan() {
         return;
     }
@@ -30,12 +32,17 @@ fn evict_and_return(cloud) {
     expect("no server is left on the evicted node", left.is_empty(), `${node} has ${to_json(left)}`);
     end_own_maintenance(cloud);
     let status = cloud.resource("volume", volume.id).status;
-    expect("lab-vol has stayed with lab-0", status == "in-use" && clouds::device_of(cloud, server, volume) != (), `it is ${status}`);
+    expect(
+        "lab-vol has stayed with lab-0",
+        status == "in-use" && clouds::device_of(cloud, server, volume) != (),
+        `it is ${status}`,
+    );
 }
 
 // Also one that a killed run has left, whose node would take no server.
 fn end_own_maintenance(cloud) {
-    for hypervisor in objects("Hypervisor.kvm.cloud.sap", #{ fields: #{ "spec.maintenanceReason": global::REASON } }).if_served().list() {
+    for hypervisor in objects("Hypervisor.kvm.cloud.sap", #{ fields: #{ "spec.maintenanceReason": global::REASON } })
+        .if_served().list() {
         let node = hypervisor.metadata.name;
         clear_maintenance(node);
         if is_plan() {
@@ -54,8 +61,11 @@ fn end_own_maintenance(cloud) {
 
 // The scheduler goes by this trait. Nova's update of it can lose to a migration's, and is then made up a minute later.
 private fn is_disabled_in_placement(cloud, node) {
-    let own = cloud.request("compute", "os-hypervisors/detail").hypervisors.filter(|each| each.service.host == node).map(|each| each.id);
-    let disabled = cloud.request("placement", "resource_providers", #{ query: #{ required: "COMPUTE_STATUS_DISABLED" } });
+    let own = cloud.request("compute", "os-hypervisors/detail").hypervisors.filter(|each| each.service.host == node)
+        .map(|each| each.id);
+    let disabled = cloud.request("placement", "resource_providers", #{
+        query: #{ required: "COMPUTE_STATUS_DISABLED" },
+    });
     disabled.resource_providers.some(|provider| provider.uuid in own)
 }
 

@@ -6,14 +6,20 @@ import "../../lib/libvirt" as libvirt;
 import "nodes" as nodes;
 
 setting("KEY_TIMEOUT", seconds(600), "The wait for a new key to reach the Deployment of cinder-volume");
-setting("ROLLOUT_TIMEOUT", seconds(300), "Each later wait for the key: at cinder-backup, for a rollout, and in libvirt");
+setting(
+    "ROLLOUT_TIMEOUT",
+    seconds(300),
+    "Each later wait for the key: at cinder-backup, for a rollout, and in libvirt",
+);
 
 fn rotate_key() {
     let client = object("CephClient", "rook-ceph/cinder");
     let volume = object("Deployment", control_plane::id("cinder-volume-ceph1")).get();
     let backup = object("Deployment", control_plane::id("cinder-backup")).get();
     let old_digest = key_digest();
-    client.patch(#{ spec: #{ security: #{ cephx: #{ keyGeneration: client.get().spec.security.cephx.keyGeneration + 1 } } } });
+    client.patch(
+        #{ spec: #{ security: #{ cephx: #{ keyGeneration: client.get().spec.security.cephx.keyGeneration + 1 } } } }
+    );
 
     await_new_pods("cinder-volume", volume, "KEY_TIMEOUT");
     await_new_pods("cinder-backup", backup, "ROLLOUT_TIMEOUT");
@@ -42,7 +48,11 @@ fn await_key_in_libvirt() {
 private fn await_new_pods(what, before, bound) {
     let workload = object("Deployment", `openstack/${before.metadata.name}`);
     bounds::holds(`the new key reaches ${what}`, bound, |within| {
-        workload.wait_until("to have a new generation", |latest| latest.metadata.generation != before.metadata.generation, within)
+        workload.wait_until(
+            "to have a new generation",
+            |latest| latest.metadata.generation != before.metadata.generation,
+            within,
+        )
     });
     bounds::holds(`${what} rolls out`, "ROLLOUT_TIMEOUT", |within| workload.wait_rollout(within));
 }

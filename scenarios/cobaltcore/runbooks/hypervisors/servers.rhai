@@ -16,11 +16,23 @@ fn boot_all(cloud) {
     let lab = nodes::survey();
     eviction::end_own_maintenance(cloud);
     let network = clouds::named(cloud, "network", "lab-net") ?? clouds::keep(cloud, "network", #{ name: "lab-net" });
-    expect("lab-net has the lab's MTU", network.mtu == setting("NETWORK_MTU"), `it is ${network.mtu}; NETWORK_MTU is ${setting("NETWORK_MTU")}`);
+    expect(
+        "lab-net has the lab's MTU",
+        network.mtu == setting("NETWORK_MTU"),
+        `it is ${network.mtu}; NETWORK_MTU is ${setting("NETWORK_MTU")}`,
+    );
     if clouds::named(cloud, "subnet", "lab-subnet") == () {
-        clouds::keep(cloud, "subnet", #{ name: "lab-subnet", network_id: network.id, ip_version: 4, cidr: "192.168.77.0/24" });
+        clouds::keep(
+            cloud,
+            "subnet",
+            #{ name: "lab-subnet", network_id: network.id, ip_version: 4, cidr: "192.168.77.0/24" },
+        );
     }
-    let shape = #{ imageRef: clouds::required(cloud, "image", "cirros-kvm").id, flavorRef: "1", networks: [#{ uuid: network.id }] };
+    let shape = #{
+        imageRef: clouds::required(cloud, "image", "cirros-kvm").id,
+        flavorRef: "1",
+        networks: [#{ uuid: network.id }],
+    };
     parallel_map(lab.names, |node| {
         let name = `lab-${lab.names.index_of(|each| each == node)}`;
         bring_up(cloud, shape + #{ name: name, availability_zone: `${lab.zone}:${node}` }, node);
@@ -33,12 +45,18 @@ private fn bring_up(cloud, fields, node) {
         clouds::discard_named(cloud, "server", fields.name);
     }
     let id = (clouds::named(cloud, "server", fields.name) ?? clouds::keep(cloud, "server", fields)).id;
-    let server = bounds::holds(`${fields.name} is ACTIVE`, "SERVER_TIMEOUT", |within| cloud.wait_status("server", id, "ACTIVE", within));
+    let server = bounds::holds(`${fields.name} is ACTIVE`, "SERVER_TIMEOUT", |within| {
+        cloud.wait_status("server", id, "ACTIVE", within)
+    });
     if clouds::host_of(server) != node {
         server = clouds::migrate(cloud, server, node);
     }
     let state = libvirt::run(node, ["virsh", "domstate", clouds::domain_of(server)]);
-    expect(`${fields.name} runs in libvirt on ${node}`, state.stdout.trimmed() == "running", (state.stdout + state.stderr).trimmed());
+    expect(
+        `${fields.name} runs in libvirt on ${node}`,
+        state.stdout.trimmed() == "running",
+        (state.stdout + state.stderr).trimmed(),
+    );
 }
 
 fn check_network(cloud) {
@@ -57,7 +75,8 @@ fn check_network(cloud) {
         `ping -c 3 -s ${payload} -M do ${address}`,
         `ping -c 1 -s ${payload + 1} -M do ${address}`,
     ]);
-    expect("metadata gives lab-0 an instance id", printed[0].code == 0 && printed[0].output.matches("i-[0-9a-f]{8}"), printed[0].output);
+    expect("metadata gives lab-0 an instance id", printed[0].code == 0
+        && printed[0].output.matches("i-[0-9a-f]{8}"), printed[0].output);
     expect("lab-1 answers an unfragmented ping that fills the MTU", printed[1].code == 0, printed[1].output);
     // Where no ping passes, a failed one says nothing about its size.
     if printed[1].code == 0 {

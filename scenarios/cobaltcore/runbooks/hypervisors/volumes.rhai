@@ -15,7 +15,8 @@ fn attach_first(cloud) {
     discard_own(cloud);
     let volume = block_storage::new_volume(cloud, "lab-vol", global::TYPE, "ceph1");
     let image = block_storage::in_toolbox(["rbd", "info", `volumes/volume-${volume.id}`]);
-    if !expect("lab-vol is an image of 1 GiB in Ceph", image.code == 0 && image.stdout.contains("size 1 GiB"), image.stdout + image.stderr) {
+    if !expect("lab-vol is an image of 1 GiB in Ceph", image.code == 0
+        && image.stdout.contains("size 1 GiB"), image.stdout + image.stderr) {
         fail("there is no image to attach");
     }
     let device = block_storage::give(cloud, server, volume);
@@ -39,7 +40,11 @@ fn back_up_and_restore(cloud) {
     // In a new volume the marker can only come from the backup.
     clouds::discard_named(cloud, "volume", "lab-restored");
     let restored = block_storage::new_volume(cloud, "lab-restored", global::TYPE, "ceph1");
-    cloud.request("block-storage", `backups/${backup.id}/restore`, #{ method: "post", json: #{ restore: #{ volume_id: restored.id } } });
+    cloud.request(
+        "block-storage",
+        `backups/${backup.id}/restore`,
+        #{ method: "post", json: #{ restore: #{ volume_id: restored.id } } },
+    );
     bounds::holds("lab-bk is restored", "BACKUP_TIMEOUT", |within| {
         cloud.wait_status("volume", restored.id, "available", within);
         cloud.wait_status("backup", backup.id, "available", within);
@@ -51,7 +56,13 @@ fn back_up_and_restore(cloud) {
 // QEMU keeps the session that it opened with the old key. A migration and an attach each open a new one.
 fn read_with_new_key(cloud) {
     let moved = clouds::migrate(cloud, clouds::required(cloud, "server", "lab-0"), ());
-    block_storage::expect_marker(cloud, moved, clouds::required(cloud, "volume", "lab-restored"), global::MARKER, "with the new key");
+    block_storage::expect_marker(
+        cloud,
+        moved,
+        clouds::required(cloud, "volume", "lab-restored"),
+        global::MARKER,
+        "with the new key",
+    );
     let other = clouds::required(cloud, "server", "lab-1");
     let volume = clouds::required(cloud, "volume", "lab-vol");
     block_storage::give(cloud, other, volume);
@@ -76,9 +87,14 @@ private fn expect_rbd_disk(server, volume) {
     let backends = quick_start::control_plane().get().spec.services.cinder.backends;
     let uuid = backends.find(|backend| backend.name == "ceph1").rbd.secretUUID;
     let xml = libvirt::virsh(node, ["dumpxml", clouds::domain_of(server)]);
-    let disk = xml.split("<disk ").filter(|each| each.contains(`protocol='rbd' name='volumes/volume-${volume.id}'`)).at("0", "");
+    let disk = xml.split("<disk ").filter(|each| each.contains(`protocol='rbd' name='volumes/volume-${volume.id}'`))
+        .at("0", "");
     let lines = xml.lines().filter(|line| line.matches("protocol='rbd'|secret type='ceph'")).map(|line| line.trimmed());
-    expect(`QEMU on ${node} opens ${volume.name} with libvirt's Ceph secret`, disk.contains(`<secret type='ceph' uuid='${uuid}'/>`), lines.join(" "));
+    expect(
+        `QEMU on ${node} opens ${volume.name} with libvirt's Ceph secret`,
+        disk.contains(`<secret type='ceph' uuid='${uuid}'/>`),
+        lines.join(" "),
+    );
 }
 
 private fn expect_marker_in_image(volume) {

@@ -17,7 +17,9 @@ fn new_volume(lab) {
     check("after F5: a new volume becomes available", || {
         cloud.wait_status("volume", volume.id, "available", #{ timeout: setting("LAB_FAULTS_VOLUME_TIMEOUT") })
     });
-    check("after F5: the new volume is deleted", || cloud.destroy("volume", volume.id, #{ timeout: setting("VOLUME_TIMEOUT") }));
+    check("after F5: the new volume is deleted", || {
+        cloud.destroy("volume", volume.id, #{ timeout: setting("VOLUME_TIMEOUT") })
+    });
 }
 
 fn counter(lab) {
@@ -29,7 +31,12 @@ fn counter(lab) {
         return;
     }
     let written = probes::merged_with([], lab.cloud.console_log(lab.server)).filter(|line| line.contains(" ok"));
-    let history = #{ version: 1, last_ok: probes::newest(written, "disk"), marker: block(lab, 0), counter: block(lab, 8) };
+    let history = #{
+        version: 1,
+        last_ok: probes::newest(written, "disk"),
+        marker: block(lab, 0),
+        counter: block(lab, 8),
+    };
     write_file("history/end.json", to_json(history));
     for check in judge::ending(history) {
         expect(`the end: ${check.name}`, check.holds, check.detail);

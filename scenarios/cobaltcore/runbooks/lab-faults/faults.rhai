@@ -15,13 +15,19 @@ fn libvirt() {
 }
 
 fn nova_compute() {
-    let labels = "app.kubernetes.io/name=novacompute,app.kubernetes.io/instance=lab,app.kubernetes.io/component=nova-compute";
+    let labels = "app.kubernetes.io/name=novacompute,app.kubernetes.io/instance=lab,"
+        + "app.kubernetes.io/component=nova-compute";
     let pods = objects("Pod", #{ namespace: "openstack", labels: labels, node: host() });
     kill(#{ id: "F2", title: "F2 nova-compute", pods: pods, container: "nova-compute", counts_errors: true })
 }
 
 fn ovn_controller() {
-    kill(#{ id: "F3", title: "F3 ovn-controller", pods: lab::chassis("ovn-controller", host()), container: "ovn-controller" })
+    kill(#{
+        id: "F3",
+        title: "F3 ovn-controller",
+        pods: lab::chassis("ovn-controller", host()),
+        container: "ovn-controller",
+    })
 }
 
 fn nfs_kill() {
@@ -39,7 +45,9 @@ fn nfs_scale() {
         hold(setting("LAB_FAULTS_HOLD"));
         pod.scaled_up_ms = (run_time() - began).millis;
         scaled.lift();
-        pod.waits = at_most_twice(|| obstacle_of(|| server.wait_rollout(#{ timeout: setting("LAB_FAULTS_READY_TIMEOUT") })));
+        pod.waits = at_most_twice(|| {
+            obstacle_of(|| server.wait_rollout(#{ timeout: setting("LAB_FAULTS_READY_TIMEOUT") }))
+        });
         pod + #{ ms: (run_time() - began).millis, to: state::nfs_pods().list().at("0.spec.nodeName", "") }
     })
 }
@@ -58,8 +66,15 @@ private fn kill(fault) {
     session::run(fault, |began| {
         let before = pods.list();
         inject(chaos_mesh(pods, "PodChaos", #{ action: "pod-kill" }));
-        let waits = at_most_twice(|| mesh::await_replacement(pods, before, setting("LAB_FAULTS_READY_TIMEOUT")).obstacle);
-        #{ waits: waits, ms: (run_time() - began).millis, from: before[0].spec.nodeName, to: pods.list().at("0.spec.nodeName", "") }
+        let waits = at_most_twice(|| {
+            mesh::await_replacement(pods, before, setting("LAB_FAULTS_READY_TIMEOUT")).obstacle
+        });
+        #{
+            waits: waits,
+            ms: (run_time() - began).millis,
+            from: before[0].spec.nodeName,
+            to: pods.list().at("0.spec.nodeName", ""),
+        }
     })
 }
 

@@ -7,7 +7,11 @@ import "probes" as probes;
 import "rules" as rules;
 import "state" as state;
 
-setting("LAB_FAULTS_GATE", seconds(600), "For the gate to hold at the baseline, after F1 to F3 and after a hard reboot");
+setting(
+    "LAB_FAULTS_GATE",
+    seconds(600),
+    "For the gate to hold at the baseline, after F1 to F3 and after a hard reboot",
+);
 setting("LAB_FAULTS_NFS_GATE", seconds(900), "For the gate to hold after F4 and F5");
 setting("LAB_FAULTS_WINDOW", seconds(20), "Both probes must write a new line in this time, and end it with ok");
 

@@ -16,7 +16,9 @@ fn create_all(site) {
     let booting = [site.host, site.peer_host].map(|host, index| {
         cloud.create("server", common + #{ name: `lab-chaos-${index}`, host: host })
     });
-    let servers = booting.map(|server| cloud.wait_status("server", server.id, "ACTIVE", #{ timeout: setting("SERVER_TIMEOUT") }));
+    let servers = booting.map(|server| {
+        cloud.wait_status("server", server.id, "ACTIVE", #{ timeout: setting("SERVER_TIMEOUT") })
+    });
     cloud.wait_status("volume", volume.id, "available", #{ timeout: setting("VOLUME_TIMEOUT") });
     let lab = #{
         cloud: cloud,

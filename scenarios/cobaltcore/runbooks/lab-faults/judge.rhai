@@ -7,7 +7,11 @@ import "rules" as rules;
 // Returns the fault's `verdict`, `detail`, `checks`, `findings`, `outage_ms`, `recovery_ms` and `moves`,
 // and `net` and `disk`, the probes' summaries.
 fn fault(history) {
-    let seen = #{ net: probes::of_fault(history, "net"), disk: probes::of_fault(history, "disk"), moves: moves(history) };
+    let seen = #{
+        net: probes::of_fault(history, "net"),
+        disk: probes::of_fault(history, "disk"),
+        moves: moves(history),
+    };
     let checks = checks(history);
     let defects = checks.filter(|check| !check.holds).map(|check| check.detail);
     let held = history.gates.find(|look| rules::obstacles(look).is_empty());
@@ -32,8 +36,16 @@ fn ending(ended) {
     // Stopping the probe can cut a write short of its line.
     let allowed = if last == () { [] } else { [`probe-${last}`, `probe-${last + 1}`] };
     [
-        rule("the volume has the disk probe's last counter", ended.counter in allowed, `it has "${ended.counter}" after "${ended.last_ok}"`),
-        rule("the volume still has its marker", ended.marker == "nfs-volume-marker", `it begins with "${ended.marker}"`),
+        rule(
+            "the volume has the disk probe's last counter",
+            ended.counter in allowed,
+            `it has "${ended.counter}" after "${ended.last_ok}"`,
+        ),
+        rule(
+            "the volume still has its marker",
+            ended.marker == "nfs-volume-marker",
+            `it begins with "${ended.marker}"`,
+        ),
     ]
 }
 
@@ -48,10 +60,17 @@ private fn checks(history) {
         rule(
             "the gate holds",
             first.is_empty(),
-            if first.is_empty() { "" } else { `the gate failed ${if failures > 1 { "twice" } else { "once" }}: ${first.join(", ")}` },
+            if first.is_empty() { "" } else { `the gate failed ${if failures > 1 { "twice" } else { "once" }}: `
+                + `${first.join(", ")}` },
         ),
-        rule("QEMU keeps its PID", qemu[0].matches(#"^\d+$"#) && qemu[0] == qemu[1], `QEMU's PID was ${qemu[0]} and is ${qemu[1]}`),
-        rule("the state is the baseline's", moved.is_empty(), moved.map(|field| `${field}=${history.state[field]} afterwards`).join(", ")),
+        rule(
+            "QEMU keeps its PID",
+            qemu[0].matches(#"^\d+$"#) && qemu[0] == qemu[1],
+            `QEMU's PID was ${qemu[0]} and is ${qemu[1]}`,
+        ),
+        rule("the state is the baseline's", moved.is_empty(), moved.map(|field| {
+            `${field}=${history.state[field]} afterwards`
+        }).join(", ")),
     ];
     if "stays" in history.pod {
         checks.push(rule("the pod goes in time", history.pod.stays == "", history.pod.stays));
@@ -89,14 +108,17 @@ private fn findings(history, seen, has_recovered) {
     let found = [];
     let hit = [["net", "network"], ["disk", "disk"]].filter(|probe| seen[probe[0]].outage_ms > 0);
     if has_recovered {
-        found += hit.map(|probe| `the guest's ${probe[1]} stalled for ${seen[probe[0]].outage_ms / 1000} s and came back by itself`);
+        found += hit.map(|probe| {
+            `the guest's ${probe[1]} stalled for ${seen[probe[0]].outage_ms / 1000} s and came back by itself`
+        });
     }
     // The NFS server's own pod is the fault, not a report of what it did to the guest.
     let has_shown = seen.moves.some(|reading| reading.field != "nfs-server");
     let was_watched = keys(history.baseline).all(|field| history.timeline.some(|reading| reading.field == field));
     if was_watched && !has_shown {
         found.push(if !hit.is_empty() {
-            `the guest's ${hit.map(|probe| probe[1]).join(" and ")} ${if has_recovered { "stalled" } else { "failed" }}, and no API showed it`
+            `the guest's ${hit.map(|probe| probe[1]).join(" and ")} `
+                + `${if has_recovered { "stalled" } else { "failed" }}, and no API showed it`
         } else if seen.moves.is_empty() {
             "no status moved during the fault"
         } else {

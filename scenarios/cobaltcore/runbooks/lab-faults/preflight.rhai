@@ -17,15 +17,28 @@ fn run() {
     let computes = cloud.resources("compute_service", #{ binary: "nova-compute" });
     let hosts = computes.filter(|each| each.state == "up" && each.status == "enabled").map(|each| each.host);
     hosts.sort();
-    let planes = objects("ControlPlane.c5c3.io", #{ namespace: "openstack" }).if_served().list().map(|plane| readiness(plane));
+    let planes = objects("ControlPlane.c5c3.io", #{ namespace: "openstack" }).if_served().list()
+        .map(|plane| readiness(plane));
     let backend = state::nfs_service(cloud);
     let types = cloud.request("block-storage", "types").at("volume_types", []).map(|each| each.name);
     // What a killed run has left bears its mark, and goes when this run takes the lock.
-    let foreign = cloud.resources("server").filter(|each| each.name.starts_with("lab-chaos-") && !`${each.description}`.starts_with("labrig-"));
+    let foreign = cloud.resources("server").filter(|each| {
+        each.name.starts_with("lab-chaos-") && !`${each.description}`.starts_with("labrig-")
+    });
 
-    let checks = proving::checks(1, mesh::inspect()).map(|check| [`Chaos Mesh: ${check.name}`, check.holds, check.detail]) + [
-        ["the ControlPlane is Ready", !planes.is_empty() && planes.all(|it| it.state == "ready"), planes.map(|it| it.reason).join("; ")],
-        ["the image and the flavor exist", image != () && flavor != (), `${setting("GUEST_IMAGE")}, ${setting("GUEST_FLAVOR")}`],
+    let checks = proving::checks(1, mesh::inspect()).map(|check| {
+        [`Chaos Mesh: ${check.name}`, check.holds, check.detail]
+    }) + [
+        [
+            "the ControlPlane is Ready",
+            !planes.is_empty() && planes.all(|it| it.state == "ready"),
+            planes.map(|it| it.reason).join("; "),
+        ],
+        [
+            "the image and the flavor exist",
+            image != () && flavor != (),
+            `${setting("GUEST_IMAGE")}, ${setting("GUEST_FLAVOR")}`,
+        ],
         ["the backend nfs1 is up", backend == "up", backend],
         ["the volume type nfs exists", "nfs" in types, `types: ${types.join(", ")}`],
         ["two computes are up", hosts.len() >= 2, hosts.join(", ")],

@@ -32,7 +32,8 @@ fn newest(console, probe) {
     ""
 }
 
-// A line's `result`, its `counter`, and `clock`, the second of the guest's day. What the kernel has cut into gives `()`.
+// A line's `result`, its `counter`, and `clock`, the second of the guest's day.
+// What the kernel has cut into gives `()`.
 // There are thousands of lines, and `captures` would compile its pattern for each.
 fn parsed(line) {
     let words = line.split(" ");
@@ -112,7 +113,8 @@ fn described(seen, probe) {
     let word = if probe == "net" { "lost" } else { "error" };
     let parts = [
         if seen.gap_ms == 0 { "no gap" } else { `no line for ${seen.gap_ms / 1000} s` },
-        if seen.bad == 0 { `no ${word} line` } else { `${seen.bad} ${word} lines from ${seen.first_bad_ms / 1000} s on` },
+        if seen.bad == 0 { `no ${word} line` } else { `${seen.bad} ${word} lines from `
+            + `${seen.first_bad_ms / 1000} s on` },
     ];
     if !seen.has_ended {
         parts.push(`last ok at ${seen.last_ok_ms / 1000} s`);

@@ -11,7 +11,8 @@ fn is_healthy(field, value) {
         "compute" | "cinder-volume" => value == "up",
         "agents" => parts.all(|alive| alive == "True"),
         "volume" => value == "in-use",
-        "ready" => parts.all(|part| part.ends_with(":True")) && global::KINDS.filter(|kind| `${kind}:True` !in parts).is_empty(),
+        "ready" => parts.all(|part| part.ends_with(":True")) && global::KINDS.filter(|kind| `${kind}:True` !in parts)
+            .is_empty(),
         "hypervisor" => value == "True",
         "nfs-server" => parts.all(|pod| pod.ends_with("/Running/true")),
     }

@@ -69,7 +69,9 @@ private fn record(lab, fault, act) {
     // Before a hard reboot, whose own effects are not the fault's.
     history.pids.after = state::pids(lab);
     history.state = state::snapshot(lab);
-    history.timeline = timeline().map(|seen| #{ ms: seen.at.millis - began.millis, field: seen.signal, value: seen.detail });
+    history.timeline = timeline().map(|seen| {
+        #{ ms: seen.at.millis - began.millis, field: seen.signal, value: seen.detail }
+    });
     history.evidence += evidence(lab, fault);
     if "tries_console" in fault {
         history.console_silence = guests::console_silence(lab);

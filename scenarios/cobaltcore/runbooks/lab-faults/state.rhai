@@ -5,7 +5,9 @@ import "rules" as rules;
 
 setting("LAB_FAULTS_STATE_PAUSE", seconds(5), "Between two readings of each field of the state");
 
-const FIELDS = ["server", "domain", "compute", "agents", "volume", "cinder-volume", "ready", "hypervisor", "nfs-server"];
+const FIELDS = [
+    "server", "domain", "compute", "agents", "volume", "cinder-volume", "ready", "hypervisor", "nfs-server",
+];
 
 fn nfs_pods() {
     objects("Pod", #{ namespace: "openstack", labels: "app.kubernetes.io/name=nfs-server" })
@@ -13,7 +15,9 @@ fn nfs_pods() {
 
 // The state of each `cinder-volume` of the backend nfs1.
 fn nfs_service(cloud) {
-    let services = cloud.resources("volume_service").filter(|each| each.binary == "cinder-volume" && each.host.ends_with("@nfs1"));
+    let services = cloud.resources("volume_service").filter(|each| {
+        each.binary == "cinder-volume" && each.host.ends_with("@nfs1")
+    });
     services.map(|service| service.state).join(",")
 }
 
@@ -54,8 +58,10 @@ private fn read_field(lab, name) {
     switch name {
         "server" => cloud.resource("server", lab.server).at("status", "gone"),
         "domain" => libvirt::virsh(lab.host, ["domstate", "--reason", lab.domain]),
-        "compute" => cloud.resources("compute_service", #{ binary: "nova-compute", host: lab.host }).map(|each| each.state).join(","),
-        "agents" => cloud.resources("agent", #{ host: lab.host }).map(|each| if each.alive { "True" } else { "False" }).join(","),
+        "compute" => cloud.resources("compute_service", #{ binary: "nova-compute", host: lab.host })
+            .map(|each| each.state).join(","),
+        "agents" => cloud.resources("agent", #{ host: lab.host }).map(|each| if each.alive { "True" } else { "False" })
+            .join(","),
         "volume" => cloud.resource("volume", lab.volume).at("status", "gone"),
         "cinder-volume" => nfs_service(cloud),
         "ready" => {

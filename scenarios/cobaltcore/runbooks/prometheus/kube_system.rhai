@@ -17,7 +17,11 @@ fn expect_unchanged() {
     let after = names();
     let added = after.filter(|name| name !in before);
     let removed = before.filter(|name| name !in after);
-    expect("kube-system is unchanged", added.is_empty() && removed.is_empty(), `added: [${added.join(", ")}], removed: [${removed.join(", ")}]`);
+    expect(
+        "kube-system is unchanged",
+        added.is_empty() && removed.is_empty(),
+        `added: [${added.join(", ")}], removed: [${removed.join(", ")}]`,
+    );
 }
 
 // The namespace's UID tells one cluster from another.

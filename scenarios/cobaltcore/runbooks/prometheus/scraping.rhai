@@ -24,7 +24,11 @@ fn expect_targets() {
     let is_clean = !own.is_empty() && own.all(|target| target.health == "up" && target.error == "");
     expect("the hypervisor operator's target is up without an error", is_clean, shown(own));
     let down = targets.filter(|target| target.health != "up");
-    expect("no target is down", !targets.is_empty() && down.is_empty(), `${down.len()} of ${targets.len()} are not up: ${shown(down)}`);
+    expect(
+        "no target is down",
+        !targets.is_empty() && down.is_empty(),
+        `${down.len()} of ${targets.len()} are not up: ${shown(down)}`,
+    );
 
     expect_chart_job(targets, "apiserver", ["kubeApiServer.enabled"]);
     expect_chart_job(targets, "coredns", ["coreDns.enabled"]);
@@ -35,16 +39,24 @@ fn expect_targets() {
 fn expect_panels() {
     let prometheus = api::open();
     let time = api::time(prometheus);
-    let dashboard = parse_json(object("ConfigMap", "monitoring/hypervisor-operator-dashboard").get().data["hypervisor-operator.json"]);
+    let dashboard = parse_json(
+        object("ConfigMap", "monitoring/hypervisor-operator-dashboard").get().data["hypervisor-operator.json"]
+    );
     let queries = [];
     for panel in dashboard.panels {
-        queries += panel.at("targets", []).map(|target| api::series(prometheus, target.expr, time) + #{ expression: target.expr });
+        queries += panel.at("targets", []).map(|target| {
+            api::series(prometheus, target.expr, time) + #{ expression: target.expr }
+        });
     }
     write_file("queries.txt", queries.map(|query| `${query.count} ${query.expression}` + "\n").join(""));
 
     let errors = queries.map(|query| query.error).filter(|error| error != "");
-    expect("the dashboard's four expressions evaluate", queries.len() == 4 && errors.is_empty(), `${queries.len()} expressions, errors: [${errors.join("; ")}]`);
-    for panel in [["reconciliation rate", "controller_runtime_reconcile_total"], ["workqueue depth", "workqueue_depth"]] {
+    expect("the dashboard's four expressions evaluate", queries.len() == 4
+        && errors.is_empty(), `${queries.len()} expressions, errors: [${errors.join("; ")}]`);
+    for panel in [
+        ["reconciliation rate", "controller_runtime_reconcile_total"],
+        ["workqueue depth", "workqueue_depth"],
+    ] {
         let count = queries.filter(|query| query.expression.contains(panel[1])).at("0.count", 0);
         expect(`the ${panel[0]} has series`, count > 0, `${count} series`);
     }

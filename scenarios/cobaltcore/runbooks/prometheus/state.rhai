@@ -4,12 +4,20 @@ fn expect_services_in_kube_system() {
     let services = names_of("Service", "kube-system").filter(|name| name.starts_with("kube-prometheus-stack"));
     let allowed = ["kube-prometheus-stack-coredns", "kube-prometheus-stack-kubelet"];
     let holds = services.all(|name| name in allowed);
-    expect("the chart has no Service in kube-system but those of coredns and kubelet", holds, `it has [${services.join(", ")}]`);
+    expect(
+        "the chart has no Service in kube-system but those of coredns and kubelet",
+        holds,
+        `it has [${services.join(", ")}]`,
+    );
 }
 
 fn expect_hypervisor_monitoring() {
     let monitors = names_of("ServiceMonitor.monitoring.coreos.com", "openstack");
-    expect("the hypervisor operator has its ServiceMonitor", "hypervisor-operator" in monitors, `openstack has [${monitors.join(", ")}]`);
+    expect(
+        "the hypervisor operator has its ServiceMonitor",
+        "hypervisor-operator" in monitors,
+        `openstack has [${monitors.join(", ")}]`,
+    );
     let rules = names_of("PrometheusRule.monitoring.coreos.com", "openstack");
     let has_both = ["operator", "eviction"].all(|part| `openstack-hypervisor-operator-${part}-alerts` in rules);
     expect("the hypervisor operator has both PrometheusRules", has_both, `openstack has [${rules.join(", ")}]`);
