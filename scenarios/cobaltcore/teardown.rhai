@@ -1,7 +1,6 @@
 // Removes the CobaltCore stack: deletes the kind cluster, or takes what labrig made off an
 // external cluster, in finalizer order.
 
-import "lib/control_plane" as control_plane;
 import "lib/stack" as stack;
 import "lib/survey" as survey;
 import "teardown/question" as question;

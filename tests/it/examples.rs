@@ -4,14 +4,15 @@ use crate::faults::toy;
 use crate::soak::shop::{plan, step};
 use crate::support::cluster::{manifest, quiet_machine, template};
 use crate::support::command::succeed;
-use crate::support::{Cluster, example, has_root};
+use crate::support::{Cluster, block, example, has_root, source};
 
 #[test]
 fn the_tutorial_ends_as_it_says() {
     let Some(_alone) = has_root("the tutorial").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().workspace();
-    here.write("shop.yaml", example("docs/tutorial.md", "yaml"))
-        .write("shop.rhai", example("docs/tutorial.md", "rhai"));
+    let page = std::fs::read_to_string(source("docs/tutorial.md")).unwrap();
+    let half = page.split_once("## A stack to break").unwrap().1;
+    here.write("shop.yaml", block(half, "yaml")).write("shop.rhai", block(half, "rhai"));
     here.run("check shop.rhai").exits(0);
     here.run("run shop.rhai").exits(0).says(&["PASS fault web-down: outage "]);
     here.run("run shop.rhai --set MAX_OUTAGE=1s").exits(1).says(&["client was out for "]);

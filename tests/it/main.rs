@@ -20,6 +20,7 @@ mod nightly;
 mod overlays;
 mod pods;
 mod probes;
+mod projects;
 mod registries;
 mod reports;
 mod runbooks;

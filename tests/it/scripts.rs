@@ -237,15 +237,6 @@ fn a_seed_gives_the_same_draws_in_every_release() {
 }
 
 #[test]
-fn what_init_writes_can_be_checked_and_is_not_overwritten() {
-    let here = Workspace::new();
-    here.run("init mine").exits(0);
-    here.run("check mine/scenarios --overlays mine").exits(0);
-    here.write("mine/scenarios/demo.rhai", "// edited").run("init mine").exits(2).says(&["not overwritten"]);
-    assert_eq!(here.read("mine/scenarios/demo.rhai"), "// edited");
-}
-
-#[test]
 fn doctor_names_what_a_target_lacks() {
     let here = Workspace::new();
     here.run("doctor").exits(0).says(&["kustomize build"]);

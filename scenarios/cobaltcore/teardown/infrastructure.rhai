@@ -1,6 +1,5 @@
 // The custom resources of the infrastructure, each before what its finalizer needs.
 
-import "../lib/control_plane" as control_plane;
 import "../lib/survey" as survey;
 import "control_plane" as control_plane;
 import "ours" as ours;

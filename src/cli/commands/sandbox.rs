@@ -41,7 +41,15 @@ pub enum Command {
     },
     /// Install one program from a pinned conda-forge package and print its path; the tests get Vault this way
     #[command(hide = true)]
-    Fetch { name: String, version: String, build: String, sha256: String },
+    Fetch {
+        name: String,
+        version: String,
+        build: String,
+        sha256: String,
+        /// Where it is not named as its package
+        #[arg(long)]
+        program: Option<String>,
+    },
     #[command(hide = true)]
     Supervisor { state_dir: PathBuf },
     #[command(hide = true)]
@@ -67,9 +75,10 @@ pub fn run(command: Command) -> Result<u8> {
             sandbox.load_image(&image, &Stderr)?;
             print(image.name())?;
         }
-        Command::Fetch { name, version, build, sha256 } => {
-            print(sandbox::fetch(&name, &version, &build, &sha256, &Stderr)?.display())?
-        }
+        Command::Fetch { name, version, build, sha256, program } => print(
+            sandbox::fetch(&name, &version, &build, &sha256, program.as_ref().unwrap_or(&name), &Stderr)?
+                .display(),
+        )?,
         Command::Supervisor { state_dir } => sandbox::run_supervisor(&state_dir)?,
         Command::NodeInit { state_dir, number } => sandbox::run_node_init(&state_dir, number)?,
     }

@@ -139,9 +139,10 @@ fn provide_namespace(task: &Task, cluster: &Cluster, name: &str) -> Result<()> {
         return task.scope.block_on(cluster.apply(vec![namespace], &options)).map(drop);
     }
     if let Some(recorder) = &recorder {
-        recorder.keep(&id);
+        recorder.spare(&id);
         // Another task or environment may have made it, and must not take it away.
-        if let Some(live) = found.ok().and_then(|mut found| found.pop()).filter(|_| !task.is_plan()) {
+        let own = found.unwrap_or_default().pop().filter(|live| recorder.inventory.owns(live));
+        if let Some(live) = own.filter(|_| !task.is_plan()) {
             recorder.record(Some(&live), &live, false);
         }
     }

@@ -27,7 +27,7 @@ pub fn tools(_: &dyn Progress) -> Result<PathBuf> {
     needs_linux()
 }
 
-pub fn fetch(_: &str, _: &str, _: &str, _: &str, _: &dyn Progress) -> Result<PathBuf> {
+pub fn fetch(_: &str, _: &str, _: &str, _: &str, _: &str, _: &dyn Progress) -> Result<PathBuf> {
     needs_linux()
 }
 

@@ -70,8 +70,9 @@ pub fn starts_stops_and_reports(lab: &DizzyLab) {
 /// Two stops, a restart, a ControlPlane that is no longer Ready, and a dizzy that fails in every way.
 pub fn is_the_load_of_labrig_soak(lab: &DizzyLab) {
     let catalogue = r#"import "lib/soak" as soak;
+        import "lib/lab_soak" as lab_soak;
         soak::fault("nothing", #{ recovery: "1s" }, |plan| disturb("nothing", || (), || true));
-        soak::declare(#{ rest: [60, 60] }, || [signal("always", || ready(""))]);"#;
+        lab_soak::declare_soak(#{ rest: [60, 60] }, || [signal("always", || ready(""))]);"#;
     lab.write("idle.rhai", catalogue);
     let soak = "soak --catalogue idle.rhai --load dizzy --duration 60s --seed 7 --format json";
     // The stand-in ControlPlane has no OpenStack to audit.

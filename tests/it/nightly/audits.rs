@@ -160,7 +160,11 @@ fn chaos_objects_old_terminating_pods_and_deleting_services_are_stuck() {
     let here = cluster.namespace("audited");
     here.act_as("soaker", SOAK_ROLES);
     let stuck = |settings| {
-        audit(&here, "audits::stuck_objects();", &format!("--kubeconfig soaker --format json {settings}"))
+        audit(
+            &here,
+            r#"audits::leftovers::stuck_objects(["c5c3.io"]);"#,
+            &format!("--kubeconfig soaker --format json {settings}"),
+        )
     };
     stuck("").exits(3).says(&["the cluster has no pod"]);
 

@@ -103,7 +103,7 @@ pub fn each_check_fails_where_it_should(shop: &Shop) {
         step(&[("sampled", 0, 60)]),
     ];
     let verdict = shop
-        .replay(&steps, "--set SOAK_PATIENCE=8s --set DIZZY_SOAK_MAX_MEMORY_GROWTH_MIB=4")
+        .replay(&steps, "--set SOAK_PATIENCE=8s --set SOAK_MAX_MEMORY_GROWTH_MIB=4")
         .finish()
         .exits(1)
         .json();

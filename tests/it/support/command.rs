@@ -20,10 +20,20 @@ pub const TIMEOUT: Duration = Duration::from_secs(1200);
 /// The pinned kubectl, kustomize and servers.
 pub static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| succeed(cmd!(LABRIG, "sandbox", "tools")).into());
 
+/// The real Helm. `LABRIG_TEST_HELM` names another.
+static HELM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let package = "kubernetes-helm 4.2.0 h519d9b9_0.conda 3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b";
+    let fetch = || succeed(cmd(LABRIG, format!("sandbox fetch {package} --program helm").split(' ')));
+    std::env::var("LABRIG_TEST_HELM").unwrap_or_else(|_| fetch()).into()
+});
+
 /// The `PATH` with those tools first.
 pub static PATH: LazyLock<OsString> = LazyLock::new(|| {
     let own = std::env::var_os("PATH").unwrap_or_default();
-    std::env::join_paths([TOOLS.clone()].into_iter().chain(std::env::split_paths(&own))).unwrap()
+    std::env::join_paths(
+        [TOOLS.clone(), HELM.parent().unwrap().into()].into_iter().chain(std::env::split_paths(&own)),
+    )
+    .unwrap()
 });
 
 #[derive(Debug)]

@@ -27,7 +27,10 @@ pub fn source(path: &str) -> PathBuf {
 
 /// A page's first block in this language.
 pub fn example(page: &str, language: &str) -> String {
-    let text = std::fs::read_to_string(source(page)).unwrap();
+    block(&std::fs::read_to_string(source(page)).unwrap(), language)
+}
+
+pub fn block(text: &str, language: &str) -> String {
     text.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().into()
 }
 

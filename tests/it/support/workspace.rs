@@ -65,6 +65,8 @@ impl Workspace {
         let command = cmd(program.as_ref().as_os_str(), arguments).dir(self.directory.path());
         let command = command.env("KUBECONFIG", &self.kubeconfig).env("LABRIG_STATE", self.path("state"));
         let command = command.env("REGISTRY_MIRROR", &*NO_REGISTRY).env("UNCHECKED_PINS", "all");
+        let homes = ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"];
+        let command = homes.iter().fold(command, |command, name| command.env(name, self.path("helm")));
         ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", "KUBERNETES_SERVICE_HOST"]
             .iter()
             .fold(command.env("PATH", &*PATH), |command, name| command.env_remove(name))
@@ -82,6 +84,16 @@ impl Workspace {
 
     pub fn run(&self, arguments: &str) -> Ran {
         run(self.labrig(arguments))
+    }
+
+    /// From a folder of the workspace.
+    pub fn run_in(&self, folder: &str, arguments: &str) -> Ran {
+        let folder = self.path(folder);
+        fs::create_dir_all(&folder).unwrap();
+        run(self.labrig(arguments).before_spawn(move |process| {
+            process.current_dir(&folder);
+            Ok(())
+        }))
     }
 
     pub fn start(&self, arguments: &str) -> Running {

@@ -121,15 +121,16 @@ pub fn fetch(
     version: &str,
     build: &str,
     sha256: &str,
+    program: &str,
     progress: &dyn Progress,
 ) -> Result<PathBuf> {
     let dir = paths::cache()?.join("tools").join(hex::encode(&Sha256::digest(sha256)[..6]));
-    if !dir.join(name).exists() {
+    if !dir.join(program).exists() {
         files::create_dir(&dir)?;
-        Package { name, version, build, sha256, megabytes: None, programs: &[name] }
+        Package { name, version, build, sha256, megabytes: None, programs: &[program] }
             .install(&dir, progress)?;
     }
-    Ok(dir.join(name))
+    Ok(dir.join(program))
 }
 
 /// Copies, because what a link points to may be upgraded or removed.
