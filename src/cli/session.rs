@@ -17,7 +17,8 @@ use crate::event::log::Log;
 use crate::event::transcript::Transcript;
 use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock, secrets};
 use crate::report::fold::story::Story;
-use crate::report::fold::summary::{self, Summary};
+use crate::report::fold::summary::Summary;
+use crate::report::fold::verdict::{self, VerdictFile};
 use crate::report::render::results;
 use crate::report::render::terminal::{Detail, Terminal};
 use crate::report::{self, screen};
@@ -97,8 +98,7 @@ impl Session {
         let directory =
             directory.map(|directory| std::path::absolute(directory).context("--out")).transpose()?;
         let log = directory.as_deref().map(Log::create).transpose()?.map(|log| Arc::new(Mutex::new(log)));
-        let summary = Summary::new(directory.as_ref().map(|directory| directory.join(summary::FILE_NAME)));
-        let story = Arc::new(Mutex::new(Story::new(summary)));
+        let story = Arc::new(Mutex::new(Story::new(directory.clone().map(VerdictFile::in_directory))));
         let mut sinks: Vec<Box<dyn Sink>> = log.iter().map(|log| Box::new(log.clone()) as _).collect();
         sinks.push(Box::new(story.clone()));
         sinks.extend(directory.clone().map(|directory| Box::new(Transcript(directory)) as _));
@@ -136,7 +136,9 @@ impl Session {
         let mut story = std::mem::take(&mut *lock(&self.story));
         story.close();
         let summary = &story.summary;
-        let mut trouble = logged.and(summary.write_verdict()).err();
+        let mut trouble = logged
+            .and(self.directory.iter().try_for_each(|directory| verdict::write(summary, directory)))
+            .err();
         let page = self.directory.as_deref().map(|directory| report::write_all(&story, directory));
         self.run.finish();
 
@@ -149,7 +151,7 @@ impl Session {
             output::append_step_summary(&story);
         }
         let closing = if common.format == Format::Json {
-            let mut document = summary.document();
+            let mut document = verdict::document(summary);
             let extras = json!({
                 "changes": summary.changes,
                 "listed": summary.listed,

@@ -5,7 +5,6 @@ mod inject;
 mod observe;
 mod undo;
 
-pub use inject::helper::NodeAction;
 pub use inject::injection::{Fault, InjectOptions, Injection};
 pub use inject::node_image;
 pub use inject::scope::protect;
@@ -13,5 +12,6 @@ pub use observe::observer::Observer;
 pub use observe::trial::{Trial, TrialSpec};
 pub use observe::watch::Watch;
 pub use undo::expiry::Order;
+pub use undo::kinds::NodeAction;
 pub use undo::ledger::Ledger;
 pub use undo::record::open_records;

@@ -15,7 +15,7 @@ use fold::story::Story;
 
 /// What is made from a run's events.
 pub const FILE_NAMES: [&str; 5] =
-    [fold::summary::FILE_NAME, "junit.xml", "report.md", "metrics.prom", "report.html"];
+    [fold::verdict::FILE_NAME, "junit.xml", "report.md", "metrics.prom", "report.html"];
 
 /// Writes each report but the verdict, also past one that fails. Returns the page's path.
 pub fn write_all(story: &Story, directory: &Path) -> Result<PathBuf> {

@@ -80,7 +80,7 @@ proptest! {
         prop_assert!(page.contains(&headline) && !page.contains("NaN") && !page.contains("inf%"));
         prop_assert!(markdown::render(&story).contains(&headline));
         prop_assert!(results::render(&story.summary).contains(" s in "));
-        prop_assert_eq!(story.summary.document()["first_cause"].is_null(), headline == "PASS");
+        prop_assert_eq!(super::fold::verdict::document(&story.summary)["first_cause"].is_null(), headline == "PASS");
         prop_assert!(Comparison::new(&story.summary, &other.summary).render().starts_with("before"));
         prop_assert_eq!(Comparison::new(&story.summary, &story.summary).exit_code(false), 0);
     }

@@ -178,7 +178,8 @@ impl Scenario {
 }
 
 fn interpreter(mut engine: Engine, sources: &Arc<Sources>) -> Interpreter {
-    constants::register(&mut engine, sources.clone());
+    let files = sources.clone();
+    constants::register(&mut engine, move |position| Some(files.locate(position)?.0.ast.source()?.into()));
     engine.set_module_resolver(Resolver::new(sources.clone()));
     Interpreter { engine, sources: sources.clone() }
 }

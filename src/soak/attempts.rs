@@ -14,7 +14,7 @@ use super::{Plan, checks};
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::{paths, text};
 use crate::event::{Check, Verdict};
-use crate::report::fold::summary;
+use crate::report::fold::verdict;
 use crate::run::Scope;
 use crate::target::sandbox::{self, Sandbox};
 
@@ -157,7 +157,7 @@ impl Attempts<'_> {
 /// The worst of the checks with this name so far.
 fn verdict_of(run: &Path, check: &str) -> Option<Verdict> {
     let stored: StoredVerdict =
-        serde_json::from_slice(&std::fs::read(run.join(summary::FILE_NAME)).ok()?).ok()?;
+        serde_json::from_slice(&std::fs::read(run.join(verdict::FILE_NAME)).ok()?).ok()?;
     stored.checks.iter().filter(|each| each.name == check).map(|each| each.verdict).max()
 }
 

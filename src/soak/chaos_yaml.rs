@@ -1,4 +1,4 @@
-//! A catalogue of Chaos Mesh experiments, in the YAML form of CobaltCore's `chaos-random`.
+//! A catalogue of Chaos Mesh experiments in YAML.
 
 use std::collections::{BTreeMap, BTreeSet};
 

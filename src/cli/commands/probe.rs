@@ -14,7 +14,7 @@ use crate::probe::nfs_modules::{self, LoadTest};
 use crate::probe::nodes::{self, NodeProbe};
 use crate::probe::ports::{self, PortCheck};
 use crate::probe::{Values, Variable};
-use crate::report::fold::summary;
+use crate::report::fold::verdict;
 use crate::report::render::terminal::Detail;
 use crate::run::Scope;
 use crate::script;
@@ -96,8 +96,8 @@ fn in_session(
     });
     // The one JSON document is written here, with the probe's results in it.
     let code = session.finish(&Common { format: Format::Human, ..common.clone() })?;
-    let verdict = text::read_file(&directory.join(summary::FILE_NAME))?;
-    let verdict: serde_json::Map<_, _> = serde_json::from_str(&verdict).context(summary::FILE_NAME)?;
+    let verdict = text::read_file(&directory.join(verdict::FILE_NAME))?;
+    let verdict: serde_json::Map<_, _> = serde_json::from_str(&verdict).context(verdict::FILE_NAME)?;
     verdict.into_iter().for_each(|(key, value)| results[key] = value);
     results["run_directory"] = json!(directory.to_string_lossy());
     common.print(results, "")?;

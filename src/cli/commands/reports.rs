@@ -10,7 +10,8 @@ use crate::cli::output::{append_step_summary, warn};
 use crate::event::log::{self, Ending};
 use crate::report::compare::Comparison;
 use crate::report::fold::story::Story;
-use crate::report::fold::summary::{self, Summary};
+use crate::report::fold::summary::Summary;
+use crate::report::fold::verdict;
 use crate::report::render::results;
 use crate::report::{self};
 
@@ -41,13 +42,13 @@ pub fn report(common: &Common, ReportArguments { run_dir }: ReportArguments) -> 
     }
     story.close();
     let directory = std::path::absolute(common.out.as_ref().unwrap_or(&run_dir)).context("--out")?;
-    story.summary.write_verdict_to(&directory.join(summary::FILE_NAME))?;
+    verdict::write(&story.summary, &directory)?;
     let page = report::write_all(&story, &directory)?;
     append_step_summary(&story);
     crate::cli::output::write_stdout(&match common.format {
         Format::Human => format!("{}\nreport: {}", results::render(&story.summary), page.display()),
         Format::Json => {
-            let mut document = story.summary.document();
+            let mut document = verdict::document(&story.summary);
             document["run_directory"] = json!(directory.to_string_lossy());
             format!("{document:#}")
         }

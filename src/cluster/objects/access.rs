@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use super::discovery::{Resource, segment};
 use crate::base::error::{Error, Result, Stop};
-use crate::cluster::transport::request::{ApiError, ApiResult, Backoff, DEFAULT_PATIENCE, Request};
+use crate::cluster::transport::api_error::{ApiError, ApiResult};
+use crate::cluster::transport::request::{Backoff, DEFAULT_PATIENCE, Request};
 use crate::cluster::{CONCURRENCY, Cluster, KindName, LabelSelector, Scope, Selection, Subject};
 use crate::event::{Action, lock, secrets};
 use crate::manifest::{Object, diff};

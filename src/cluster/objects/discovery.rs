@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::cluster::transport::request::{ApiError, ApiResult};
+use crate::cluster::transport::api_error::{ApiError, ApiResult};
 use crate::readiness::is_builtin;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');

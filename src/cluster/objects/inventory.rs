@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::text;
-use crate::cluster::transport::request::{Request, found};
+use crate::cluster::transport::api_error::found;
+use crate::cluster::transport::request::Request;
 use crate::cluster::{Cluster, NAMESPACE, Selection, Subject};
 use crate::cluster::{KindName, LabelSelector, Scope};
 use crate::event::lock;

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::cluster::objects::discovery::segment;
-use crate::cluster::transport::request::{ApiResult, Request};
+use crate::cluster::transport::api_error::ApiResult;
+use crate::cluster::transport::request::Request;
 use crate::event::{lock, secrets};
 use crate::manifest::Object;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::request::ApiError;
+use super::api_error::ApiError;
 use crate::event::lock;
 
 /// Past the deadline, a request is dropped once nothing has answered for this long. It is more than

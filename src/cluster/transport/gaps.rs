@@ -4,7 +4,8 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::request::{ApiError, ApiResult, Request};
+use super::api_error::{ApiError, ApiResult};
+use super::request::Request;
 use crate::cluster::Cluster;
 use crate::event::{Events, Kind, lock};
 

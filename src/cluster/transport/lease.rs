@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::request::{ApiError, ApiResult, Request, found};
+use super::api_error::{ApiError, ApiResult, found};
+use super::request::Request;
 use crate::base::error::{Error, Result, bail};
 use crate::cluster::{Cluster, DeleteOptions, KindName, Scope, Selection, Subject};
 use crate::event::lock;

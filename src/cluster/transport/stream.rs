@@ -9,7 +9,8 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::{AttachParams, AttachedProcess, Portforwarder};
 use tracing::Instrument;
 
-use super::request::{ApiError, ApiResult, Backoff, DEFAULT_PATIENCE, Request, Trace};
+use super::api_error::{ApiError, ApiResult};
+use super::request::{Backoff, DEFAULT_PATIENCE, Request, Trace};
 use crate::cluster::Cluster;
 use crate::manifest::Object;
 

@@ -10,13 +10,15 @@ use tokio::time::timeout;
 
 use super::feed::FeedKey;
 use super::view::{Sight, View};
-use super::wait::LAST_LOOK;
 use crate::base::error::Result;
 use crate::cluster::objects::selection::Source;
 use crate::cluster::transport::request::{Backoff, Request};
 use crate::cluster::{Cluster, KindName, LabelSelector, Subject};
 use crate::manifest::{Object, ObjectId};
 use crate::readiness::{self, State, Status, flux};
+
+/// How long the server has to answer once a timeout has run out. So even a timeout of zero gets to look once.
+pub const LAST_LOOK: Duration = Duration::from_secs(5);
 
 /// A controller writes an event a moment after what it tells of.
 const EVENT_DELAY: Duration = Duration::from_secs(3);

@@ -13,7 +13,8 @@ use tokio::time::{sleep, timeout};
 
 use crate::cluster::objects::access::{Listing, received};
 use crate::cluster::objects::discovery::Resource;
-use crate::cluster::transport::request::{ApiError, ApiResult, Request, found};
+use crate::cluster::transport::api_error::{ApiError, ApiResult, found};
+use crate::cluster::transport::request::Request;
 use crate::cluster::{Cluster, KindName, LabelSelector};
 use crate::event::lock;
 use crate::manifest::Object;

@@ -9,7 +9,7 @@ use super::view::Sight;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cluster::objects::selection::Source;
-use crate::cluster::transport::request::ApiError;
+use crate::cluster::transport::api_error::ApiError;
 use crate::cluster::{Cluster, Goal, Selection, Subject};
 use crate::manifest::Object;
 use crate::readiness::{self, State, Status};

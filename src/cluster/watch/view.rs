@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::feed::{Feed, FeedKey, Update};
-use crate::cluster::transport::request::ApiError;
+use crate::cluster::transport::api_error::ApiError;
 use crate::cluster::{Cluster, Subject};
 use crate::manifest::Object;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
+use super::circumstances::LAST_LOOK;
 use super::feed::FeedKey;
 use super::tally::{Counter, Tally};
 use crate::base::error::{Error, Result, bail};
@@ -19,9 +20,6 @@ use crate::readiness::{State, Status};
 
 /// How often the line that says what is awaited may change.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
-
-/// How long the server has to answer once a timeout has run out. So even a timeout of zero gets to look once.
-pub const LAST_LOOK: Duration = Duration::from_secs(5);
 
 impl Cluster {
     /// Returns the objects that meet the goal. A dry-run handle only lists the wait, and returns none.

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::scope;
 use crate::base::error::{Error, Result, bail};
 use crate::cluster::{Cluster, KindName};
-use crate::fault::Injection;
 use crate::manifest::Object;
 use crate::readiness::{self, Status};
 
@@ -25,7 +24,7 @@ pub async fn experiment(
     name: &str,
     kind: &str,
     mut spec: Value,
-    Injection { targets: pods, peers, .. }: &Injection,
+    [pods, peers]: [&[Object]; 2],
     expiry: Duration,
 ) -> Result<Object> {
     // In any other direction the rules go into the peers as well.

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use futures::future::join_all;
 
-use super::helper::{self, Helper, Mode};
+use super::helper::{self, Mode};
 use crate::base::error::{Blame, Error, Exit, Result};
 use crate::cluster::Cluster;
+use crate::fault::undo::kinds::Helper;
 use crate::fault::{Fault, Injection, Ledger};
 
 impl Fault {

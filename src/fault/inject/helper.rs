@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::node_image;
@@ -10,7 +10,8 @@ use crate::base::error::{Error, Result, bail};
 use crate::cluster::{
     ApplyOptions, Cluster, Goal, KindName, LogOptions, NAMESPACE, Scope, Selection, Subject,
 };
-use crate::fault::undo::kinds;
+use crate::fault::undo::kinds::{Helper, NodeAction};
+use crate::fault::undo::perform;
 use crate::fault::undo::record::{Progress, Record};
 use crate::manifest::{Object, ObjectId};
 use crate::readiness::{self, Status};
@@ -19,37 +20,6 @@ const SCRIPT: &str = include_str!("helper.sh");
 
 /// The node may have to pull the image.
 pub const START_TIMEOUT: Duration = Duration::from_secs(180);
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
-pub enum NodeAction {
-    /// Of the processes whose command line holds this text.
-    Kill {
-        process: String,
-    },
-    Freeze {
-        process: String,
-    },
-    /// Drops what arrives at these TCP ports of the pod.
-    Drop {
-        ports: Vec<u16>,
-    },
-    SystemId {
-        prior: String,
-        injected: String,
-    },
-}
-
-/// One action on one container.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Helper {
-    pub node: String,
-    pub pod_uid: String,
-    pub container: String,
-    pub image: String,
-    pub does: NodeAction,
-}
 
 /// What a helper pod is started for.
 #[derive(Clone, Copy, Serialize)]
@@ -143,7 +113,7 @@ impl Helper {
     pub async fn lift(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         let (id, lifter) = (&record.id, format!("{}-lift", record.id));
         let remove =
-            async |name: &str| kinds::remove(cluster, &ObjectId::new("", "Pod", NAMESPACE, name), id).await;
+            async |name: &str| perform::remove(cluster, &ObjectId::new("", "Pod", NAMESPACE, name), id).await;
         let ran = cluster.list(&Selection([selection(id).0, selection(&lifter).0].concat())).await?;
         remove(id).await?;
         remove(&lifter).await?;

@@ -6,14 +6,14 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use serde_json::Value;
 
-use super::helper::{self, NodeAction};
+use super::helper;
 use super::{chaos_mesh, scope};
 use crate::base::error::{Result, bail};
 use crate::cluster::{Cluster, Selection, Subject};
 use crate::event::lock;
 use crate::fault::Ledger;
+use crate::fault::undo::kinds::{NodeAction, Swap};
 use crate::fault::undo::record::Record;
-use crate::fault::undo::swap::Swap;
 use crate::manifest::{Object, ObjectId};
 
 #[derive(Clone)]
@@ -108,7 +108,15 @@ impl Fault {
                 scope::refuse_host_network(&injection.targets)?
             }
             Self::ChaosMesh { kind, spec, .. } => drop(
-                chaos_mesh::experiment(cluster, "", kind, spec.clone(), &injection, Duration::ZERO).await?,
+                chaos_mesh::experiment(
+                    cluster,
+                    "",
+                    kind,
+                    spec.clone(),
+                    [&injection.targets, &injection.peers],
+                    Duration::ZERO,
+                )
+                .await?,
             ),
             _ => {}
         }

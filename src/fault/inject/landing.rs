@@ -7,15 +7,15 @@ use futures::future::{try_join, try_join_all};
 use serde_json::{Value, json};
 
 use super::chaos_mesh;
-use super::helper::{self, Helper, Mode, NodeAction};
+use super::helper::{self, Mode};
 use super::injection::{Evidence, Fault, InjectOptions, Injection};
 use crate::base::error::{Error, Result};
 use crate::cluster::{Cluster, DeleteOptions, ExecOptions, Goal, KindName, Scope, Selection, Subject};
 use crate::event::lock;
+use crate::fault::undo::kinds::{Helper, NodeAction, Swap};
 use crate::fault::undo::kinds::{Successors, Undo};
 use crate::fault::undo::ledger::Ledger;
 use crate::fault::undo::record::Record;
-use crate::fault::undo::swap::Swap;
 use crate::manifest::Object;
 use crate::target::Target;
 
@@ -203,7 +203,7 @@ impl Landing<'_> {
             &name,
             kind,
             spec.clone(),
-            self.injection,
+            [&self.injection.targets, &self.injection.peers],
             self.options.lifetime(),
         )
         .await?;

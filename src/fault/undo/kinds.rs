@@ -2,20 +2,13 @@
 //! record must not get to act with the rights of whoever replays it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::record::{MARK, Record};
-use super::swap::Swap;
 use crate::base::error::{Result, bail};
-use crate::clients::openstack::{Cloud, ResourceKind, Source};
-use crate::cluster::{Cluster, DeleteOptions, LabelSelector, NAMESPACE, Selection, Subject};
-use crate::fault::inject::helper::Helper;
+use crate::clients::openstack::{ResourceKind, Source};
 use crate::manifest::{Object, ObjectId};
-
-const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -40,48 +33,51 @@ pub struct Successors {
     pub labels: BTreeMap<String, String>,
 }
 
-impl Undo {
-    /// Safe to repeat, and safe where the change was never made.
-    pub async fn perform(&self, cluster: &Cluster, record: &Record) -> Result<()> {
-        let id = &record.id;
-        match self {
-            Self::Restore(swap) => swap.restore(cluster, record).await,
-            Self::Remove { object } => {
-                await_create(cluster, record, object).await?;
-                remove(cluster, object, id).await
-            }
-            Self::Requeue(successors) => successors.requeue(cluster).await,
-            Self::Lift(helper) => {
-                await_create(cluster, record, &ObjectId::new("", "Pod", NAMESPACE, id)).await?;
-                helper.lift(cluster, record).await
-            }
-            Self::OpenStack { source, auth_url, kind } => {
-                let cloud = Cloud::connect(source, async { Ok(cluster.clone()) }).await?;
-                if cloud.auth_url() != auth_url {
-                    bail!("it was made at {auth_url}, but the credentials here are for {}", cloud.auth_url());
-                }
-                if record.is_creating {
-                    let is_marked = |resource: &Value| resource["description"] == id.as_str();
-                    let exists = async || Ok(cloud.list(*kind, Vec::new()).await?.iter().any(is_marked));
-                    cluster.await_arrival(&record.what, exists).await?;
-                }
-                cluster.fenced(cloud.remove_marked(*kind, id, TIMEOUT, cluster.events())).await
-            }
-        }
-    }
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Swap {
+    pub object: ObjectId,
+    pub uid: String,
+    pub pointer: String,
+    pub prior: Value,
+    pub injected: Value,
+}
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum NodeAction {
+    /// Of the processes whose command line holds this text.
+    Kill {
+        process: String,
+    },
+    Freeze {
+        process: String,
+    },
+    /// Drops what arrives at these TCP ports of the pod.
+    Drop {
+        ports: Vec<u16>,
+    },
+    SystemId {
+        prior: String,
+        injected: String,
+    },
+}
+
+/// One action on one container.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Helper {
+    pub node: String,
+    pub pod_uid: String,
+    pub container: String,
+    pub image: String,
+    pub does: NodeAction,
+}
+
+impl Undo {
     pub fn covers_a_create(&self) -> bool {
         matches!(self, Self::Remove { .. } | Self::Lift(_) | Self::OpenStack { .. })
     }
-}
-
-/// A run that was killed may have left its create under way.
-async fn await_create(cluster: &Cluster, record: &Record, object: &ObjectId) -> Result<()> {
-    if record.is_creating {
-        let exists = async || Ok(!cluster.list(&Subject::from(object).into()).await?.is_empty());
-        cluster.await_arrival(&record.what, exists).await?;
-    }
-    Ok(())
 }
 
 impl Successors {
@@ -95,34 +91,6 @@ impl Successors {
             bail!("{} has no labels or no controller, so it has no successor to hold", pod.id());
         }
         Ok(Self { namespace: pod.namespace().into(), labels })
-    }
-
-    async fn requeue(&self, cluster: &Cluster) -> Result<()> {
-        let mut pods = cluster
-            .list(&Subject::pods(&self.namespace, LabelSelector::of_pairs(self.labels.clone())?).into())
-            .await?;
-        pods.retain(|pod| {
-            pod.text("/spec/nodeName").is_empty() && !pod.items("/metadata/ownerReferences").is_empty()
-        });
-        cluster
-            .silent()
-            .delete(&Selection::of(&pods), &DeleteOptions { wait: false, ..DeleteOptions::default() })
-            .await
-            .map(drop)
-    }
-}
-
-pub async fn remove(cluster: &Cluster, object: &ObjectId, id: &str) -> Result<()> {
-    let marked = Subject { fields: [(format!("metadata.labels.{MARK}"), id.into())].into(), ..object.into() };
-    let deleted = cluster
-        .silent()
-        .delete(&marked.clone().into(), &DeleteOptions { timeout: TIMEOUT, ..DeleteOptions::default() })
-        .await;
-    match (deleted, cluster.list(&marked.into()).await?.pop()) {
-        (Err(error), Some(stuck)) if crate::fault::inject::chaos_mesh::is_experiment(&stuck) => {
-            Err(crate::fault::inject::chaos_mesh::unconfirmed(&stuck, error))
-        }
-        (deleted, _) => deleted.map(drop),
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod expiry;
 pub mod kinds;
 pub mod ledger;
+pub mod perform;
 pub mod record;
 pub mod swap;
 pub mod under_way;

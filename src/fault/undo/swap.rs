@@ -1,29 +1,18 @@
 //! Changing one field of one object, and changing it back.
 
-use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
+use backon::BackoffBuilder;
 use serde_json::{Value, json};
 
+use super::kinds::Swap;
 use super::record::{Progress, Record};
 use crate::base::error::{Error, Result, bail};
+use crate::base::retry;
 use crate::cluster::{Cluster, PatchOptions, Selection, Subject};
-use crate::manifest::{Object, ObjectId};
+use crate::manifest::Object;
 
-const ATTEMPTS: usize = 10;
-const PAUSE: Duration = Duration::from_millis(300);
+const ATTEMPTS: usize = 7;
 /// Is on an object for a moment, to give it a new version.
 const FENCE: &str = "labrig.dev/fence";
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Swap {
-    pub object: ObjectId,
-    pub uid: String,
-    pub pointer: String,
-    pub prior: Value,
-    pub injected: Value,
-}
 
 impl Swap {
     /// Refuses any field but a number of replicas and a reference to a Secret.
@@ -95,6 +84,7 @@ impl Swap {
         report: impl Fn(Progress),
     ) -> Result<bool> {
         let (mut attempts, mut is_in_doubt, mut failure) = (0, false, None);
+        let mut pauses = retry::pauses().build();
         loop {
             // After an error only the reply may have been lost, so the field decides.
             let live = match self.live(cluster).await? {
@@ -116,7 +106,7 @@ impl Swap {
             if !is_in_doubt {
                 report(Progress::Unmade);
             }
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(pauses.next().unwrap_or_default()).await;
         }
         report(Progress::Made);
         Ok(true)

@@ -6,3 +6,4 @@ pub mod records;
 pub mod story;
 pub mod summary;
 pub mod track;
+pub mod verdict;

@@ -7,6 +7,7 @@ use super::cause;
 use super::guest::Guest;
 use super::summary::Summary;
 use super::track::{Span, State, Track};
+use super::verdict::VerdictFile;
 use crate::event::{Event, Health, Kind, Reading, Sink, Verdict};
 use crate::report::render::wording::clip;
 
@@ -22,6 +23,7 @@ const MOST_WARNINGS: usize = 100;
 #[derive(Default)]
 pub struct Story {
     pub summary: Summary,
+    verdict_file: Option<VerdictFile>,
     pub started: jiff::Timestamp,
     pub cluster: String,
     pub guests: BTreeMap<String, Guest>,
@@ -85,8 +87,8 @@ impl Signal {
 }
 
 impl Story {
-    pub fn new(summary: Summary) -> Self {
-        Self { summary, ..Self::default() }
+    pub fn new(verdict_file: Option<VerdictFile>) -> Self {
+        Self { verdict_file, ..Self::default() }
     }
 
     /// Folds in what was held back. Call it once, after the last event.
@@ -159,6 +161,7 @@ impl Story {
 impl Sink for Story {
     fn accept(&mut self, event: &Event) {
         self.summary.accept(event);
+        self.verdict_file.iter_mut().for_each(|file| file.keep_current(&self.summary, &event.kind));
         let (now, task) = (self.summary.elapsed_ms, || event.task.clone().unwrap_or_default());
         let remark = |text: &str| Remark { at_ms: now, task: task(), text: clip(text, 1000) };
         match &event.kind {

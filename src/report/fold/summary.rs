@@ -1,25 +1,14 @@
 //! What a run amounts to: its verdict, exit code and times, folded from its events.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde_json::{Value, json};
-
-use super::cause;
 use super::records::{CheckRecord, FaultRecord, TaskRecord};
 use crate::base::error::Result;
-use crate::base::paths;
-use crate::event::{
-    Change, Check, Event, FORMAT_VERSION, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict, log,
-};
-
-pub const FILE_NAME: &str = "verdict.json";
+use crate::event::{Change, Check, Event, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict, log};
 
 /// The check that a killed or interrupted run does not pass.
 pub const RUN_FINISHES: &str = "the run finishes";
-
-/// Up to this many entries, `verdict.json` is written at every event that matters.
-const SMALL_VERDICT: usize = 200;
 
 #[derive(Default)]
 pub struct Summary {
@@ -38,17 +27,9 @@ pub struct Summary {
     running_tasks: BTreeMap<String, Vec<usize>>,
     /// By task and name.
     open_faults: BTreeMap<(String, String), Vec<usize>>,
-    /// Kept current as the run goes, so that a killed run leaves a verdict too.
-    verdict_file: Option<PathBuf>,
-    unwritten_events: usize,
-    has_failed: bool,
 }
 
 impl Summary {
-    pub fn new(verdict_file: Option<PathBuf>) -> Self {
-        Self { verdict_file, ..Self::default() }
-    }
-
     pub fn read(directory: &Path) -> Result<Self> {
         let mut summary = Self::default();
         log::read(directory, &mut summary)?;
@@ -157,31 +138,6 @@ impl Summary {
         path
     }
 
-    /// The content of `verdict.json`.
-    pub fn document(&self) -> Value {
-        json!({
-            "version": FORMAT_VERSION,
-            "verdict": self.verdict(),
-            "checks": self.all_checks(),
-            "faults": self.faults.iter().map(|fault| &fault.result).collect::<Vec<_>>(),
-            "first_cause": cause::first(self).map(|cause| cause.document(self)),
-            "replay": self.replay(),
-            "scenario": self.info.scenario,
-            "duration_ms": self.elapsed_ms,
-            "tasks": self.tasks,
-            "left_out": self.info.left_out,
-            "critical_path": self.critical_path().iter().map(|task| &task.name).collect::<Vec<_>>(),
-        })
-    }
-
-    pub fn write_verdict(&self) -> Result<()> {
-        self.verdict_file.iter().try_for_each(|path| self.write_verdict_to(path))
-    }
-
-    pub fn write_verdict_to(&self, path: &Path) -> Result<()> {
-        paths::write(path, format!("{:#}\n", self.document()).as_bytes())
-    }
-
     fn add_task(&mut self, name: String) -> usize {
         let started_ms = self.elapsed_ms;
         self.tasks.push(TaskRecord {
@@ -219,20 +175,6 @@ impl Summary {
         let index = index.unwrap_or_else(|| self.add_fault(task, result.clone()));
         (self.faults[index].result, self.faults[index].judged_ms) = (result.clone(), Some(self.elapsed_ms));
     }
-
-    /// The first failure is written at once. Otherwise a large verdict waits until it has grown by a share
-    /// of its size, so that all writes together stay in proportion to the last.
-    fn keep_verdict_current(&mut self, kind: &Kind) {
-        let entries = self.tasks.len() + self.checks.len() + self.faults.len();
-        let is_first_failure = !self.has_failed && cause::objection(kind) == Some(Verdict::Fail);
-        self.has_failed |= is_first_failure;
-        self.unwritten_events += 1;
-        if is_first_failure || entries <= SMALL_VERDICT || self.unwritten_events >= entries / 8 {
-            self.unwritten_events = 0;
-            // A failure to write shows at the end of the run.
-            self.write_verdict().ok();
-        }
-    }
 }
 
 impl Sink for Summary {
@@ -243,7 +185,7 @@ impl Sink for Summary {
             Kind::RunStarted(info) => self.info = info.clone(),
             Kind::TaskStarted => {
                 let index = self.add_task(task());
-                return self.running_tasks.entry(task()).or_default().push(index);
+                self.running_tasks.entry(task()).or_default().push(index);
             }
             Kind::TaskFinished { outcome, detail } => {
                 let running = self.running_tasks.get_mut(&task()).and_then(Vec::pop);
@@ -264,32 +206,19 @@ impl Sink for Summary {
                 {
                     (fault.injected_ms, fault.what) = (Some(now), what.clone());
                 }
-                return;
             }
             Kind::FaultLifted { name, .. } => {
-                return self
-                    .open_fault(task(), name)
-                    .into_iter()
-                    .for_each(|fault| fault.lifted_ms = Some(now));
+                self.open_fault(task(), name).into_iter().for_each(|fault| fault.lifted_ms = Some(now));
             }
             Kind::FaultJudged(result) => self.judge_fault(task(), result),
             Kind::Replay { command } => self.replay = Some(command.clone()),
             Kind::Interrupted { signal } => (self.signal, self.interrupted_ms) = (Some(*signal), Some(now)),
             Kind::RunFinished => self.is_finished = true,
-            Kind::Changed(change) => return self.changes.push(change.clone()),
-            Kind::Listed { step } => return self.listed.push(step.clone()),
-            Kind::Output { text } => return self.output.push(text.clone()),
-            Kind::Undone { what } => return self.output.push(format!("undone: {what}")),
-            _ => return,
-        }
-        // What passes can wait for the next write.
-        let is_routine = matches!(
-            event.kind,
-            Kind::TaskFinished { outcome: Outcome::Passed | Outcome::Skipped, .. }
-                | Kind::Checked(Check { verdict: Verdict::Pass, .. })
-        );
-        if !is_routine {
-            self.keep_verdict_current(&event.kind);
+            Kind::Changed(change) => self.changes.push(change.clone()),
+            Kind::Listed { step } => self.listed.push(step.clone()),
+            Kind::Output { text } => self.output.push(text.clone()),
+            Kind::Undone { what } => self.output.push(format!("undone: {what}")),
+            _ => {}
         }
     }
 }

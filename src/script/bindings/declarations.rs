@@ -9,11 +9,13 @@ use crate::event::lock;
 use crate::run::TaskSpec;
 use crate::script::host::api::Api;
 use crate::script::host::callback::{Callback, deep_copy};
+use crate::script::host::convert::Unknown;
 use crate::script::host::convert::{Data, FromScript, Span, expected};
-use crate::script::host::declare::{Declarations, DeclaredTask, Declaring};
+use crate::script::host::declare::{DeclaredTask, Declaring};
 use crate::script::host::settings::Limits;
 use crate::script::host::shape::Shape;
-use crate::script::host::task::{Task, Unknown};
+use crate::script::host::task::Task;
+use crate::script::host::task::with_declarations;
 
 pub fn register(api: &mut Api) {
     api.section("Declarations");
@@ -53,15 +55,6 @@ pub fn register(api: &mut Api) {
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], true),
     );
     api.add("result(task)", "What an earlier task returned, or `()` if the run does not have it.", result);
-}
-
-/// For what may be read both while declaring and inside a task.
-pub fn with_declarations<T>(read: impl FnOnce(&Declarations) -> Result<T>) -> Result<T> {
-    match (Task::current(), Declaring::current()) {
-        (Some(task), _) => read(&task.host.declared),
-        (None, Some(declaring)) => read(&declaring.0.borrow()),
-        (None, None) => bail!("no scenario is loaded on this thread"),
-    }
 }
 
 #[derive(Default, Deserialize)]

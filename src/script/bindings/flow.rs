@@ -13,8 +13,9 @@ use crate::event::{CLEAN_UP_OF, lock};
 use crate::run::STACK_BYTES;
 use crate::script::host::api::Api;
 use crate::script::host::callback::{Callback, deep_copy};
+use crate::script::host::convert::Unknown;
 use crate::script::host::convert::{Data, Shown, Span};
-use crate::script::host::task::{Task, Unknown};
+use crate::script::host::task::Task;
 
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(120);
 const THREADS: usize = 64;

@@ -8,7 +8,6 @@ use rhai::Dynamic;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::declarations::with_declarations;
 use super::paths::Present;
 use super::waits::WaitOptions;
 use crate::base::error::{Error, Result, bail};
@@ -18,6 +17,7 @@ use crate::manifest::{self, BuildOptions, Kustomize, Object, diff, remote};
 use crate::script::host::api::Api;
 use crate::script::host::convert::{Data, FromScript, Handle, Span, from_data};
 use crate::script::host::task::Task;
+use crate::script::host::task::with_declarations;
 
 /// Within a deploy, an operator that was just installed may take this long to answer.
 const PATIENCE: Duration = Duration::from_secs(120);

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use rhai::{Dynamic, NativeCallContext, Position};
 
-use super::declarations::with_declarations;
 use crate::base::error::Result;
 use crate::project::Origin;
 use crate::script::host::convert::FromScript;
 use crate::script::host::shape::Shape;
+use crate::script::host::task::with_declarations;
 
 pub struct Located {
     pub written: String,

@@ -11,9 +11,10 @@ use crate::readiness::condition::Condition;
 use crate::readiness::{self, Status};
 use crate::script::host::api::Api;
 use crate::script::host::callback::Callback;
+use crate::script::host::convert::Unknown;
 use crate::script::host::convert::{Data, Handle, Span, from_data};
 use crate::script::host::declare::Declaring;
-use crate::script::host::task::{Task, Unknown};
+use crate::script::host::task::Task;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use rhai::{Dynamic, FuncRegistration, Module, NativeCallContext, Position, RhaiFunc};
 
 use super::callback::Raised;
+use super::convert::Unknown;
 use super::convert::{FromScript, IntoScript};
 use super::declare::Declaring;
 use super::shape::Shape;
-use super::task::{Task, Unknown};
+use super::task::Task;
 use crate::base::error::{Blame, Error, Result, Stop};
 
 #[derive(Default)]

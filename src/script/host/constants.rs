@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, RwLock};
 
 use rhai::{AST, ASTNode, Dynamic, Engine, Expr, ImmutableString, Map, NativeCallContext, Position};
 
-use super::source::Sources;
 use super::syntax::walk;
 use crate::event::lock;
 
@@ -46,7 +45,7 @@ pub fn rewritten(text: &str, uses: &[(String, Position)]) -> String {
     lines.join("\n")
 }
 
-pub fn register(engine: &mut Engine, sources: Arc<Sources>) {
+pub fn register(engine: &mut Engine, file_at: impl Fn(Position) -> Option<String> + Send + Sync + 'static) {
     let tables = Arc::new(Mutex::new(HashMap::<String, Table>::new()));
     let noted = tables.clone();
     #[expect(deprecated, reason = "marked volatile only; the minor version is pinned")]
@@ -59,8 +58,8 @@ pub fn register(engine: &mut Engine, sources: Arc<Sources>) {
         Ok(true)
     });
     engine.register_fn(FUNCTION, move |context: NativeCallContext| {
-        let file = sources.locate(context.call_position()).and_then(|(source, _)| source.ast.source());
-        let table = file.and_then(|file| lock(&tables).get(file).cloned()).unwrap_or_default();
+        let file = file_at(context.call_position());
+        let table = file.and_then(|file| lock(&tables).get(&file).cloned()).unwrap_or_default();
         let constants = table.read().expect("no writer panics");
         let constants: Map =
             constants.iter().map(|(name, value)| (name.into(), value.flatten_clone())).collect();

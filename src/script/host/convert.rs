@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use super::callback::Callback;
 use super::shape::Shape;
-use super::task::Unknown;
-use crate::base::error::{Error, Result, bail};
+use crate::base::error::{Error, Result, Stop, bail};
 use crate::base::text;
 use crate::cluster::Selection;
 use crate::manifest::Object;
@@ -34,6 +33,19 @@ pub struct Data<T>(pub T);
 
 /// A Rust value that a script holds and hands back without looking inside.
 pub struct Handle<T>(pub T);
+
+/// Stands for the result of a step that a plan only listed. Any use of it ends the task as unknown.
+#[derive(Clone)]
+pub struct Unknown;
+
+impl Unknown {
+    /// Whatever Rhai cannot do with a value, its error names the value's type. That is how a use is recognised.
+    pub const TYPE_NAME: &str = "UnknownInAPlan";
+
+    pub fn used() -> Error {
+        Error::new(Stop::Unknown, "it needs the result of a step that a plan does not take")
+    }
+}
 
 /// Any value, as `print` would show it.
 pub struct Shown(pub String);

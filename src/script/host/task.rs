@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 use rhai::{Dynamic, Position};
 
 use super::callback::{Callback, Interpreter};
-use super::declare::Declarations;
+use super::convert::Unknown;
+use super::declare::{Declarations, Declaring};
 use super::profile::Profile;
-use crate::base::error::{Error, Result, Stop};
+use crate::base::error::{Error, Result, Stop, bail};
 use crate::cluster::{Cluster, Tunnel};
 use crate::event::{Events, Kind, lock};
 use crate::fault::{Ledger, Trial};
@@ -51,19 +52,6 @@ pub struct Host {
     pub ledger: Mutex<Option<Arc<Ledger>>>,
     /// They stay open until the run ends, so that a URL that was made from one keeps working.
     pub tunnels: Mutex<Vec<Arc<Tunnel>>>,
-}
-
-/// Stands for the result of a step that a plan only listed. Any use of it ends the task as unknown.
-#[derive(Clone)]
-pub struct Unknown;
-
-impl Unknown {
-    /// Whatever Rhai cannot do with a value, its error names the value's type. That is how a use is recognised.
-    pub const TYPE_NAME: &str = "UnknownInAPlan";
-
-    pub fn used() -> Error {
-        Error::new(Stop::Unknown, "it needs the result of a step that a plan does not take")
-    }
 }
 
 #[derive(Clone)]
@@ -199,5 +187,14 @@ impl Task {
             return Ok(Dynamic::from(Unknown));
         }
         act()
+    }
+}
+
+/// For what may be read both while declaring and inside a task.
+pub fn with_declarations<T>(read: impl FnOnce(&Declarations) -> Result<T>) -> Result<T> {
+    match (Task::current(), Declaring::current()) {
+        (Some(task), _) => read(&task.host.declared),
+        (None, Some(declaring)) => read(&declaring.0.borrow()),
+        (None, None) => bail!("no scenario is loaded on this thread"),
     }
 }

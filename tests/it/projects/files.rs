@@ -122,8 +122,7 @@ fn the_starter_goes_up_and_down_and_shows_nothing_of_the_bundled_project() {
         here.run_in("My_Starter/manifests", arguments).exits(code).never_says(&STACK_WORDS);
     }
     assert!(!here.exists("namespace/my-starter"));
-    let reports =
-        ["html", "md"].map(|kind| here.read(&format!("My_Starter/run/report.{kind}"))).concat();
+    let reports = ["html", "md"].map(|kind| here.read(&format!("My_Starter/run/report.{kind}"))).concat();
     assert!(STACK_WORDS.iter().all(|word| !reports.contains(word)));
     let definitions = here.read("My_Starter/labrig.d.rhai");
     assert!(definitions.contains("fn helm(release: String, chart: String, options: Map) -> Selection;"));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Fields};
 use super::{DEFAULT_MANAGER, REPAIR_MANAGER, Target};
-use crate::cluster::transport::request::ApiResult;
+use crate::cluster::transport::api_error::ApiResult;
 use crate::event::secrets::LAST_APPLIED;
 use crate::manifest::Object;
 

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use crate::cluster::transport::request::ApiError;
+use crate::cluster::transport::api_error::ApiError;
 use crate::event::lock;
 use crate::manifest::{Object, ObjectId};
 use crate::readiness::is_builtin;

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::cluster::objects::discovery::Resource;
-use crate::cluster::transport::request::ApiError;
+use crate::cluster::transport::api_error::ApiError;
 use crate::event::secrets::LAST_APPLIED;
 use crate::manifest::Object;
 use crate::readiness::is_builtin;

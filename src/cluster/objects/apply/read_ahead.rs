@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::cluster::objects::access::{items_of, received};
-use crate::cluster::transport::request::{ApiResult, Request};
+use crate::cluster::transport::api_error::ApiResult;
+use crate::cluster::transport::request::Request;
 use crate::manifest::{Object, ObjectId};
 
 const FEWEST: usize = 32;

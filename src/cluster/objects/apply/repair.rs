@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Target;
 use super::adopt::Ownership;
 use super::fields::{self, Fields, Path};
-use crate::cluster::transport::request::{ApiError, ApiResult};
+use crate::cluster::transport::api_error::{ApiError, ApiResult};
 use crate::manifest::Object;
 
 /// The names and indices that lead to a value.

@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 use super::{ApplyOptions, REPAIR_MANAGER};
 use crate::cluster::Cluster;
 use crate::cluster::objects::access::received;
-use crate::cluster::transport::request::{ApiError, ApiResult, Backoff, Request};
+use crate::cluster::transport::api_error::{ApiError, ApiResult};
+use crate::cluster::transport::request::{Backoff, Request};
 use crate::manifest::Object;
 
 /// What the API server says of a field that only a new object can change.

@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use kubeconfig::{Context, Kubeconfig};
 use transport::Transport;
 
-use super::request::{ApiResult, Backoff, Request};
+use super::api_error::ApiResult;
+use super::request::{Backoff, Request};
 use crate::base::error::{Error, Result, bail, with_sources};
 use crate::base::text;
 use crate::cluster::{Cluster, Shared};

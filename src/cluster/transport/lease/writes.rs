@@ -8,7 +8,8 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::base::error::{Error, Result};
-use crate::cluster::transport::request::{ApiError, ApiResult, Backoff, DEFAULT_PATIENCE, Request};
+use crate::cluster::transport::api_error::{ApiError, ApiResult};
+use crate::cluster::transport::request::{Backoff, DEFAULT_PATIENCE, Request};
 use crate::cluster::{Cluster, PatchOptions, PatchType, Selection};
 use crate::event::{Action, secrets};
 use crate::manifest::Object;

@@ -10,8 +10,8 @@ use reqwest::{Method, StatusCode};
 use serde_json::Value;
 
 use super::network;
-use super::node::Node;
 use super::pki::Credentials;
+use super::state::Node;
 use crate::base::error::{Context, Result, bail};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);

@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::{Context, Result, bail};
 
+/// Of a Debian system.
+pub const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 const TAIL_LINES: usize = 15;
 
 pub fn create_dir(dir: impl AsRef<Path>) -> Result<()> {

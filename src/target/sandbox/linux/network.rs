@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use nix::sched::{CloneFlags, unshare};
 
-use super::node::Node;
-use super::{files, image, namespaces};
+use super::state::Node;
+use super::{files, namespaces};
 use crate::base::error::{Context, Result, bail};
 
 /// From the range for benchmarks (RFC 2544), which no real network uses.
@@ -77,7 +77,7 @@ fn enable_forwarding() -> Result<()> {
 
 fn ip(root: &Path, commands: &str) -> Result<()> {
     let mut command = Command::new("ip");
-    command.args(["-batch", "-"]).env("PATH", image::PATH).stdin(Stdio::piped()).stderr(Stdio::piped());
+    command.args(["-batch", "-"]).env("PATH", files::PATH).stdin(Stdio::piped()).stderr(Stdio::piped());
     namespaces::with_root(&mut command, root)?;
     let child = command.spawn().context("running ip")?;
     if let Some(mut stdin) = child.stdin.as_ref() {

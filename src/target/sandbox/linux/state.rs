@@ -11,11 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use super::cgroups::Cgroups;
 use super::image::Image;
-use super::node::Node;
 use super::process::Identity;
 use super::{files, wait};
 use crate::base::error::{Context, Error, Result, bail};
 use crate::target::sandbox::{Options, Progress};
+
+/// Numbered from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node(pub u8);
 
 /// Written first and deleted last: it is what makes a directory a sandbox's.
 const PLAN: &str = "labrig-sandbox.json";

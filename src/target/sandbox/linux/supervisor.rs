@@ -11,9 +11,9 @@ use tokio::net::TcpSocket;
 
 use super::api::Api;
 use super::control_plane::{API_SERVICE_ADDRESS, ControlPlane, INTERNAL_KUBECONFIG};
-use super::node::Node;
 use super::pki::Credentials;
 use super::process::{self, Identity};
+use super::state::Node;
 use super::state::{NodePlan, Plan, State};
 use super::volumes::Provisioner;
 use super::{files, namespaces, network, wait};

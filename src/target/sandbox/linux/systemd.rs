@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use super::image;
+use super::files;
 use crate::base::error::{Context, Result, bail};
 
 pub const SLICE: &str = "system.slice";
@@ -27,7 +27,7 @@ impl ScopeHolder {
             .args(["--property=Delegate=yes", "--property=TasksMax=infinity", "--unit"])
             .args(scope.file_name())
             .args(["--", "sh", "-c", "echo; read -r _"])
-            .env("PATH", image::PATH);
+            .env("PATH", files::PATH);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().context("running systemd-run")?;
         if child.stdout.take().is_none_or(|mut stdout| stdout.read_exact(&mut [0]).is_err()) {

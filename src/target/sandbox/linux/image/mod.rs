@@ -14,13 +14,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::files::PATH;
 use super::{files, wait};
 use crate::base::error::{Context, Result};
 use crate::base::paths;
 use crate::target::sandbox::Progress;
 use recipe::Recipe;
-
-pub const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Image {

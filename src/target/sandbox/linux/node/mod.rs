@@ -11,9 +11,10 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::image::{self, Image};
+use super::files;
+use super::image::Image;
 use super::namespaces;
-use super::state::State;
+use super::state::{Node, State};
 use crate::base::error::{Context, Result, bail};
 
 pub use init::run as run_init;
@@ -23,10 +24,6 @@ pub const MAX_NODES: u8 = 32;
 pub const SANDBOX_LABEL: &str = "labrig.dev/sandbox";
 /// Where a node sees the cache's images.
 const IMAGE_STORE: &str = "/var/lib/labrig/images";
-
-/// Numbered from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Node(pub u8);
 
 impl Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -87,6 +84,6 @@ impl Node {
 /// A command with a node's environment, and nothing of the machine's.
 fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().env("PATH", image::PATH).env("HOME", "/root");
+    command.env_clear().env("PATH", files::PATH).env("HOME", "/root");
     command
 }
