@@ -12,6 +12,11 @@ demo:
 test *arguments:
     tests/run {{ arguments }}
 
+# Run the unit tests and those that need at most a control plane and take seconds
+test-quick:
+    tests/run --lib
+    tests/run --test it -- layers:: projects:: scripts:: reports:: manifests:: explain:: limits:: registries::
+
 # Run the tests with the whole of each matrix, then install labrig both ways, then try it on systemd and cgroup v2
 test-full *arguments:
     LABRIG_TEST_FULL=1 tests/run {{ arguments }}

@@ -35,7 +35,7 @@ fn assert_one_line(ran: Ran, texts: &[&str]) {
     assert_eq!(ran.stderr.lines().filter(|line| !is_progress(line)).count(), 1, "{ran}");
 }
 
-#[test]
+#[apply(case!)]
 fn an_exec_plugin_gives_the_credentials_and_is_asked_again_when_they_expire() {
     let here = Cluster::shared().namespace("exec-plugin");
     let mut config = kubeconfig(&here);
@@ -59,7 +59,7 @@ fn an_exec_plugin_gives_the_credentials_and_is_asked_again_when_they_expire() {
     assert_one_line(with_plugin("absent-plugin", ""), &["credential plugin cannot be started"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_proxy_is_used_where_kubectl_uses_it() {
     let here = Cluster::shared().namespace("behind-proxy");
     let mut config = kubeconfig(&here);
@@ -95,7 +95,7 @@ fn a_proxy_is_used_where_kubectl_uses_it() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_files_of_kubeconfig_are_merged_and_a_missing_one_is_passed_over() {
     let here = Cluster::shared().namespace("merged");
     let config = kubeconfig(&here);
@@ -110,7 +110,7 @@ fn the_files_of_kubeconfig_are_merged_and_a_missing_one_is_passed_over() {
 }
 
 /// In a mount namespace that has the account's files where a kubelet puts them.
-#[test]
+#[apply(case!)]
 fn a_pod_uses_its_own_account_unless_it_has_a_kubeconfig() {
     if !has_root("the in-cluster account") {
         return;
@@ -141,7 +141,7 @@ fn a_pod_uses_its_own_account_unless_it_has_a_kubeconfig() {
     assert_one_line(look(), &["kubeconfig"]);
 }
 
-#[test]
+#[apply(case!)]
 fn what_is_lacking_takes_one_line() {
     let here = Cluster::shared().namespace("lacking");
     here.write("base/kustomization.yaml", "resources: [a.yaml]")
@@ -176,7 +176,7 @@ fn what_is_lacking_takes_one_line() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_documented_roles_suffice() {
     let Some(toy) = Toy::deploy("roles") else { return };
     toy.act_as("reader", &["read"])

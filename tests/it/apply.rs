@@ -18,7 +18,7 @@ fn config_map(name: &str, data: &str) -> String {
     manifest("v1", "ConfigMap", name, &format!("data: {{{data}}}"))
 }
 
-#[test]
+#[apply(case!)]
 fn the_corpus_applies_and_a_second_apply_changes_nothing() {
     let Some(corpus) = corpus("applying CobaltCore") else { return };
     let here = Cluster::with_corpus(&corpus).workspace();
@@ -38,7 +38,7 @@ fn the_corpus_applies_and_a_second_apply_changes_nothing() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn each_object_is_created_configured_or_unchanged() {
     let here = Cluster::shared().namespace("actions");
     here.write("in/a b.yaml", config_map("a", "x: '1'"))
@@ -59,7 +59,7 @@ fn each_object_is_created_configured_or_unchanged() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn input_that_is_bad_anywhere_applies_nothing() {
     let here = Cluster::shared().namespace("bad-input");
     here.write("in/a.yaml", config_map("a", ""))
@@ -75,7 +75,7 @@ fn input_that_is_bad_anywhere_applies_nothing() {
         .says(&["not a valid name"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_rerun_takes_back_a_patched_field_unless_told_not_to_force() {
     let here = Cluster::shared().namespace("force");
     here.write("a.yaml", config_map("a", "x: mine")).run("apply -f a.yaml").exits(0);
@@ -85,7 +85,7 @@ fn a_rerun_takes_back_a_patched_field_unless_told_not_to_force() {
     assert_eq!(here.get("configmap/a")["data"], json!({"x": "mine", "y": "added"}));
 }
 
-#[test]
+#[apply(case!)]
 fn fields_of_a_client_side_apply_are_adopted() {
     let here = Cluster::shared().namespace("adopt");
     here.write("old.yaml", config_map("a", "kept: '1', dropped: '2'"))
@@ -102,7 +102,7 @@ fn fields_of_a_client_side_apply_are_adopted() {
     here.run("apply -f new.yaml").exits(0).says(&["unchanged"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_secret_loses_a_removed_key_and_its_values_are_never_shown() {
     let here = Cluster::shared().namespace("secrets");
     let secret = |entries: &str| manifest("v1", "Secret", "s", &format!("stringData: {{{entries}}}"));
@@ -119,7 +119,7 @@ fn a_secret_loses_a_removed_key_and_its_values_are_never_shown() {
     assert!(!here.all_text("state").contains("marked") && !here.all_text("plan").contains("bWFya2Vk"));
 }
 
-#[test]
+#[apply(case!)]
 fn trap_10_a_crd_and_its_object_in_one_apply_while_discovery_lags() {
     let direct = Cluster::shared().namespace("trap-10");
     let definitions = json!({
@@ -159,7 +159,7 @@ fn trap_10_a_crd_and_its_object_in_one_apply_while_discovery_lags() {
         .says(&["does not serve the kind None"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_11_a_webhook_is_tried_until_it_answers_and_its_denial_is_final() {
     let here = Cluster::shared().namespace("trap-11");
     here.certificate("good");
@@ -207,7 +207,7 @@ fn trap_11_a_webhook_is_tried_until_it_answers_and_its_denial_is_final() {
         .says(&["1\n"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_12_only_an_immutable_field_of_a_valid_object_leads_to_a_replacement() {
     let here = Cluster::shared().namespace("trap-12");
     let service = |ports: &str| manifest("v1", "Service", "s", &format!("spec: {{ports: [{ports}]}}"));
@@ -234,7 +234,7 @@ fn trap_12_only_an_immutable_field_of_a_valid_object_leads_to_a_replacement() {
     assert_ne!(uids()[0], before[0]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_13_an_object_beyond_the_annotation_limit() {
     let here = Cluster::shared().namespace("trap-13");
     let described = format!("type: object, description: {}, ", "x".repeat(400_000));
@@ -245,7 +245,7 @@ fn trap_13_an_object_beyond_the_annotation_limit() {
 }
 
 /// On a cluster of its own: a broken group keeps every namespace from being deleted.
-#[test]
+#[apply(case!)]
 fn trap_14_a_broken_aggregated_api_stops_nothing_and_is_reported() {
     let cluster = Cluster::own();
     let here = cluster.workspace();
@@ -262,7 +262,7 @@ fn trap_14_a_broken_aggregated_api_stops_nothing_and_is_reported() {
     here.task(r#"objects("PodMetrics.metrics.k8s.io").exists();"#).exits(2).says(&["does not answer"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_15_the_server_gets_kubectls_values() {
     let here = Cluster::shared().namespace("trap-15");
     let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: p, annotations: {a: \"on\", mode: \"0644\"}}\nspec:\n  hostNetwork: yes\n  \
@@ -276,7 +276,7 @@ fn trap_15_the_server_gets_kubectls_values() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn a_busy_server_and_a_lost_reply_are_tried_again() {
     let direct = Cluster::shared().namespace("flaky");
     let faults = Mutex::new(vec![0, 503, 429, 500]);
@@ -291,7 +291,7 @@ fn a_busy_server_and_a_lost_reply_are_tried_again() {
     here.write("a.yaml", config_map("a", "")).run("apply -f a.yaml").exits(0).says(&["a created"]);
 }
 
-#[test]
+#[apply(case!)]
 fn many_objects_of_a_kind_are_read_in_one_list_and_reported_one_by_one() {
     let here = Cluster::shared().namespace("many-maps");
     let maps = |prefix: &str, count| {

@@ -21,7 +21,7 @@ fn operated(name: &str) -> Workspace {
     here
 }
 
-#[test]
+#[apply(case!)]
 fn trap_17_an_operator_outlives_the_objects_that_it_finalizes() {
     let here = operated("orderly");
     let deleting = here.start_task(r#"manifests("all.yaml").delete(#{ timeout: "1h" });"#);
@@ -35,7 +35,7 @@ fn trap_17_an_operator_outlives_the_objects_that_it_finalizes() {
     here.task(r#"manifests("all.yaml").delete();"#).exits(0).never_says(&["deleted"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_17_a_stuck_delete_names_what_holds_it_and_strips_nothing() {
     let here = operated("sticky");
     let stuck = ["finalizer sticky.test/clean-up", "Deployment sticky/sticky-operator, is not running"];
@@ -50,7 +50,7 @@ fn trap_17_a_stuck_delete_names_what_holds_it_and_strips_nothing() {
     assert_eq!(here.get("helds.sticky.test/a")["metadata"]["finalizers"], json!(["sticky.test/clean-up"]));
 }
 
-#[test]
+#[apply(case!)]
 fn an_empty_name_or_selector_deletes_nothing() {
     let here = Cluster::shared().namespace("spared");
     here.create(&manifest("v1", "ConfigMap", "a", ""));

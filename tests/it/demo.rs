@@ -8,7 +8,7 @@ use crate::support::cluster::quiet_machine;
 use crate::support::command::{TOOLS, run, succeed};
 use crate::support::{LABRIG, Workspace, has_root};
 
-#[test]
+#[apply(case!)]
 fn the_demo_measures_the_outage_in_one_guest_and_none_in_the_other() {
     if !has_root("the demo") {
         return;
@@ -32,7 +32,7 @@ fn the_demo_measures_the_outage_in_one_guest_and_none_in_the_other() {
     assert!(std::net::TcpStream::connect(server).is_err(), "the sandbox is still up");
 }
 
-#[test]
+#[apply(case!)]
 fn without_root_the_demo_says_so_applies_the_lab_and_is_inconclusive() {
     let here = Workspace::new();
     std::fs::set_permissions(here.path(""), std::fs::Permissions::from_mode(0o777)).unwrap();

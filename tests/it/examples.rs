@@ -6,7 +6,7 @@ use crate::support::cluster::{manifest, quiet_machine, template};
 use crate::support::command::succeed;
 use crate::support::{Cluster, block, example, has_root, source};
 
-#[test]
+#[apply(case!)]
 fn the_tutorial_ends_as_it_says() {
     let Some(_alone) = has_root("the tutorial").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().workspace();
@@ -19,7 +19,7 @@ fn the_tutorial_ends_as_it_says() {
     succeed(here.kubectl("delete namespace tutorial --wait=false"));
 }
 
-#[test]
+#[apply(case!)]
 fn the_web_server_is_deployed_and_soaked() {
     let Some(_alone) = has_root("the docs' examples").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().namespace("shop");

@@ -2,7 +2,7 @@
 
 use crate::support::{LABRIG, Workspace, command, corpus};
 
-#[test]
+#[apply(case!)]
 fn no_object_of_the_corpus_is_wrongly_ready_and_the_healthy_ones_are() {
     let Some(corpus) = corpus("judging saved objects") else { return };
     let labels = std::fs::read_to_string(corpus.join("readiness/labels.tsv")).unwrap();
@@ -15,7 +15,7 @@ fn no_object_of_the_corpus_is_wrongly_ready_and_the_healthy_ones_are() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn each_object_gets_one_line_and_only_bad_input_fails() {
     let here = Workspace::new();
     let stalled = "{type: Stalled, status: 'True', reason: RetriesExceeded, message: \"two\\nlines\"}";

@@ -38,7 +38,7 @@ fn origins(here: &Workspace) -> Value {
     json!(entries.iter().map(origin).collect::<BTreeMap<_, _>>())
 }
 
-#[test]
+#[apply(case!)]
 fn an_object_is_labrigs_only_while_it_has_the_uid_that_labrig_gave_it() {
     let here = Cluster::shared().namespace("by-uid");
     let stored = "configmap/inventory-by-uid --namespace labrig-system";
@@ -78,7 +78,7 @@ fn an_object_is_labrigs_only_while_it_has_the_uid_that_labrig_gave_it() {
     assert!(!here.exists("configmap/lost"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_run_that_is_killed_around_a_create_leaves_nothing_unowned_and_claims_nothing() {
     let direct = Cluster::shared().namespace("killed-create");
     let (arrived, arrivals) = mpsc::channel();
@@ -104,7 +104,7 @@ fn a_run_that_is_killed_around_a_create_leaves_nothing_unowned_and_claims_nothin
     assert_eq!(origins(&direct), json!({"landed": "created", "taken": "found", "absent": "created"}));
 }
 
-#[test]
+#[apply(case!)]
 fn a_lost_reply_keeps_an_object_labrigs_and_a_lost_race_does_not() {
     let direct = Cluster::shared().namespace("lost-reply");
     let rival = direct.kubectl("create configmap raced");
@@ -123,7 +123,7 @@ fn a_lost_reply_keeps_an_object_labrigs_and_a_lost_race_does_not() {
     assert_eq!(origins(&direct), json!({"unanswered": "created", "raced": "found"}));
 }
 
-#[test]
+#[apply(case!)]
 fn an_inventory_needs_a_name_and_objects_with_uids() {
     let here = Cluster::shared().workspace();
     let refused = |source: &str, why: &str| {

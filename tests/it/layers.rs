@@ -84,7 +84,7 @@ fn circles(mut graph: BTreeMap<String, BTreeSet<String>>) -> Vec<String> {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn imports_point_down_the_table() {
     let page = std::fs::read_to_string(source("docs/architecture.md")).unwrap();
     let rows: Vec<&str> =
@@ -101,7 +101,7 @@ fn imports_point_down_the_table() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn no_files_import_each_other_in_a_circle() {
     assert_eq!(circles(imports(&files("src", ".rs"))), [""; 0]);
     let circular = [
@@ -115,7 +115,7 @@ fn no_files_import_each_other_in_a_circle() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn the_stacks_words_stay_in_its_project() {
     let words = r"(?i)cobalt|c5c3|lab_chaos|dizzy|metadata.?agent|ovn|chassis|hypervisor|metal-?stack|metallb|shoot|shared-services";
     let words =
@@ -145,7 +145,7 @@ fn owner(file: &str) -> Option<&str> {
     })
 }
 
-#[test]
+#[apply(case!)]
 fn no_scenario_imports_anothers_parts_and_lib_imports_no_stack() {
     let (files, import) = (files("scenarios", ".rhai"), Regex::new(r#"(?m)^import "(.*)""#).unwrap());
     let mut count = 0;
@@ -178,9 +178,15 @@ fn no_scenario_imports_anothers_parts_and_lib_imports_no_stack() {
     assert!(count > 300);
 }
 
-#[test]
+#[apply(case!)]
 fn rhai_stays_within_120_columns() {
     for (file, text) in ["scenarios", "tests", "src"].into_iter().flat_map(|folder| files(folder, ".rhai")) {
         assert_eq!(text.lines().find(|line| line.chars().count() > 120), None, "{file}");
     }
+}
+
+/// This binary's harness would not see it.
+#[apply(case!)]
+fn no_test_has_rusts_own_attribute() {
+    files("tests/it", ".rs").iter().for_each(|(file, text)| assert!(!text.contains("\n#[test]"), "{file}"));
 }

@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use crate::support::command::run;
 use crate::support::{LABRIG, Running, Workspace};
 
-#[test]
+#[apply(case!)]
 fn a_script_and_its_settings_mean_the_same_however_they_were_saved() {
     let clean = "// About it.\nimport \"my parts/a\" as a;\nlet size = setting(\"SIZE\", 1, \"\");\n\
                  task(\"t\", || print(to_json([size, a::text(), `x\ny`])));\n";
@@ -25,7 +25,7 @@ fn a_script_and_its_settings_mean_the_same_however_they_were_saved() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn input_past_a_limit_is_refused_with_the_limit() {
     let here = Workspace::new();
     let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
@@ -43,7 +43,7 @@ fn input_past_a_limit_is_refused_with_the_limit() {
     here.run("check /dev/zero").exits(2).says(&["limit of 64 MiB"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_script_that_runs_away_before_any_task_stops_at_ctrl_c() {
     let here = Workspace::new();
     here.write("s.rhai", r#"print("busy"); loop {}"#);

@@ -1,5 +1,11 @@
 //! The integration tests: the `labrig` binary against real servers. See `docs/testing.md`.
 
+#[macro_use]
+extern crate macro_rules_attribute;
+
+#[macro_use]
+mod harness;
+
 mod access;
 mod apply;
 mod delete;
@@ -31,3 +37,7 @@ mod soak;
 mod stack;
 mod support;
 mod wait;
+
+fn main() -> std::process::ExitCode {
+    harness::run()
+}

@@ -28,7 +28,7 @@ fn read_by_both(text: &str) -> (Vec<Value>, Vec<Value>) {
     (serde_json::from_str(printed["output"][0].as_str().unwrap()).unwrap(), theirs.collect())
 }
 
-#[test]
+#[apply(case!)]
 fn structures_read_as_kubectl_reads_them() {
     let specs = [
         "{a: &a {x: 1, y: 2}, b: {<<: *a, y: 3}, c: {y: 3, <<: *a}, d: {<<: [{x: 5}, *a]}, '<<': 1}",
@@ -48,7 +48,7 @@ fn structures_read_as_kubectl_reads_them() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn what_only_kubectls_parser_takes_reads_as_it_does_there() {
     let specs = [
         "[é, -, [-], {a: -}, 'a -]', -a]",
@@ -61,7 +61,7 @@ fn what_only_kubectls_parser_takes_reads_as_it_does_there() {
     assert_eq!(ours, theirs);
 }
 
-#[test]
+#[apply(case!)]
 fn drawn_scalars_read_as_kubectl_reads_them() {
     let scalar = prop_oneof![
         "[-+]?[0-9_]{1,6}",
@@ -127,7 +127,7 @@ fn drawn_object() -> impl Strategy<Value = String> {
     )
 }
 
-#[test]
+#[apply(case!)]
 fn drawn_files_read_as_kubectl_reads_them() {
     let separator =
         select(&["---\n", "--- # next\n", "---\n---\n", "---\n# nothing\n---\n", "\n---  \n\n"][..]);

@@ -11,7 +11,7 @@ use crate::support::{Cluster, Ran, Workspace, corpus, source};
 
 const NAMESPACE: &str = "overlays";
 
-#[test]
+#[apply(case!)]
 fn every_object_passes_strict_validation_but_the_listed_kinds() {
     let Some(corpus) = corpus("validating the overlays") else { return };
     let workspace = Cluster::with_corpus(&corpus).namespace(NAMESPACE);
@@ -46,7 +46,7 @@ fn every_object_passes_strict_validation_but_the_listed_kinds() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_docs_list_the_kinds_that_are_not_validated() {
     let docs = fs::read_to_string(source("docs/overlays.md")).unwrap();
     let table = docs.split_once("Why no CRD here can validate it").unwrap().1.split("\n\n").next().unwrap();
@@ -56,7 +56,7 @@ fn the_docs_list_the_kinds_that_are_not_validated() {
     assert_eq!(documented, rows("unvalidated.tsv").into_iter().map(|row| row[1].clone()).collect());
 }
 
-#[test]
+#[apply(case!)]
 fn objects_differ_from_the_checkouts_only_where_a_reason_is_given() {
     let Some(corpus) = corpus("comparing the overlays") else { return };
     let workspace = Workspace::new();
@@ -162,7 +162,7 @@ fn first_groups(pattern: &str, text: &str) -> Vec<String> {
     regex::Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
-#[test]
+#[apply(case!)]
 fn each_pin_stands_in_one_place() {
     let text = bundled_text(&["overlays", "lab/metal-stack", "probes", "scenarios"]);
     let digests = first_groups(r"\b([0-9a-f]{64}|[0-9a-f]{40})\b", &text);
@@ -182,7 +182,7 @@ fn each_pin_stands_in_one_place() {
     assert!(!scripts.contains(&envoy[0]));
 }
 
-#[test]
+#[apply(case!)]
 fn pins_that_belong_together_agree() {
     let found = |pattern: &str, file: &str| first_groups(pattern, &bundled_text(&[file])).remove(0);
     assert_eq!(
@@ -197,7 +197,7 @@ fn pins_that_belong_together_agree() {
     assert_eq!(envoy(r">=1\.(\d+)") + 1, envoy(r"<1\.(\d+)\.0"));
 }
 
-#[test]
+#[apply(case!)]
 fn the_weekly_check_has_every_opt_in() {
     let flags = first_groups(
         r#"\["(WITH_\w+)", "#,

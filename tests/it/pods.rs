@@ -16,7 +16,7 @@ fn pod(name: &str, script: &str) -> String {
     )
 }
 
-#[test]
+#[apply(case!)]
 fn trap_7_a_failed_job_ends_the_wait_with_its_exit_code_and_last_words() {
     let Some(here) = on_nodes("trap-7") else { return };
     here.write("j.yaml", job("j", "echo the disk is full; exit 4"));
@@ -30,7 +30,7 @@ fn trap_7_a_failed_job_ends_the_wait_with_its_exit_code_and_last_words() {
     here.run("status").exits(0).says(&["failed Job trap-7/j", "| the disk is full"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_8_a_pod_that_finishes_is_judged_by_how_it_ended() {
     let Some(here) = on_nodes("trap-8") else { return };
     here.create(&[pod("good", "echo result"), pod("bad", "echo no luck; exit 3")].concat());
@@ -41,7 +41,7 @@ fn trap_8_a_pod_that_finishes_is_judged_by_how_it_ended() {
     here.run("wait pod/good --for condition=Ready --timeout 1h").exits(1).says(&["it has ended"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_workload_that_never_gets_ready_is_traced_to_its_pods_events_and_log() {
     let Some(here) = on_nodes("crashing") else { return };
     let never_ready = deployment("d", "echo cannot open config; exit 9")
@@ -56,7 +56,7 @@ fn a_workload_that_never_gets_ready_is_traced_to_its_pods_events_and_log() {
     });
 }
 
-#[test]
+#[apply(case!)]
 fn trap_9_an_on_delete_daemon_set_is_ready_with_a_note() {
     let Some(here) = on_nodes("trap-9") else { return };
     let daemon_set = |script| {
@@ -72,7 +72,7 @@ fn trap_9_an_on_delete_daemon_set_is_ready_with_a_note() {
     here.task(r#"object("ds", "d").wait_rollout(#{ timeout: 0 });"#).exits(1).says(&["0 of 2 pods updated"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_19_an_exec_keeps_its_exit_code_and_both_streams_or_is_a_transport_error() {
     let Some(direct) = on_nodes("trap-19") else { return };
     direct.write("p.yaml", pod("p", "sleep 1000")).run("apply -f p.yaml --wait").exits(0);
@@ -91,7 +91,7 @@ fn trap_19_an_exec_keeps_its_exit_code_and_both_streams_or_is_a_transport_error(
     cut.task(noisy).exits(2).says(&["closed before an exit code came"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_20_a_tunnel_outlives_its_pod_and_a_broken_one_is_no_outage() {
     let Some(here) = on_nodes("trap-20") else { return };
     let web = deployment("web", SERVE_OWN_NAME)

@@ -79,7 +79,7 @@ fn fields<'a>(answers: &'a [Value], name: &str) -> Vec<&'a str> {
     answers.iter().map(|answer| answer[name].as_str().unwrap()).collect()
 }
 
-#[test]
+#[apply(case!)]
 fn a_range_resolves_to_the_version_that_flux_would_install() {
     let asked = Arc::new(Mutex::new(Vec::new()));
     let server = proxy::serve({
@@ -103,7 +103,7 @@ fn a_range_resolves_to_the_version_that_flux_would_install() {
     assert_eq!(asked.lock().unwrap().iter().filter(|line| line.contains("index.yaml")).count(), 1);
 }
 
-#[test]
+#[apply(case!)]
 fn what_a_registry_says_it_lacks_is_missing_unless_the_cluster_has_an_account() {
     let server = proxy::serve(registry);
     let mut private = oci(server);
@@ -126,7 +126,7 @@ fn what_a_registry_says_it_lacks_is_missing_unless_the_cluster_has_an_account() 
     assert_eq!(answers[0]["problem"], "no version is in this range; the newest is 1.10.0");
 }
 
-#[test]
+#[apply(case!)]
 fn a_registry_that_does_not_tell_leaves_its_pins_unknown() {
     let elsewhere = proxy::serve(|exchange| exchange.reply(200, r#"{"tags": ["1.0.0"]}"#));
     let servers = [401, 403, 429, 503].map(|code| proxy::serve(move |exchange| exchange.reply(code, "")));
@@ -149,7 +149,7 @@ fn a_registry_that_does_not_tell_leaves_its_pins_unknown() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn all_pins_are_asked_about_at_once_and_silence_ends_at_the_timeout() {
     let everyone = std::sync::Barrier::new(30);
     let server = proxy::serve(move |exchange| {

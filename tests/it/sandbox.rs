@@ -19,7 +19,7 @@ use crate::support::command::{TOOLS, refusal, run, succeed};
 use crate::support::{LABRIG, eventually, has_root, proxy};
 use rig::{Rig, column, idle_process, is_running};
 
-#[test]
+#[apply(case!)]
 fn a_control_plane_needs_no_root_and_takes_its_tools_from_path() {
     let rig = Rig::new();
     let home = rig.root.path();
@@ -55,7 +55,7 @@ fn a_control_plane_needs_no_root_and_takes_its_tools_from_path() {
     assert!(!rig.state.exists());
 }
 
-#[test]
+#[apply(case!)]
 fn up_shares_a_running_sandbox_refuses_another_shape_and_replaces_a_dead_one() {
     let rig = Rig::new();
     std::thread::scope(|scope| {
@@ -74,7 +74,7 @@ fn up_shares_a_running_sandbox_refuses_another_shape_and_replaces_a_dead_one() {
     assert_eq!(succeed(rig.kubectl("get configmap kept --ignore-not-found")), "");
 }
 
-#[test]
+#[apply(case!)]
 fn a_sandbox_removes_itself_when_its_owner_is_killed() {
     let rig = Rig::new();
     let owner = idle_process();
@@ -85,7 +85,7 @@ fn a_sandbox_removes_itself_when_its_owner_is_killed() {
     eventually("every trace to go", || traces.remaining().is_empty());
 }
 
-#[test]
+#[apply(case!)]
 fn a_directory_that_is_not_a_sandboxs_is_left_alone() {
     let rig = Rig::new();
     fs::create_dir(&rig.state).unwrap();
@@ -97,7 +97,7 @@ fn a_directory_that_is_not_a_sandboxs_is_left_alone() {
     assert_eq!(fs::read_to_string(file).unwrap(), "precious");
 }
 
-#[test]
+#[apply(case!)]
 fn down_spares_a_process_that_has_only_the_recorded_pid_and_whatever_is_mounted() {
     let rig = Rig::new();
     let bystander = idle_process();
@@ -120,7 +120,7 @@ fn down_spares_a_process_that_has_only_the_recorded_pid_and_whatever_is_mounted(
     bystander.kill().unwrap();
 }
 
-#[test]
+#[apply(case!)]
 #[cfg(target_arch = "x86_64")]
 fn a_download_with_the_wrong_checksum_is_not_installed() {
     let address = proxy::serve(|exchange| exchange.reply(200, "tampered"));
@@ -133,7 +133,7 @@ fn a_download_with_the_wrong_checksum_is_not_installed() {
     assert_eq!(succeed(cmd!("find", cache.path(), "-type", "f", "-size", "+0")), "");
 }
 
-#[test]
+#[apply(case!)]
 fn nodes_run_pods_on_a_sealed_network_and_leave_nothing_after_a_kill() {
     if !has_root("sandbox nodes") {
         return;
@@ -168,7 +168,7 @@ fn nodes_run_pods_on_a_sealed_network_and_leave_nothing_after_a_kill() {
     succeed(rig.sandbox("down"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_nodes_daemon_is_started_again_until_it_keeps_crashing() {
     if !has_root("a node's daemons") {
         return;
@@ -204,7 +204,7 @@ fn a_nodes_daemon_is_started_again_until_it_keeps_crashing() {
     assert!(why.contains("SIGABRT: abort") && why.contains("kubelet ended 3 times in 60 s"), "{why}");
 }
 
-#[test]
+#[apply(case!)]
 fn the_agent_waits_for_its_chassis_and_only_signed_requests_get_metadata() {
     if !has_root("the sandbox lab") {
         return;

@@ -18,7 +18,7 @@ fn scenario(text: &str, arguments: &str) -> (Workspace, Ran) {
     (here, ran)
 }
 
-#[test]
+#[apply(case!)]
 fn a_task_runs_with_what_it_needs_and_nothing_else() {
     let text = r#"
         guard("first", || print("guard"));
@@ -37,7 +37,7 @@ fn a_task_runs_with_what_it_needs_and_nothing_else() {
 }
 
 /// Each side goes on only once it has seen the other, so taking turns would time out.
-#[test]
+#[apply(case!)]
 fn independent_tasks_and_parallel_maps_run_at_once() {
     let text = r#"
         fn meet(own, other) {
@@ -52,7 +52,7 @@ fn independent_tasks_and_parallel_maps_run_at_once() {
     scenario(text, "").1.exits(0).says(&[r#"["c", "d"]"#]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_failure_cancels_the_others_and_clean_up_runs_latest_first() {
     let text = r#"
         task("slow", || { defer(|| print("undo 1")); write_file("started", ""); sleep("1h"); });
@@ -71,13 +71,13 @@ fn a_failure_cancels_the_others_and_clean_up_runs_latest_first() {
     assert_eq!(verdict["checks"][0]["name"], "task bad");
 }
 
-#[test]
+#[apply(case!)]
 fn a_clean_up_that_hangs_ends_at_its_own_deadline() {
     let body = r#"defer(|| print("still run")); defer(|| { loop {} }, #{ timeout: "50ms" });"#;
     Workspace::new().task(body).exits(2).says(&["not finished after 50ms", "still run"]);
 }
 
-#[test]
+#[apply(case!)]
 fn catch_cannot_turn_a_run_green() {
     for (body, code) in [
         (r#"try { expect("x", false); } catch {}"#, 1),
@@ -93,7 +93,7 @@ fn catch_cannot_turn_a_run_green() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_comparison_with_a_missing_field_is_an_error() {
     for comparison in ["m.b < 1", "m.b != 0", "1 == m.b", "m.get(\"b\") > 0", "\"3\" > 2"] {
         Workspace::new()
@@ -106,7 +106,7 @@ fn a_comparison_with_a_missing_field_is_an_error() {
         .says(&["[1, 5, false]"]);
 }
 
-#[test]
+#[apply(case!)]
 fn an_assignment_that_would_be_lost_is_an_error() {
     for change in ["seen = [2]", "seen.push(2)", "seen[0] = 2"] {
         let text = format!("let seen = [1];\ntask(\"a\", || {{ {change}; }});");
@@ -120,12 +120,12 @@ fn an_assignment_that_would_be_lost_is_an_error() {
     scenario(in_a_loop, "").1.exits(0).says(&["[0, 5]", "[1, 5]"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_result_needs_an_order() {
     scenario(r#"task("a", || 1); task("b", || result("a"));"#, "").1.exits(2).says(&["needs or after"]);
 }
 
-#[test]
+#[apply(case!)]
 fn an_error_in_a_module_names_that_file_and_its_callers() {
     let here = Workspace::new();
     here.write(
@@ -141,13 +141,13 @@ fn an_error_in_a_module_names_that_file_and_its_callers() {
     here.run("run s.rhai b").exits(2).says(&["--> s.rhai:5:"]);
 }
 
-#[test]
+#[apply(case!)]
 fn endless_recursion_and_a_closure_that_captures_itself_are_script_errors() {
     scenario("fn f(n) { f(n + 1) }\ntask(\"a\", || f(0));", "").1.exits(2).says(&["endless recursion"]);
     Workspace::new().task("let f = 0; f = || f; parallel([f]);").exits(2).says(&["captures itself"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_run_directory_is_never_reused() {
     let (here, ran) = scenario(r#"task("a", || expect("fine", true));"#, "");
     ran.exits(0);
@@ -157,7 +157,7 @@ fn a_run_directory_is_never_reused() {
     assert_eq!(here.events("run")[0]["version"], 1);
 }
 
-#[test]
+#[apply(case!)]
 fn a_secret_reaches_no_output_file_or_command_line() {
     let text = r#"
         let token = setting("TOKEN", "", "A token", #{ secret: true });
@@ -172,7 +172,7 @@ fn a_secret_reaches_no_output_file_or_command_line() {
     here.run("list s.rhai --set TOKEN=hunter2-marked").exits(0).never_says(&["hunter2"]);
 }
 
-#[test]
+#[apply(case!)]
 fn text_stays_text_on_the_terminal_and_in_a_command() {
     let body = r#"print("\x1b[2Jgone"); print(command(["echo", "$HOME; exit 3"]).stdout);"#;
     Workspace::new().task(body).exits(0).says(&["$HOME; exit 3", "[2Jgone"]).never_says(&["\x1b"]);
@@ -180,7 +180,7 @@ fn text_stays_text_on_the_terminal_and_in_a_command() {
     Workspace::new().task(pasted).exits(0).says(&["<my lab's $HOME>"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_command_that_outlasts_its_timeout_is_killed_with_its_children() {
     let here = Workspace::new();
     let body = r#"command(["sh", "-c", "sleep 1000 & echo $! >child; wait"], #{ timeout: 3 });"#;
@@ -192,7 +192,7 @@ fn a_command_that_outlasts_its_timeout_is_killed_with_its_children() {
     });
 }
 
-#[test]
+#[apply(case!)]
 fn a_plan_lists_what_it_does_not_do() {
     let here = Workspace::new();
     let address = proxy::serve(|exchange| match exchange.line().starts_with("GET") {
@@ -222,21 +222,21 @@ fn a_plan_lists_what_it_does_not_do() {
     assert!(!here.path("made").exists());
 }
 
-#[test]
+#[apply(case!)]
 fn a_question_without_a_terminal_is_refused_unless_answered() {
     let text = r#"guard("ask", || { try { confirm("Sure?"); } catch {} }); task("a", || print("changed"));"#;
     scenario(text, "").1.exits(2).says(&["--yes"]).never_says(&["changed"]);
     scenario(text, "--yes").1.exits(0).says(&["changed"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_seed_gives_the_same_draws_in_every_release() {
     let body =
         "let r = random(42); print([r.between(1, 1000), r.pick([1, 2, 3, 4]), r.shuffled([1, 2, 3, 4])]);";
     Workspace::new().task(body).exits(0).says(&["[682, 4, [2, 4, 1, 3]]"]);
 }
 
-#[test]
+#[apply(case!)]
 fn doctor_names_what_a_target_lacks() {
     let here = Workspace::new();
     here.run("doctor").exits(0).says(&["kustomize build"]);

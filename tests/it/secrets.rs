@@ -23,7 +23,7 @@ fn assert_unseen(here: &Workspace, runs: &[Ran]) {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn those_of_manifests_and_live_objects() {
     let here = Cluster::shared().namespace("secret-manifests");
     let secret = |name: &str, rest: &str| manifest("v1", "Secret", name, rest);
@@ -70,7 +70,7 @@ fn those_of_manifests_and_live_objects() {
     assert_unseen(&here, &runs.collect::<Vec<_>>());
 }
 
-#[test]
+#[apply(case!)]
 fn those_of_settings_requests_and_credentials() {
     let here = Cluster::shared().namespace("secret-settings");
     // It answers with all that it was sent.
@@ -126,7 +126,7 @@ fn those_of_settings_requests_and_credentials() {
     assert_unseen(&here, &runs);
 }
 
-#[test]
+#[apply(case!)]
 fn those_of_secrets_with_a_slip_and_of_refused_patches() {
     let here = Cluster::shared().namespace("secret-slips");
     let slips = [
@@ -155,7 +155,7 @@ fn those_of_secrets_with_a_slip_and_of_refused_patches() {
     assert_unseen(&here, &runs);
 }
 
-#[test]
+#[apply(case!)]
 fn those_in_urls() {
     let here = Workspace::new();
     let server = proxy::serve(|exchange| {
@@ -184,7 +184,7 @@ fn those_in_urls() {
     assert_unseen(&here, &runs);
 }
 
-#[test]
+#[apply(case!)]
 fn diagnostics_hold_no_configuration_and_no_other_namespace() {
     let elsewhere = Cluster::shared().namespace("secret-elsewhere");
     let here = Cluster::shared().namespace("secret-diagnostics");
@@ -218,7 +218,7 @@ fn diagnostics_hold_no_configuration_and_no_other_namespace() {
     assert_unseen(&here, &[ran]);
 }
 
-#[test]
+#[apply(case!)]
 fn text_from_the_cluster_commands_no_runner_and_reorders_nothing() {
     let here = Cluster::shared().namespace("secret-commands");
     let note = json!({"note": "one\n\t::add-mask::a\r::error::b ##[group]c \u{202e}d"});
@@ -240,7 +240,7 @@ fn text_from_the_cluster_commands_no_runner_and_reorders_nothing() {
 }
 
 /// No pod runs here, so each read fails. The value is masked only if its Secret was read before that.
-#[test]
+#[apply(case!)]
 fn every_way_to_a_pods_output_learns_its_secrets_first() {
     let here = Cluster::shared().namespace("secret-ways");
     let spec = "spec: {serviceAccountName: own, containers: [{name: main, image: none, envFrom: [{secretRef: {name: given}}]}]}";
@@ -255,7 +255,7 @@ fn every_way_to_a_pods_output_learns_its_secrets_first() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn those_that_only_a_pod_was_given() {
     let Some(_alone) = has_root("a pod's secrets").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().namespace("secret-pods");
@@ -289,7 +289,7 @@ fn those_that_only_a_pod_was_given() {
     succeed(here.kubectl("delete namespace secret-pods --wait=false"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_sandboxs_credentials_are_for_its_owner_only() {
     let cluster = Cluster::shared();
     let token = succeed(cluster.workspace().kubectl("config view --raw --output jsonpath={..token}"));

@@ -12,7 +12,7 @@ mod shrinking;
 mod without_guests;
 
 /// A sandbox costs its start and the whole machine, so one test goes through all that needs pods.
-#[test]
+#[apply(case!)]
 fn on_real_pods() {
     let Some(shop) = shop::Shop::open("soaks") else { return };
     playing::overlapping_faults_pass_by_their_joint_bounds(&shop);

@@ -54,7 +54,7 @@ fn with_kind(namespace: &str, kind: &str) -> Workspace {
     here
 }
 
-#[test]
+#[apply(case!)]
 fn trap_1_a_status_left_over_from_an_older_generation_counts_for_nothing() {
     let Some(here) = flux("trap-1") else { return };
     here.create(&release("a", ""));
@@ -75,7 +75,7 @@ fn trap_1_a_status_left_over_from_an_older_generation_counts_for_nothing() {
     waiting.finish().exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_wait_never_sees_the_state_from_before_its_own_apply() {
     let Some(here) = flux("own-apply") else { return };
     here.create(&release("a", ""));
@@ -91,7 +91,7 @@ fn a_wait_never_sees_the_state_from_before_its_own_apply() {
         .never_says(&["passed\n"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_stalled_release_ends_the_wait_at_once_and_a_late_one_passes() {
     let Some(here) = flux("stalled") else { return };
     let (late, doomed) =
@@ -107,7 +107,7 @@ fn a_stalled_release_ends_the_wait_at_once_and_a_late_one_passes() {
     here.run("wait hr/bad --for condition=Stalled --timeout 1h").exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_release_behind_a_stalled_dependency_fails_at_once_and_names_it() {
     let (Some(here), Some(elsewhere)) = (flux("blocked"), flux("blocking")) else { return };
     here.create(
@@ -132,7 +132,7 @@ fn a_release_behind_a_stalled_dependency_fails_at_once_and_names_it() {
         .says(&["blocked/top failed: it depends on HelmRelease blocking/root", "RetriesExceeded"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_release_is_judged_by_what_its_source_holds_now() {
     let Some(here) = flux("moved") else { return };
     let source = |tag: &str| {
@@ -169,7 +169,7 @@ fn a_release_is_judged_by_what_its_source_holds_now() {
     waiting.finish().exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_failure_that_flux_repeats_is_told_once_and_without_helms_log() {
     let Some(here) = flux("retold") else { return };
     here.create(&release("a", ""));
@@ -185,7 +185,7 @@ fn a_failure_that_flux_repeats_is_told_once_and_without_helms_log() {
     assert_eq!(ran.stderr.matches("event UpgradeFailed: the upgrade timed out").count(), 1, "{ran}");
 }
 
-#[test]
+#[apply(case!)]
 fn a_deploy_has_flux_read_the_index_again_for_a_missing_chart_or_a_new_version() {
     let Some(here) = flux("reindexed") else { return };
     let request = |object: &str| here.get(object)["metadata"]["annotations"][REQUESTED_AT].clone();
@@ -230,7 +230,7 @@ fn a_deploy_has_flux_read_the_index_again_for_a_missing_chart_or_a_new_version()
     running.finish().exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_suspended_dependency_fails_a_wait_at_once_unless_it_was_left_ready_or_at_work() {
     let Some(here) = flux("behind-suspended") else { return };
     here.create(&(release("top", "dependsOn: [{name: root}]") + &release("root", "suspend: true")));
@@ -244,7 +244,7 @@ fn a_suspended_dependency_fails_a_wait_at_once_unless_it_was_left_ready_or_at_wo
     here.run("wait hr/top --timeout 1h").exits(1).says(&hopeless);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_2_an_object_that_nobody_has_looked_at_is_pending_until_a_rule_says_otherwise() {
     let here = with_kind("trap-2", "Gadget");
     here.create(&manifest("trap-2.test/v1", "Gadget", "a", ""));
@@ -259,7 +259,7 @@ fn trap_2_an_object_that_nobody_has_looked_at_is_pending_until_a_rule_says_other
     here.run("run s.rhai").exits(1).says(&["it is red", "s.rhai:2:"]);
 }
 
-#[test]
+#[apply(case!)]
 fn each_kind_of_wait_passes_only_on_what_it_asks_for() {
     let here = with_kind("goals", "Goal");
     here.create(&manifest("goals.test/v1", "Goal", "a", ""));
@@ -285,7 +285,7 @@ fn each_kind_of_wait_passes_only_on_what_it_asks_for() {
     here.task("[].wait_ready();").exits(2).says(&["nothing to wait for"]);
 }
 
-#[test]
+#[apply(case!)]
 fn no_goal_rests_on_a_status_of_an_older_generation() {
     let here = with_kind("stale-goals", "Aged");
     here.create(&manifest("stale-goals.test/v1", "Aged", "a", "spec: {size: 1}"));
@@ -307,7 +307,7 @@ fn no_goal_rests_on_a_status_of_an_older_generation() {
     wait(r#"wait_field("status.conditions.0.status", "True""#).exits(1).says(&["generation 1"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_rule_counts_under_any_spelling_of_its_kind_and_its_mistakes_are_the_scripts() {
     let here = Cluster::shared().namespace("spelt-rules");
     here.create(&manifest("v1", "ConfigMap", "a", ""));
@@ -326,7 +326,7 @@ fn a_rule_counts_under_any_spelling_of_its_kind_and_its_mistakes_are_the_scripts
     here.task(r#"object("cm", "a").wait_finished();"#).exits(2).says(&["never finishes"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_mistake_in_a_signal_ends_the_task_that_watches() {
     // A fault takes the lab's lock.
     let cluster = Cluster::own();
@@ -338,7 +338,7 @@ fn a_mistake_in_a_signal_ends_the_task_that_watches() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn trap_3_all_of_none_is_no_success() {
     let here = Cluster::shared().namespace("trap-3");
     here.run("wait configmaps -l app=x --timeout 1s").exits(1).says(&["0 objects matched"]);
@@ -353,7 +353,7 @@ fn trap_3_all_of_none_is_no_success() {
     here.run("wait cm/a --for delete --timeout 1s").exits(1).says(&["still there"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_kind_that_is_installed_during_the_wait_is_found() {
     let here = Cluster::shared().namespace("late-kind");
     here.run("wait latecomer/a --for delete --if-served --timeout 0").exits(0);
@@ -372,7 +372,7 @@ fn a_kind_that_is_installed_during_the_wait_is_found() {
     waiting.finish().exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_4_an_expired_watch_is_followed_by_a_new_list() {
     let direct = Cluster::shared().namespace("trap-4");
     for goal in ["ready", "delete"] {
@@ -397,7 +397,7 @@ fn trap_4_an_expired_watch_is_followed_by_a_new_list() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn trap_5_a_suspended_release_is_answered_at_once() {
     let Some(here) = flux("trap-5") else { return };
     here.create(&[release("old", "suspend: true"), release("new", "suspend: true")].concat());
@@ -408,7 +408,7 @@ fn trap_5_a_suspended_release_is_answered_at_once() {
     here.task(r#"objects("hr").wait_ready(#{ skip_suspended: true, timeout: "1h" });"#).exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_6_an_oci_repository_is_ready_by_existing() {
     let Some(here) = flux("trap-6") else { return };
     let repository = |name, more| {
@@ -425,7 +425,7 @@ fn trap_6_an_oci_repository_is_ready_by_existing() {
     here.run("wait helmrepository/plain --timeout 0").exits(1);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_7_a_job_that_vanishes_with_no_outcome_ends_the_wait() {
     let here = Cluster::shared().namespace("trap-7-vanishes");
     here.create(&job("j", "true"));
@@ -435,7 +435,7 @@ fn trap_7_a_job_that_vanishes_with_no_outcome_ends_the_wait() {
     waiting.finish().exits(1).says(&["deleted before any outcome was seen"]);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_9_an_on_delete_stateful_set_without_ready_pods_is_pending() {
     let here = Cluster::shared().namespace("trap-9");
     let spec = format!(
@@ -453,7 +453,7 @@ fn trap_9_an_on_delete_stateful_set_without_ready_pods_is_pending() {
     ]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_metadata_agent_is_traced_to_its_sub_condition_and_its_daemon_set() {
     let here = Cluster::shared().namespace("agent");
     let group = "neutron.openstack.c5c3.io";
@@ -481,7 +481,7 @@ fn a_metadata_agent_is_traced_to_its_sub_condition_and_its_daemon_set() {
     here.run("wait neutronmetadataagent/a --timeout 1h").exits(1).says(&["failed: ChassisReady=False"]);
 }
 
-#[test]
+#[apply(case!)]
 fn many_objects_in_many_waits_share_one_watch() {
     let here = with_kind("watches", "Watched");
     let names: Vec<String> = (0..20).map(|number| format!("w{number}")).collect();
@@ -507,7 +507,7 @@ fn many_objects_in_many_waits_share_one_watch() {
     assert!(watches() <= 2, "{} watches", watches());
 }
 
-#[test]
+#[apply(case!)]
 fn arguments_that_select_nothing_clear_are_refused() {
     for arguments in [
         "pods",

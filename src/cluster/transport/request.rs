@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff};
 use http::Method;
-use http_body_util::BodyExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 

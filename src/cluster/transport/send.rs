@@ -6,7 +6,6 @@ use super::request::{ATTEMPT_DEADLINE, Backoff, DEFAULT_PATIENCE, Request, Respo
 use super::{connect, gaps};
 use crate::base::text;
 use crate::cluster::Cluster;
-use backon::BackoffBuilder;
 use http_body_util::BodyExt;
 use kube::client::UpgradeConnectionError;
 use std::time::Duration;

@@ -80,7 +80,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |pods, kind, spec: Value, peers| Ok(Handle(Fault::ChaosMesh { pods, kind, spec, peers })),
     );
     api.add(
-        "check_fault(fault, helper_image)",
+        "check_fault(fault, helper_image) -> ()",
         "Refuses a fault that is out of bounds or that a node lacks the programs for, and injects nothing.",
         |task: Task, Handle(fault): Handle<Fault>, image: String| {
             task.unless_planning("check that a fault can be injected", || {

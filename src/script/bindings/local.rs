@@ -38,7 +38,7 @@ pub fn register(api: &mut Api) {
         Ok(which::which(name).is_ok())
     });
     api.add(
-        "machine()",
+        "machine() -> Map",
         "The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.",
         || {
             let kernel =

@@ -86,7 +86,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |task: Task, path: String| task.with_cluster(async |cluster| cluster.get_path(&path).await).map(Data),
     );
     api.add(
-        "sweep(groups, namespace)",
+        "sweep(groups, namespace) -> Map",
         "Every object of these API groups and their subgroups, in a namespace or in `\"*\"`. Returns \
          `objects`, and `unreadable`, the groups and kinds that did not answer.",
         sweep,

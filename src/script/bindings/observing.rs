@@ -21,21 +21,21 @@ use crate::soak::Turn;
 pub fn register(api: &mut Api) {
     api.section("Observing a fault");
     api.add(
-        "observe(name, observers, options, body)",
+        "observe(name, observers, options, body) -> Map",
         "Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery \
          and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, \
          `signals` and `findings`. [faults.md](faults.md) lists the options.",
         observe,
     );
     api.add(
-        "conduct(name, signals, options, body)",
+        "conduct(name, signals, options, body) -> Map",
         "As `observe`, for a fault that the script judges itself: nothing is waited for, and `body` returns the \
          `verdict` (`pass`, `fail` or `inconclusive`) and its `detail`, and may add `outage`, `recovery` and \
          `findings`.",
         conduct,
     );
     api.add(
-        "timeline()",
+        "timeline() -> Array",
         "Inside either body: each change of a signal so far, with `signal`, `health`, `detail`, and `at`, \
          which counts as `run_time()` does.",
         timeline,

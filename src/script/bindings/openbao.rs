@@ -26,7 +26,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         connect,
     );
     api.add(
-        "seal_status(bao)",
+        "seal_status(bao) -> Map",
         "The server's seal status, with `initialized` and `sealed`.",
         |task: Task, bao: Server| task.scope.block_on(own(bao, &task).seal_status()).map(Data),
     );

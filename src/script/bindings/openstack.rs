@@ -49,7 +49,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "create(cloud, kind, fields)",
+        "create(cloud, kind, fields) -> Map",
         "Creates a server, network, subnet, port, volume or backup. It is marked in its description, and \
          removed when the run ends or by `labrig recover`.",
         |task: Task,
@@ -66,7 +66,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "destroy(cloud, kind, id, options?)",
+        "destroy(cloud, kind, id, options?) -> ()",
         "Deletes a resource and waits until it is gone. Options: `timeout`, and `force`, with which an \
          administrator deletes a server, volume, snapshot or backup in any state.",
         |task: Task,
@@ -84,7 +84,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "wait_status(cloud, kind, id, status, options?)",
+        "wait_status(cloud, kind, id, status, options?) -> Map",
         "Waits for a status with no task under way, and returns the resource. An error state ends the wait \
          at once.",
         |task: Task,
@@ -109,7 +109,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "reboot(cloud, server_id, how)",
+        "reboot(cloud, server_id, how) -> ()",
         "Starts a `soft` or `hard` reboot.",
         |task: Task, Handle(cloud): Connected, id: String, how: String| {
             change(
@@ -120,7 +120,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "live_migrate(cloud, server_id, host?)",
+        "live_migrate(cloud, server_id, host?) -> ()",
         "Starts a live migration.",
         |task: Task, Handle(cloud): Connected, id: String, host: Option<String>| {
             let action = json!({"os-migrateLive": {"host": host, "block_migration": "auto"}});

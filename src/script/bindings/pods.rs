@@ -30,7 +30,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
 
     api.section("Pods and HTTP");
     api.add(
-        "exec(selection, command, options?)",
+        "exec(selection, command, options?) -> Map",
         "Runs an argument list in a pod, or in one pod of a workload or Service. Returns `code`, `stdout` \
          and `stderr`. A code other than 0 is an error unless `check` is false. Options: `container`, \
          `stdin`, `timeout`, `check`.",
@@ -53,7 +53,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "http(url, options?)",
+        "http(url, options?) -> Map",
         "Makes a request and returns `status`, `headers` and `body`. A broken tunnel is the harness's \
          error, not the lab's. Options: `method`, `headers`, `body`, `json`, `timeout` (30 s), `ca` (PEM), \
          and `via`, a tunnel's address to connect to while TLS and `Host` keep the URL's name.",

@@ -28,7 +28,7 @@ pub fn register(api: &mut Api) {
         target,
     );
     api.add(
-        "cluster()",
+        "cluster() -> Map",
         "The cluster's `server`, `context`, default `namespace` and `target`.",
         |task: Task| {
             task.with_cluster(async |cluster| {

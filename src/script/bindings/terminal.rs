@@ -27,7 +27,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
 
     api.section("Terminals");
     api.add(
-        "terminal(selection, command, options?)",
+        "terminal(selection, command, options?) -> Terminal",
         "Starts an argument list on a terminal in a pod, as `kubectl exec -it` does. Option: `container`.",
         |task: Task, target: Selection, command: Vec<String>, Data(options): Data<TerminalOptions>| {
             task.unless_planning(format!("open a terminal for {command:?} in {target}"), || {

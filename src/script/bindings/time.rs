@@ -79,7 +79,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         Ok(items.swap_remove(index as usize))
     });
     api.add(
-        "shuffled(random, items)",
+        "shuffled(random, items) -> Array",
         "The items in a drawn order.",
         |Handle(random): Handle<Random>, mut items: Vec<Dynamic>| {
             items.shuffle(&mut *lock(&random));

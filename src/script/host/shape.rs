@@ -43,7 +43,11 @@ fn script_type(rust_type: &'static str) -> &'static str {
     let (outer, inner) = rust_type.split_once('<').unwrap_or((rust_type, ">"));
     let name = outer.rsplit("::").next().unwrap_or_default();
     match name {
-        "Handle" => inner.trim_end_matches('>').rsplit("::").next().unwrap_or_default(),
+        "Handle" => match inner.trim_end_matches('>').rsplit("::").next().unwrap_or_default() {
+            "Watcher" => "Observer",
+            "ChaCha8Rng" => "Random",
+            held => held,
+        },
         "Data" => script_type(&inner[..inner.len() - 1]),
         "()" | "bool" | "Duration" | "Selection" => name,
         "String" | "&str" | "Located" | "Present" | "Chart" | "Origin" => "String",

@@ -39,7 +39,7 @@ fn seen_by_child(here: &Workspace, labrig: duct::Expression) -> Value {
     here.json("view.json")
 }
 
-#[test]
+#[apply(case!)]
 fn a_command_gets_the_chosen_context_whatever_the_variables_say() {
     let here = Cluster::shared().namespace("lent");
     let mut config = kubeconfig(&here);
@@ -70,7 +70,7 @@ fn a_command_gets_the_chosen_context_whatever_the_variables_say() {
         .says(&["its own"]);
 }
 
-#[test]
+#[apply(case!)]
 fn on_the_sandbox_and_on_kind_a_command_gets_that_cluster_or_none() {
     let (cluster, here) = (Cluster::shared(), Workspace::new());
     add_production(&here, json!({"contexts": [], "clusters": [], "users": []}));
@@ -96,7 +96,7 @@ fn on_the_sandbox_and_on_kind_a_command_gets_that_cluster_or_none() {
     assert_eq!(look()["current-context"], "labrig-sandbox");
 }
 
-#[test]
+#[apply(case!)]
 fn a_command_gets_no_cluster_where_its_kubeconfig_cannot_be_written() {
     let here = Cluster::shared().workspace();
     let script = r#"task("a", || print(command(["kubectl", "config", "view"], #{ check: false }).stderr));"#;

@@ -242,7 +242,7 @@ fn sources() -> Vec<(Case, Value)> {
     ]
 }
 
-#[test]
+#[apply(case!)]
 fn each_form_of_a_cloud_logs_in_as_with_openstacksdk() {
     let here = Workspace::new();
     let witness = Witness::plain(&here);
@@ -250,7 +250,7 @@ fn each_form_of_a_cloud_logs_in_as_with_openstacksdk() {
     assert_as_sdk(&here, &witness, &format!("http://{}", witness.address), &cases);
 }
 
-#[test]
+#[apply(case!)]
 fn a_cloud_is_trusted_as_by_openstacksdk() {
     let here = Workspace::new();
     issue_certificates(&here);
@@ -272,7 +272,7 @@ fn a_cloud_is_trusted_as_by_openstacksdk() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn what_is_not_supported_is_refused_by_name() {
     let here = Workspace::new();
     let witness = Witness::plain(&here);
@@ -301,7 +301,7 @@ fn what_is_not_supported_is_refused_by_name() {
     assert_eq!(witness.askers(), [] as [Value; 0]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_secret_brings_its_own_certificates_and_takes_nothing_of_this_machine() {
     let here = Cluster::shared().namespace("cloud-secret");
     issue_certificates(&here);
@@ -328,7 +328,7 @@ fn a_secret_brings_its_own_certificates_and_takes_nothing_of_this_machine() {
     assert_seen(&witness.askers()[0], &expected, "a Secret");
 }
 
-#[test]
+#[apply(case!)]
 fn a_token_is_replaced_when_it_is_refused_or_about_to_expire() {
     for (expires, refused, last) in [("2999", "none", "0"), ("2999", "0", "1"), ("2001", "none", "1")] {
         let logins = AtomicUsize::new(0);

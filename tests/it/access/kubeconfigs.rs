@@ -76,7 +76,7 @@ fn credential(status: Value) -> String {
         .to_string()
 }
 
-#[test]
+#[apply(case!)]
 fn each_form_of_a_user_is_the_same_user_as_in_kubectl() {
     let bench = Bench::new();
     let here = &bench.here;
@@ -141,7 +141,7 @@ fn each_form_of_a_user_is_the_same_user_as_in_kubectl() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn each_form_of_a_cluster_is_reached_as_by_kubectl() {
     let bench = Bench::new();
     let (here, signed) = (&bench.here, &bench.witness);
@@ -184,7 +184,7 @@ fn each_form_of_a_cluster_is_reached_as_by_kubectl() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_token_goes_over_plain_http_only_where_it_stays_on_this_machine() {
     let bench = Bench::new();
     let (plain, nobody) = (Witness::plain(&bench.here), json!({"authorization": null}));
@@ -203,7 +203,7 @@ fn a_token_goes_over_plain_http_only_where_it_stays_on_this_machine() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_first_file_to_name_something_wins_and_what_is_unused_may_be_broken() {
     let bench = Bench::new();
     bench.configure(&json!({}), &json!({"token": "own"}));
@@ -230,7 +230,7 @@ users: [{name: f, user: {auth-provider: {name: gcp, config: }}}, {name: g, user:
     }
 }
 
-#[test]
+#[apply(case!)]
 fn what_cannot_connect_is_named_in_one_line() {
     let bench = Bench::new();
     let (none, token) = (json!({}), json!({"token": "own-secret"}));
@@ -262,7 +262,7 @@ fn what_cannot_connect_is_named_in_one_line() {
     assert_eq!(bench.witness.askers(), [] as [Value; 0]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_wrong_kubeconfig_or_context_is_not_blamed_on_a_script_line() {
     let bench = Bench::new();
     bench.configure(&json!({}), &json!({}));
@@ -276,7 +276,7 @@ fn a_wrong_kubeconfig_or_context_is_not_blamed_on_a_script_line() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_server_that_does_not_know_its_roles_yet_is_greeted_again() {
     let (bench, is_waking) = (Bench::new(), AtomicBool::new(true));
     let waking = proxy::serve(move |asked| {
@@ -289,7 +289,7 @@ fn a_server_that_does_not_know_its_roles_yet_is_greeted_again() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_plugin_that_hangs_is_killed_with_what_it_started() {
     let bench = Bench::new();
     let hang = "sleep 1000 & echo $! >child; wait";

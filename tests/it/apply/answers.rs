@@ -7,7 +7,7 @@ use super::config_map;
 use crate::support::cluster::{definition, deployment, manifest};
 use crate::support::{Cluster, proxy};
 
-#[test]
+#[apply(case!)]
 fn a_dry_run_passes_only_what_the_server_took_or_the_input_brings() {
     let here = Cluster::shared().namespace("dry-answers");
     let pod = |spec: &str| {
@@ -43,7 +43,7 @@ fn a_dry_run_passes_only_what_the_server_took_or_the_input_brings() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_bad_value_that_the_server_answers_with_500_is_final() {
     let here = Cluster::shared().namespace("bad-value");
     let lease = manifest("coordination.k8s.io/v1", "Lease", "a", "spec: {renewTime: soon}");
@@ -53,7 +53,7 @@ fn a_bad_value_that_the_server_answers_with_500_is_final() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn once_the_deadline_is_spent_no_more_objects_are_tried() {
     let direct = Cluster::shared().namespace("one-deadline");
     let (here, _proxy) =
@@ -72,7 +72,7 @@ fn once_the_deadline_is_spent_no_more_objects_are_tried() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_json_patch_is_sent_again_only_if_it_was_turned_away() {
     let direct = Cluster::shared().namespace("patch-once");
     direct.create(&config_map("a", "x: a"));

@@ -21,7 +21,7 @@ fn edit(here: &Workspace, object: &str, operations: Value) {
     succeed(here.kubectl(&patch).stdin_bytes(operations.to_string()));
 }
 
-#[test]
+#[apply(case!)]
 fn a_field_goes_with_its_manifest_whichever_kubectl_wrote_it() {
     let here = Cluster::shared().namespace("earlier-owners");
     // Whether the first apply can know that the field came from a manifest.
@@ -59,7 +59,7 @@ fn a_field_goes_with_its_manifest_whichever_kubectl_wrote_it() {
     assert_eq!(here.get("configmaps"), before);
 }
 
-#[test]
+#[apply(case!)]
 fn an_item_of_a_list_goes_too_and_a_default_is_no_change() {
     let here = Cluster::shared().namespace("earlier-items");
     let with = |names: &[&str]| {
@@ -78,7 +78,7 @@ fn an_item_of_a_list_goes_too_and_a_default_is_no_change() {
     assert_eq!(succeed(here.kubectl(names)), "KEPT BY_HAND KEPT BY_HAND");
 }
 
-#[test]
+#[apply(case!)]
 fn only_the_default_or_the_edit_that_rules_a_manifest_out_is_removed() {
     let here = Cluster::shared().namespace("in-the-way");
     let container =
@@ -123,7 +123,7 @@ fn only_the_default_or_the_edit_that_rules_a_manifest_out_is_removed() {
     here.run("apply -f all.yaml").exits(0).never_says(&["configured"]);
 }
 
-#[test]
+#[apply(case!)]
 fn saved_objects_apply_over_themselves_and_elsewhere() {
     let here = Cluster::shared().namespace("saved-from");
     let service = manifest("v1", "Service", "a", "spec: {type: NodePort, ports: [{port: 80}]}");
@@ -150,7 +150,7 @@ fn saved_objects_apply_over_themselves_and_elsewhere() {
     there.write("written.yaml", written).run("apply -f written.yaml").exits(2).says(&["already allocated"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_variable_that_is_named_twice_has_its_last_value_or_is_refused() {
     let here = Cluster::shared().namespace("named-twice");
     let apply = |last: &str| {
@@ -163,7 +163,7 @@ fn a_variable_that_is_named_twice_has_its_last_value_or_is_refused() {
     assert_eq!(succeed(here.kubectl("get deployment a --output jsonpath={..env[*].value}")), "b last");
 }
 
-#[test]
+#[apply(case!)]
 fn an_aggregated_role_keeps_its_rules() {
     let here = Cluster::shared().workspace();
     let role = |name: &str, rest: &str| manifest("rbac.authorization.k8s.io/v1", "ClusterRole", name, rest);

@@ -9,7 +9,7 @@ use super::config_map;
 use crate::support::cluster::manifest;
 use crate::support::{Cluster, proxy};
 
-#[test]
+#[apply(case!)]
 fn what_an_object_needs_goes_before_it_wherever_it_stands() {
     let direct = Cluster::shared().namespace("needs");
     let written = Arc::new(Mutex::new(Vec::new()));
@@ -47,7 +47,7 @@ fn what_an_object_needs_goes_before_it_wherever_it_stands() {
     assert_eq!(direct.get("pod/needs")["spec"]["priority"], 7);
 }
 
-#[test]
+#[apply(case!)]
 fn an_object_that_a_webhook_denies_is_tried_once_more_after_the_others() {
     let direct = Cluster::shared().namespace("denied-first");
     let tries = AtomicUsize::new(0);
@@ -65,7 +65,7 @@ fn an_object_that_a_webhook_denies_is_tried_once_more_after_the_others() {
     here.run("apply -f all.yaml").exits(2).says(&["child created", "never: admission webhook"]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_last_manifest_of_an_object_wins_however_its_namespace_is_spelled() {
     let here = Cluster::shared().namespace("last-wins");
     let class = |name: &str, value| {
@@ -92,7 +92,7 @@ fn the_last_manifest_of_an_object_wins_however_its_namespace_is_spelled() {
     assert!(!here.exists("configmap/c"));
 }
 
-#[test]
+#[apply(case!)]
 fn applying_nothing_is_an_error_unless_it_is_allowed() {
     let here = Cluster::shared().workspace();
     here.write("a.yaml", config_map("a", ""));

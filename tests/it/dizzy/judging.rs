@@ -114,14 +114,14 @@ fn step(round: usize, before: usize, after: usize) -> usize {
     if round < 30 { before } else { after }
 }
 
-#[test]
+#[apply(case!)]
 fn a_good_run_passes_every_check_at_its_limit() {
     let all =
         "controlplane-ready dizzy-exit error-rate leak-check memory-growth no-restarts operator-leak p95";
     assert_eq!(checks(&good().passes(), "pass").join(" "), all);
 }
 
-#[test]
+#[apply(case!)]
 fn a_run_that_left_no_files_fails_every_check() {
     let mut files = good().edit("meta.json", "\"exitCode\":0,", "");
     files.texts.retain(|name, _| *name == "meta.json");
@@ -129,7 +129,7 @@ fn a_run_that_left_no_files_fails_every_check() {
     assert_eq!((checks(&ran, "fail").len(), checks(&ran, "pass").len()), (8, 0));
 }
 
-#[test]
+#[apply(case!)]
 fn dizzy_must_exit_0_with_one_record_and_no_leak() {
     good().edit("meta.json", "\"exitCode\":0", "\"exitCode\":1").fails(&["dizzy-exit"], "exit code 1");
     good().with("run-2.json", "{}").fails(&["dizzy-exit"], "run records: 2");
@@ -138,7 +138,7 @@ fn dizzy_must_exit_0_with_one_record_and_no_leak() {
         .fails(&["leak-check"], "2 run-tagged");
 }
 
-#[test]
+#[apply(case!)]
 fn every_control_plane_must_be_ready_at_the_end() {
     let name = "platform/conditions.tsv";
     good().edit(name, "end", "start").fails(&["controlplane-ready"], "no ControlPlane could be read");
@@ -148,7 +148,7 @@ fn every_control_plane_must_be_ready_at_the_end() {
         .fails(&["controlplane-ready"], "other/cp");
 }
 
-#[test]
+#[apply(case!)]
 fn a_restart_or_an_oom_kill_fails_unless_the_pod_is_spared() {
     let with_row =
         |row: &str| good().edit("platform/containers.tsv", "\n39\t", &format!("\n39\t{row}\n39\t"));
@@ -158,13 +158,13 @@ fn a_restart_or_an_oom_kill_fails_unless_the_pod_is_spared() {
     with_row("openstack\tsync\tmain\tu2\tJob\t0\t2026-01-02T00:00:01Z").fails(&["no-restarts"], "OOM-killed");
 }
 
-#[test]
+#[apply(case!)]
 fn restarts_are_not_judged_without_the_last_sample() {
     let cut = good().edit("platform/rounds.tsv", "39\ttime\n", "39\ttime\n40\ttime\n");
     cut.leaves_open(&["no-restarts"], "from round 1 to 40 of 41");
 }
 
-#[test]
+#[apply(case!)]
 fn memory_fails_only_above_both_limits_in_the_second_half() {
     good().memory(|round| step(round, 100, 117)).fails(&["memory-growth"], "from 100 to 117 MiB");
     good().memory(|round| step(round, 100, 116)).passes();
@@ -172,7 +172,7 @@ fn memory_fails_only_above_both_limits_in_the_second_half() {
     good().memory(|round| if round < 10 { 10 } else { 500 }).passes();
 }
 
-#[test]
+#[apply(case!)]
 fn memory_is_not_judged_of_a_replaced_spared_or_skipped_pod() {
     let none = "no container was sampled through the whole run";
     let replaced = |round| format!("openstack\tnova\tapi\tu{}\tStatefulSet\t0\t", step(round, 1, 2));
@@ -181,7 +181,7 @@ fn memory_is_not_judged_of_a_replaced_spared_or_skipped_pod() {
     good().judged("", "--set DIZZY_SOAK_MEMORY_GROWTH_SKIP_NAMESPACES=a,openstack").exits(1).says(&[none]);
 }
 
-#[test]
+#[apply(case!)]
 fn an_operator_fails_if_it_grows_or_is_not_scraped() {
     let leak = ["operator-leak"];
     good().operator(|round| Some((step(round, 50, 61), 100, 1))).fails(&leak, "from 50 to 61 goroutines");
@@ -192,7 +192,7 @@ fn an_operator_fails_if_it_grows_or_is_not_scraped() {
     good().operator(|round| (round >= 4).then_some((50, 100, 1))).passes();
 }
 
-#[test]
+#[apply(case!)]
 fn what_cannot_be_judged_does_not_pass() {
     Files::of_a_good_run(19).leaves_open(&["memory-growth", "operator-leak"], "has 19 of the 20 samples");
     let elected = good().operator(|round| Some((step(round, 50, 500), 100, u8::from(round >= 30))));
@@ -200,7 +200,7 @@ fn what_cannot_be_judged_does_not_pass() {
     good().judged("\"nova-system/op\"", "").exits(3).says(&["the target of a fault"]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_limits_of_the_start_hold_unless_others_are_set() {
     let slow = good().reporting(200, 6, 1001);
     slow.fails(&["error-rate", "p95"], "6 of 200 operations failed");
@@ -209,7 +209,7 @@ fn the_limits_of_the_start_hold_unless_others_are_set() {
     good().reporting(0, 0, 0).fails(&["error-rate", "p95"], "no operation");
 }
 
-#[test]
+#[apply(case!)]
 fn the_error_rate_has_a_bound_where_none_was_set() {
     let unbounded = |attempted, failed| {
         good()
@@ -225,7 +225,7 @@ fn the_error_rate_has_a_bound_where_none_was_set() {
     unbounded(0, 0).judged("", "--set DIZZY_SOAK_MAX_ERROR_RATE=100").exits(1).says(&["no operation"]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_runner_does_not_start_on_a_nearly_full_volume() {
     let here = crate::support::Workspace::new();
     let script = r#"df() { printf 'head\n/dev/a 1 1 523264\n'; }; source "$0""#;

@@ -18,7 +18,7 @@ const HELD: [&str; 8] = [
     "secret-mismatch",
 ];
 
-#[test]
+#[apply(case!)]
 fn the_list_gives_each_entrys_scope_and_effect() {
     let listed = Workspace::new().run("fault list --format json").exits(0).json()["faults"].take();
     assert_eq!(listed.as_array().unwrap().len(), 14);
@@ -29,7 +29,7 @@ fn the_list_gives_each_entrys_scope_and_effect() {
     Workspace::new().run("fault run agent-kil").exits(2).says(&["did you mean \"agent-kill\""]);
 }
 
-#[test]
+#[apply(case!)]
 fn on_real_openstack() {
     let Some(here) = RunbookLab::quiet_turn("the lab with OpenStack") else { return };
     let cluster = here.cluster;

@@ -5,11 +5,11 @@ use serde_json::json;
 use super::toy::Toy;
 use crate::support::cluster::deployment;
 use crate::support::command::succeed;
-use crate::support::{LABRIG, corpus, eventually};
+use crate::support::{LABRIG, definitions, eventually};
 
-#[test]
+#[apply(case!)]
 fn trap_18_an_experiment_counts_by_its_records_and_never_hits_a_nodes_network() {
-    let Some(corpus) = corpus("Chaos Mesh") else { return };
+    let corpus = definitions();
     let Some(toy) = Toy::deploy("meshed") else { return };
     let partition = r#"inject(chaos_mesh(web, "NetworkChaos", #{ action: "partition" })); hold(1);"#;
     toy.judged("", partition, 2, "Chaos Mesh is not installed");

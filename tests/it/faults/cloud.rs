@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::support::command::run;
-use crate::support::{Cluster, Workspace, cloud, corpus};
+use crate::support::{Cluster, Workspace, cloud, definitions};
 
 pub(super) fn write_clouds(here: &Workspace, auth_url: &str, more: &str) {
     let auth =
@@ -15,9 +15,9 @@ pub(super) fn write_clouds(here: &Workspace, auth_url: &str, more: &str) {
     here.write("clouds.yaml", format!("\u{feff}clouds:\r\n  lab: {{auth: {auth}, {more}}}\r\n"));
 }
 
-#[test]
+#[apply(case!)]
 fn volumes_and_backups_are_read_and_only_what_the_run_made_is_removed() {
-    let Some(corpus) = corpus("Cinder's samples") else { return };
+    let corpus = definitions();
     let sample = move |name: &str| -> Value {
         serde_json::from_slice(
             &std::fs::read(corpus.join(format!("cinder-api/{name}-response.json"))).unwrap(),
@@ -72,7 +72,7 @@ fn volumes_and_backups_are_read_and_only_what_the_run_made_is_removed() {
     assert_eq!(*deleted.lock().unwrap(), ["DELETE /v3/volumes/mine"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_quota_that_cinder_or_a_late_check_of_novas_enforces_fails_no_check() {
     let address = cloud::serve(|request, _| {
         let in_error = |message| json!({"server": {"status": "ERROR", "fault": {"message": message}}});
@@ -100,7 +100,7 @@ fn a_quota_that_cinder_or_a_late_check_of_novas_enforces_fails_no_check() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_cloud_with_its_own_authority_is_trusted_only_by_that() {
     let here = Workspace::new();
     here.certificate("cloud");
@@ -114,7 +114,7 @@ fn a_cloud_with_its_own_authority_is_trusted_only_by_that() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_server_is_observed_through_its_console_and_a_lost_line_makes_it_blind() {
     let (booted, loses_lines) = (Instant::now(), Arc::new(AtomicBool::new(false)));
     let is_lossy = loses_lines.clone();

@@ -21,7 +21,7 @@ pub fn catalogue(lab: &Bare, options: &str, body: &str, steps: usize) {
     lab.write("catalogue.rhai", text).write("plan.json", plan(&vec![step(&[("f", 0, 1)]); steps], json!({})));
 }
 
-#[test]
+#[apply(case!)]
 fn the_host_asks_once_before_any_fault_on_an_external_cluster() {
     let lab = Bare::turn("asking");
     lab.write("scale.rhai", conducting("", SCALE)).write("load.rhai", conducting("", LOAD));
@@ -74,7 +74,7 @@ fn the_host_asks_once_before_any_fault_on_an_external_cluster() {
     on_kind.exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn shrink_asks_before_it_destroys_a_sandbox() {
     let lab = Bare::turn("shrunk");
     catalogue(

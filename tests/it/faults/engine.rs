@@ -8,7 +8,7 @@ use crate::support::cluster::{deployment, manifest};
 use crate::support::command::succeed;
 use crate::support::eventually;
 
-#[test]
+#[apply(case!)]
 fn a_lab_that_never_recovers_fails_and_gets_no_further_fault() {
     let Some(toy) = Toy::deploy("never") else { return };
     let broken_for_good = r#"inject(delete_pods(web)); object("deploy", "web").scale(0); web.wait_gone();"#;
@@ -17,7 +17,7 @@ fn a_lab_that_never_recovers_fails_and_gets_no_further_fault() {
     toy.judged("baseline_timeout: 3", r#"print("injected");"#, 3, "no healthy baseline");
 }
 
-#[test]
+#[apply(case!)]
 fn a_fault_that_does_not_land_and_an_observer_that_dies_are_inconclusive() {
     let Some(toy) = Toy::deploy("doubtful") else { return };
     toy.judged(
@@ -31,7 +31,7 @@ fn a_fault_that_does_not_land_and_an_observer_that_dies_are_inconclusive() {
     toy.judged("", "inject(drop_ports(web, [9])); asker.delete();", 3, "blind");
 }
 
-#[test]
+#[apply(case!)]
 fn an_outage_that_no_api_shows_is_a_finding() {
     let Some(toy) = Toy::deploy("unseen") else { return };
     let fault = toy.judged(
@@ -44,7 +44,7 @@ fn an_outage_that_no_api_shows_is_a_finding() {
 }
 
 /// The operator's stand-in does what the real ones do on each pass: a forced apply of the child.
-#[test]
+#[apply(case!)]
 fn a_hold_outlasts_an_operator_that_reverts_a_scale() {
     let Some(toy) = Toy::deploy("operated") else { return };
     let reconcile =
@@ -69,7 +69,7 @@ fn a_hold_outlasts_an_operator_that_reverts_a_scale() {
 }
 
 /// As PID 1, httpd ignores SIGTERM, so it lives on for seconds after its pod has gone.
-#[test]
+#[apply(case!)]
 fn a_hold_has_landed_only_when_the_processes_were_seen_and_have_ended() {
     let Some(toy) = Toy::deploy("lingering") else { return };
     let (node, uid) = toy.web_pod();
@@ -91,7 +91,7 @@ fn a_hold_has_landed_only_when_the_processes_were_seen_and_have_ended() {
     assert_eq!(pod(), before);
 }
 
-#[test]
+#[apply(case!)]
 fn trap_18_a_fault_outlives_neither_its_time_nor_a_signal() {
     let Some(toy) = Toy::deploy("abandoned") else { return };
     let is_answered = || toy.is_answered();
@@ -116,7 +116,7 @@ fn trap_18_a_fault_outlives_neither_its_time_nor_a_signal() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn a_fault_that_is_out_of_bounds_is_refused_before_it_acts() {
     let Some(toy) = Toy::deploy("bounded") else { return };
     let on_host =

@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use super::bare::{Bare, SCALE, conducting, wrong_secret};
 use crate::support::eventually;
 
-#[test]
+#[apply(case!)]
 fn a_changed_field_expires_while_the_script_goes_on_and_after_a_kill() {
     let lab = Bare::turn("expiring");
     let busy = r#"eventually("the test", || file_exists("done"), #{ pause: millis(100) });"#;

@@ -11,7 +11,7 @@ use crate::support::cluster::manifest;
 use crate::support::command::succeed;
 use crate::support::{cloud, eventually};
 
-#[test]
+#[apply(case!)]
 fn a_run_that_has_lost_the_lock_writes_to_no_other_api() {
     let lab = Bare::turn("fenced");
     let writes = Arc::new(Mutex::new(Vec::new()));
@@ -46,7 +46,7 @@ fn a_run_that_has_lost_the_lock_writes_to_no_other_api() {
 }
 
 /// The test stands in for the kubelet.
-#[test]
+#[apply(case!)]
 fn a_node_fault_whose_helper_is_gone_keeps_its_record_until_a_trusted_image_has_lifted_it() {
     let lab = Bare::turn("helperless");
     lab.run("recover").exits(0);

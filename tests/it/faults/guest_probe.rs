@@ -20,7 +20,7 @@ pub fn cirros(url: &str) -> String {
     )
 }
 
-#[test]
+#[apply(case!)]
 fn it_logs_the_uuid_the_status_and_an_answer_that_never_ends() {
     if !has_root("the guest's probe") {
         return;

@@ -68,7 +68,7 @@ impl Held {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_change_of_a_field_that_comes_after_its_undo_is_refused() {
     let lab = Bare::turn("late-field");
     let gate = Gate::before(&lab);
@@ -88,7 +88,7 @@ fn a_change_of_a_field_that_comes_after_its_undo_is_refused() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn an_undo_waits_for_a_create_that_is_under_way() {
     let lab = Bare::turn("late-create");
     lab.create(&definition("PodChaos", "chaos-mesh.org").replace("name: v1", "name: v1alpha1"));
@@ -126,7 +126,7 @@ fn an_undo_waits_for_a_create_that_is_under_way() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_record_that_comes_after_the_recovery_opens_no_fault() {
     let lab = Bare::turn("late-record");
     let gate = Gate::before(&lab);
@@ -141,7 +141,7 @@ fn a_record_that_comes_after_the_recovery_opens_no_fault() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_write_that_was_refused_leaves_no_record_that_cannot_be_undone() {
     let lab = Bare::turn("refused-write");
     lab.act_as("reader", &["read", "fault"]);

@@ -3,7 +3,7 @@
 use super::bare::{Bare, conducting};
 use super::consent::catalogue;
 
-#[test]
+#[apply(case!)]
 fn a_mistake_in_a_body_a_proof_or_a_selection_is_the_scripts() {
     let lab = Bare::turn("mistaken");
     let none = r#"objects("Pod", #{ labels: "app=none" })"#;
@@ -21,7 +21,7 @@ fn a_mistake_in_a_body_a_proof_or_a_selection_is_the_scripts() {
     lab.write("s.rhai", blind).run("run s.rhai").exits(3).says(&["api could never be read: no answer"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_soak_ends_at_a_mistake_and_does_not_fail_the_lab_for_what_that_left() {
     let lab = Bare::turn("mistaken-soak");
     let halfway = r#"disturb("red", || command(["touch", "red"]), || true); sleep(1); #{}.absent;"#;

@@ -23,7 +23,7 @@ pub(super) fn plant(here: &Workspace, id: &str, undo: Value) {
     here.create(&manifest("v1", "ConfigMap", &name, &format!("data: {{record: '{record}'}}")));
 }
 
-#[test]
+#[apply(case!)]
 fn the_lock_keeps_runs_apart_and_a_run_that_loses_it_changes_nothing_more() {
     let cluster = Cluster::own();
     let here = cluster.workspace();
@@ -55,7 +55,7 @@ fn the_lock_keeps_runs_apart_and_a_run_that_loses_it_changes_nothing_more() {
     assert!(!here.exists("configmap/held"));
 }
 
-#[test]
+#[apply(case!)]
 fn records_are_replayed_by_the_next_run_and_can_do_only_what_an_undo_may() {
     let cluster = Cluster::own();
     let here = cluster.workspace();

@@ -14,7 +14,7 @@ const FAULTS: [&str; 5] = ["drop", "freeze", "scale", "hold-down", "kill"];
 /// A cluster has one lock, and a seed mostly waits.
 const CLUSTERS: usize = 3;
 
-#[test]
+#[apply(case!)]
 fn nothing_passes_falsely_hangs_or_stays_behind() {
     if !has_root("faults behind a flaky proxy") {
         return;

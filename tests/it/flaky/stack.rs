@@ -5,7 +5,7 @@ use crate::stack::cycle::NOTHING_LEFT;
 use crate::stack::lab::Lab;
 use crate::support::command::succeed;
 
-#[test]
+#[apply(case!)]
 fn the_stack_comes_and_goes() {
     let Some(lab) = Lab::start("the stack behind a flaky proxy", "--platform --delay 0") else { return };
     let weather = Weather::over(&lab);

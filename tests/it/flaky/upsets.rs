@@ -20,7 +20,7 @@ const CLUSTERS: usize = 3;
 /// A run takes seconds. One that takes this long hangs.
 const BOUND: Duration = Duration::from_secs(300);
 
-#[test]
+#[apply(case!)]
 fn no_false_pass_hang_open_fault_or_leak() {
     let seeds = super::seeds(5, 300);
     let (count, queue) = (seeds.clone().count(), Mutex::new(seeds));

@@ -26,7 +26,7 @@ fn daemon_set(name: &str, spec: &str) -> String {
     manifest("apps/v1", "DaemonSet", name, &spec)
 }
 
-#[test]
+#[apply(case!)]
 fn each_wait_fails_its_check() {
     let cluster = Cluster::own();
     let here = cluster.namespace("openstack");

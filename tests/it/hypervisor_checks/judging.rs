@@ -59,7 +59,7 @@ const CASES: &[(&str, &str)] = &[
     (r#"machine_change(server, ["a", "a"], ["a", "b"])"#, "fail"),
 ];
 
-#[test]
+#[apply(case!)]
 fn each_check_passes_and_fails() {
     let calls: String = CASES.iter().map(|(call, _)| format!("judge::{call};\n")).collect();
     let script = format!(
@@ -77,7 +77,7 @@ fn each_check_passes_and_fails() {
     assert_eq!(checks.next(), None);
 }
 
-#[test]
+#[apply(case!)]
 fn only_reports_during_one_container_count() {
     let script = r#"import "runbooks/hypervisor-checks/pool" as pool;
         task("t", || {

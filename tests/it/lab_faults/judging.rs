@@ -26,7 +26,7 @@ fn assert_fail(expression: &str, cases: &[(Value, &[&str])]) {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_faults_of_2026_10_04_are_judged_as_the_runbook_judged_them_also_across_midnight() {
     let seen = judged(FAULT, &faults_of_the_run(NOON));
     let verdicts: Vec<_> = seen.iter().map(|fault| &fault["verdict"]).collect();
@@ -68,7 +68,7 @@ fn the_faults_of_2026_10_04_are_judged_as_the_runbook_judged_them_also_across_mi
     }
 }
 
-#[test]
+#[apply(case!)]
 fn each_defect_rule_fails_a_fault() {
     let calm = undisturbed(NOON);
     let good = calm.history("F", 5, &[60]);
@@ -113,7 +113,7 @@ fn each_defect_rule_fails_a_fault() {
     assert_eq!(judged("judge::may_go_on(it)", &[with(reboot(""))]), [false]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_stall_that_ends_by_itself_is_a_finding_and_no_defect() {
     let console =
         Console::new(NOON).with("net", "ok", 0, 200).with("disk", "ok", -1, -1).with("disk", "ok", 95, 200);
@@ -128,7 +128,7 @@ fn a_stall_that_ends_by_itself_is_a_finding_and_no_defect() {
     assert_eq!(seen[2]["findings"], json!([stall, "the node's NFS mounts changed"]));
 }
 
-#[test]
+#[apply(case!)]
 fn a_baseline_needs_every_field_both_pids_and_both_probes() {
     let good = json!({"state": healthy_state(), "pids": {"qemu": "1", "libvirtd": "2"}, "look": undisturbed(NOON).look(60)});
     let mut broken =
@@ -140,7 +140,7 @@ fn a_baseline_needs_every_field_both_pids_and_both_probes() {
     assert!(counts[0] == 0 && counts[1..].iter().all(|count| count == 1), "{counts:?}");
 }
 
-#[test]
+#[apply(case!)]
 fn console_reads_are_joined_without_a_repeated_or_a_cut_line() {
     let [first, second] = ["lab-probe disk 10:00:00 ok 8", "lab-probe net 10:00:01 ok"];
     let logs = [
@@ -151,7 +151,7 @@ fn console_reads_are_joined_without_a_repeated_or_a_cut_line() {
     assert_eq!(joined, [json!([first, second]), json!([first, second])]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_volume_must_hold_the_last_counter_or_the_next_and_its_marker() {
     let good = json!({"last_ok": "lab-probe disk 10:00:00 ok 82", "counter": "probe-82", "marker": "nfs-volume-marker"});
     let counter = &["the volume has the disk probe's last counter"][..];
@@ -168,7 +168,7 @@ fn the_volume_must_hold_the_last_counter_or_the_next_and_its_marker() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn the_proving_run_of_2026_10_04_passes_and_each_of_its_checks_can_fail() {
     let steps = proving_steps_of_the_run();
     let step = |number: usize, patch| json!([number, patched(&steps[number - 1], patch)]);
@@ -219,7 +219,7 @@ fn the_proving_run_of_2026_10_04_passes_and_each_of_its_checks_can_fail() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn a_gate_without_keystone_says_nothing_about_the_guest() {
     let here = crate::support::Cluster::shared().namespace("no-keystone");
     let auth =

@@ -8,7 +8,7 @@ use crate::runbooks::RunbookLab;
 use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::command::{run, succeed};
 use crate::support::verdict::names_with;
-use crate::support::{LABRIG, corpus, source};
+use crate::support::{LABRIG, definitions, source};
 
 pub struct MeshedLab {
     _mesh: ChaosMesh,
@@ -25,7 +25,7 @@ impl MeshedLab {
             json!({"history": [{"chartVersion": "stand-in"}]}),
         );
         succeed(lab.kubectl("annotate --overwrite namespace openstack chaos-mesh.org/inject=enabled"));
-        Some(Self { _mesh: ChaosMesh::flawed(lab.cluster, &corpus(for_what)?, flaws), lab })
+        Some(Self { _mesh: ChaosMesh::flawed(lab.cluster, definitions(), flaws), lab })
     }
 
     /// The names of the checks of a run that have this verdict.

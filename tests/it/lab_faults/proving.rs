@@ -4,9 +4,10 @@ use super::meshed_lab::MeshedLab;
 use crate::stack::ownership::{deploy, namespaces};
 use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::command::succeed;
-use crate::support::{Cluster, LABRIG, corpus, is_full};
+use crate::support::only_in_full;
+use crate::support::{Cluster, LABRIG, definitions};
 
-#[test]
+#[apply(case!)]
 fn steps_1_to_5_pass_with_a_controller_that_acts() {
     let Some(lab) = MeshedLab::turn("the proving run", &[]) else { return };
     // The machine is shared, so the limits leave more room than the runbook's.
@@ -21,11 +22,9 @@ fn steps_1_to_5_pass_with_a_controller_that_acts() {
     lab.assert_no_fault_is_left();
 }
 
-#[test]
+#[apply(case!)]
 fn a_controller_that_only_says_so_and_selects_anywhere_fails_steps_3_to_5() {
-    if !is_full() {
-        return;
-    }
+    let Some(()) = only_in_full() else { return };
     let Some(lab) = MeshedLab::turn("a flawed Chaos Mesh", &["inert", "unfiltered"]) else { return };
     let bounds = "--set CHAOS_REPLACE_TIMEOUT=2s --set PROVING_SCOPE_HOLD=4s \
                   --set PROVING_MIN_SLOWDOWN=20s --set PROVING_MAX_RESIDUE=20s";
@@ -39,9 +38,9 @@ fn a_controller_that_only_says_so_and_selects_anywhere_fails_steps_3_to_5() {
     lab.assert_no_fault_is_left();
 }
 
-#[test]
+#[apply(case!)]
 fn step_6_tears_the_stack_down_under_an_active_fault() {
-    let Some(corpus) = corpus("the proving run's teardown") else { return };
+    let corpus = definitions();
     let cluster = Cluster::own();
     let here = cluster.workspace();
     deploy(&here, &namespaces(&["openstack"]));
@@ -54,10 +53,9 @@ fn step_6_tears_the_stack_down_under_an_active_fault() {
 
     // No node runs the pod, so the fault is only its records and its finalizer.
     let definition = |kind| corpus.join(format!("crds/chaos-mesh/chaos-mesh.org_{kind}.yaml"));
-    let definitions =
-        ["podchaos", "networkchaos"].map(|kind| std::fs::read_to_string(definition(kind)).unwrap());
-    deploy(&here, &(namespaces(&["chaos-mesh"]) + "---\n" + &definitions.join("---\n")));
-    let _mesh = ChaosMesh::flawed(&cluster, &corpus, &["inert"]);
+    let crds = ["podchaos", "networkchaos"].map(|kind| std::fs::read_to_string(definition(kind)).unwrap());
+    deploy(&here, &(namespaces(&["chaos-mesh"]) + "---\n" + &crds.join("---\n")));
+    let _mesh = ChaosMesh::flawed(&cluster, corpus, &["inert"]);
     for step in [
         "annotate namespace openstack chaos-mesh.org/inject=enabled",
         "run keystone --image none --labels app.kubernetes.io/name=keystone,app.kubernetes.io/component=api",

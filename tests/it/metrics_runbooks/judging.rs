@@ -26,7 +26,7 @@ fn judge(top: &str, body: &str, code: i32) -> Ran {
     here.run("run s.rhai --format json").exits(code)
 }
 
-#[test]
+#[apply(case!)]
 fn the_recorded_lab_run_has_its_three_findings_and_no_defect() {
     let body = r#"
         let low = "109814751";
@@ -54,7 +54,7 @@ fn the_recorded_lab_run_has_its_three_findings_and_no_defect() {
     ]);
 }
 
-#[test]
+#[apply(case!)]
 fn each_defect_of_a_vpa_case_fails_a_check() {
     let body = r#"
         let a = pod("a", 15, "1"); let b = pod("b", 59, "1"); let c = pod("c", 79, "1");
@@ -77,7 +77,7 @@ fn each_defect_of_a_vpa_case_fails_a_check() {
     ran.says(&["V1: the successor requests 59m in place of 15m", "V2: its container restarted"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_platform_without_autoscaling_fails_each_check() {
     let body = r#"platform::judge(#{
         version: "v1.32.9-gke.1", modes: ["Off", "Initial", "Recreate", "Auto"], own_vpas: [],
@@ -94,7 +94,7 @@ fn a_platform_without_autoscaling_fails_each_check() {
     assert_checks(&ran, "pass", &["1.33", "pods/resize"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_prometheus_that_was_oom_killed_gets_twice_its_limit() {
     let top = r#"import "runbooks/prometheus/settings"; import "runbooks/prometheus/storage" as storage;"#;
     let body = r#"storage::judge_pod(#{
@@ -106,7 +106,7 @@ fn a_prometheus_that_was_oom_killed_gets_twice_its_limit() {
     assert_checks(&ran, "inconclusive", &["the metrics API has no reading"]);
 }
 
-#[test]
+#[apply(case!)]
 fn scripts_read_api_paths_and_times_and_encode_queries() {
     let here = Cluster::shared().namespace("api-paths");
     here.create("{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {key: kept-to-itself}}");

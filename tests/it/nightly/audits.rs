@@ -16,7 +16,7 @@ fn audit(workspace: &Workspace, body: &str, settings: &str) -> Ran {
     workspace.run(&format!("run audit.rhai {settings}"))
 }
 
-#[test]
+#[apply(case!)]
 fn the_placement_audit_follows_nova_manages_exit_code() {
     if !has_root("the placement audit") {
         return;
@@ -54,7 +54,7 @@ fn the_placement_audit_follows_nova_manages_exit_code() {
     succeed(here.kubectl("delete namespace audited-nova --wait=false"));
 }
 
-#[test]
+#[apply(case!)]
 fn the_ovn_sync_is_judged_by_its_log_and_leaves_neutron_as_it_was() {
     // Its Job takes the lab's lock.
     let Some(_alone) = has_root("the OVN sync").then(quiet_machine) else { return };
@@ -134,7 +134,7 @@ fn stuck_resources(lists: Value) -> Ran {
     audit(&workspace, r#"audits::stuck_resources(openstack(#{ cloud: "lab" }));"#, "")
 }
 
-#[test]
+#[apply(case!)]
 fn a_resource_in_no_steady_state_or_a_broken_service_is_stuck_and_an_absent_service_is_not() {
     let one = |status: &str| json!([{"id": "i1", "name": null, "status": status}]);
     stuck_resources(json!({"servers": one("SHUTOFF"), "volumes": one("in-use"), "images": one("active")}))
@@ -154,7 +154,7 @@ fn a_resource_in_no_steady_state_or_a_broken_service_is_stuck_and_an_absent_serv
     }
 }
 
-#[test]
+#[apply(case!)]
 fn chaos_objects_old_terminating_pods_and_deleting_services_are_stuck() {
     let cluster = Cluster::own();
     let here = cluster.namespace("audited");

@@ -15,7 +15,7 @@ fn entries() -> Vec<Value> {
     serde_json::from_str(ran.stdout.lines().next().unwrap()).unwrap()
 }
 
-#[test]
+#[apply(case!)]
 fn the_catalogue_has_its_entries_and_keeps_hypervisors_to_the_lab() {
     let entries = entries();
     let names = |wanted: &dyn Fn(&Value) -> bool| -> BTreeSet<&str> {
@@ -35,7 +35,7 @@ fn the_catalogue_has_its_entries_and_keeps_hypervisors_to_the_lab() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn each_entry_is_an_experiment_that_chaos_meshs_crds_accept() {
     let Some(corpus) = corpus("validating the catalogue") else { return };
     let experiment = |entry: &Value| {

@@ -17,7 +17,7 @@ fn kind_leg(here: &Workspace, stage: &str) -> Ran {
     run(script.env("RUNS_DIR", here.path("runs")).env("SEED", "7 $(id)"))
 }
 
-#[test]
+#[apply(case!)]
 fn a_leg_stops_at_a_failed_deploy_and_cleans_up_past_a_failed_recover() {
     let here = Workspace::new();
     kind_leg(&here, "other").exits(2).says(&["usage"]);

@@ -127,7 +127,7 @@ fn issue(number: usize, title: &str, author: &str) -> Value {
     json!({"number": number, "title": title, "user": {"login": author}})
 }
 
-#[test]
+#[apply(case!)]
 fn each_failure_gets_one_issue_and_the_next_night_a_comment() {
     let night = Night::of(&[job("soak (sandbox)", "failure"), job("soak (kind)", "failure")]);
     night.soak("sandbox", r#"expect("fine", true); expect("stuck-objects", false, "a pod");"#);
@@ -164,7 +164,7 @@ fn each_failure_gets_one_issue_and_the_next_night_a_comment() {
     );
 }
 
-#[test]
+#[apply(case!)]
 fn a_green_night_files_nothing_unless_it_is_over_its_budget() {
     let mut own = job("soak (kind)", "success");
     own["labels"] = json!(["self-hosted"]);
@@ -175,7 +175,7 @@ fn a_green_night_files_nothing_unless_it_is_over_its_budget() {
     assert_eq!(night.titles(), ["run is over its runner budget"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_red_leg_without_a_readable_failure_and_a_night_without_legs_are_findings() {
     let legs = ["missing", "garbled", "green", "unsure"];
     let night = Night::of(&legs.map(|leg| job(&format!("soak ({leg})"), "cancelled")));
@@ -195,7 +195,7 @@ fn a_red_leg_without_a_readable_failure_and_a_night_without_legs_are_findings() 
     assert!(night.opened()[0].1.contains("[build]"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_message_stays_in_its_fence_and_is_cut_at_a_line_end() {
     let night = Night::of(&[job("soak (kind)", "failure")]);
     let detail = format!("a\n```\n@someone <b>\r```\r# loud\n{}", "größer als erlaubt\n".repeat(5000));
@@ -212,7 +212,7 @@ fn a_message_stays_in_its_fence_and_is_cut_at_a_line_end() {
     assert_eq!(after, "The rest is in the run's artifacts.");
 }
 
-#[test]
+#[apply(case!)]
 fn bad_input_and_a_failed_listing_file_nothing_and_a_failed_issue_spares_the_others() {
     let night = Night::of(&[job("soak (sandbox)", "failure"), job("soak (kind)", "failure")]);
     night.report_with(&[("REPORTS_DIR", "")]).exits(1).says(&["Not set: REPORTS_DIR"]);

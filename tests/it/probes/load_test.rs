@@ -19,7 +19,7 @@ fn load(before: &str, broken: &str, busy: &str) -> (String, String) {
     (succeed(command.env("BROKEN", broken).env("BUSY", busy)), here.read("kernel"))
 }
 
-#[test]
+#[apply(case!)]
 fn it_removes_what_it_added_and_nothing_else() {
     let (output, after) = load("kvm\nsunrpc\nlockd\nnfs\n", "none", "none");
     assert!(output.starts_with("nfsd: loaded\nnfs: already loaded\nnfsv4: loaded\n"), "{output}");
@@ -28,7 +28,7 @@ fn it_removes_what_it_added_and_nothing_else() {
     assert_eq!(load("kvm\n", "none", "none").1, "kvm\nvhost_net\n");
 }
 
-#[test]
+#[apply(case!)]
 fn it_names_a_failed_load_and_what_stays_loaded() {
     let (output, _) = load("kvm\n", "nfsv4", "lockd");
     assert!(output.contains("nfsv4: FAILED: modprobe: ERROR: could not insert 'nfsv4'"), "{output}");

@@ -6,7 +6,7 @@ use crate::support::cluster::manifest;
 use crate::support::command::{refusal, succeed};
 use crate::support::{Cluster, Workspace, proxy};
 
-#[test]
+#[apply(case!)]
 fn a_bad_value_is_refused_by_name_before_any_cluster_is_asked() {
     let here = Workspace::new();
     for (probe, name, value) in [
@@ -37,7 +37,7 @@ fn a_bad_value_is_refused_by_name_before_any_cluster_is_asked() {
     assert!(!here.path("state").exists());
 }
 
-#[test]
+#[apply(case!)]
 fn what_keeps_a_probe_from_running_exits_2_and_leaves_nothing() {
     let cluster = Cluster::own();
     let here = cluster.workspace();

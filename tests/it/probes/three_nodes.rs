@@ -46,7 +46,7 @@ impl Drop for Sandbox {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn both_probes_on_three_real_nodes() {
     if !has_root("the probes") {
         return;

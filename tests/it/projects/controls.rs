@@ -20,7 +20,7 @@ fn printed(ran: Ran, code: i32) -> String {
     names.join(" ")
 }
 
-#[test]
+#[apply(case!)]
 fn a_partial_run_says_what_it_left_out() {
     let here = scenario(r#"guard("g", || print("g")); step("a", []); step("b", ["a"]); step("c", ["b"]);"#);
     assert_eq!(printed(here.run("run s.rhai c --only --format json"), 0), "c g");
@@ -43,13 +43,13 @@ fn a_partial_run_says_what_it_left_out() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_result_of_a_task_that_was_left_out_is_not_made_up() {
     let here = scenario(r#"task("a", || 1); task("b", ["a"], || expect("nothing", result("a") == ()));"#);
     here.run("run s.rhai b --only").exits(2).says(&["\"a\" was left out"]);
 }
 
-#[test]
+#[apply(case!)]
 fn keep_going_holds_back_only_what_needs_the_failed_task() {
     let here = scenario(
         r#"task("bad", || fail("no")); task("off", #{ needs: ["bad"], when: false }); step("behind", ["off"]);
@@ -62,7 +62,7 @@ fn keep_going_holds_back_only_what_needs_the_failed_task() {
     assert_eq!(printed(here.run("run s.rhai -k --format json"), 2), "");
 }
 
-#[test]
+#[apply(case!)]
 fn a_task_fails_at_its_timeout_whatever_it_does() {
     for body in [
         "sleep(minutes(30))",
@@ -80,7 +80,7 @@ fn a_task_fails_at_its_timeout_whatever_it_does() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_resumed_run_repeats_what_failed_what_was_undone_and_what_it_reads() {
     let here = scenario(
         r#"step("plain", []);
@@ -117,7 +117,7 @@ fn a_resumed_run_repeats_what_failed_what_was_undone_and_what_it_reads() {
     here.run("run s.rhai --resume one").exits(2).says(&["its cluster was \"prod\""]);
 }
 
-#[test]
+#[apply(case!)]
 fn guards_report_all_their_problems_and_then_neither_ask_nor_let_a_task_start() {
     let here = scenario(
         r#"guard("one", || { problem("first"); problem("second"); }); guard("two", || problem("third"));
@@ -131,7 +131,7 @@ fn guards_report_all_their_problems_and_then_neither_ask_nor_let_a_task_start() 
 }
 
 /// Each file is a suite, and each of its tasks a test.
-#[test]
+#[apply(case!)]
 fn the_bundled_rhai_passes_its_unit_tests() {
     let (here, mut checks) = (Workspace::new(), 0);
     for suite in std::fs::read_dir(source("tests/rhai")).unwrap().map(|entry| entry.unwrap().path()) {

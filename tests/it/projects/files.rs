@@ -8,7 +8,7 @@ const PRINTS: &str = r#"let n = setting("N", 1, ""); task("a", || print(`N is ${
 const STACK_WORDS: [&str; 7] =
     ["CobaltCore", "cobaltcore", "DIZZY", "LAB_CHAOS", "CLOUD", "overlays:", "Neutron"];
 
-#[test]
+#[apply(case!)]
 fn a_setting_comes_from_the_nearest_place_that_has_it() {
     let here = offline("[settings]\nN = 2\n[env.a.settings]\nN = 3\n[env.b]", PRINTS);
     for (arguments, variable, value) in [
@@ -28,7 +28,7 @@ fn a_setting_comes_from_the_nearest_place_that_has_it() {
     here.run_in("deep/down", "up").exits(0).says(&["N is 7"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_mistake_in_the_file_stops_the_run_at_its_line() {
     for (file, texts) in [
         ("[settings]\nN = 'many'", ["labrig.toml:3", "whole number"]),
@@ -49,7 +49,7 @@ fn a_mistake_in_the_file_stops_the_run_at_its_line() {
     Workspace::new().run("up -e staging").exits(2).says(&["no labrig.toml"]);
 }
 
-#[test]
+#[apply(case!)]
 fn an_environment_pins_its_context() {
     let here = Cluster::shared().namespace("pinned");
     succeed(here.kubectl("config rename-context labrig-sandbox staging"));
@@ -67,7 +67,7 @@ fn an_environment_pins_its_context() {
     here.run("up -e lost").exits(2).says(&["gone"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_path_means_the_same_from_every_folder() {
     let part = r#"task("part", || {
         print(read_file("own.txt") + manifests("own.yaml")[0].metadata.name + command(["cat", "own.txt"]).stdout);
@@ -91,7 +91,7 @@ fn a_path_means_the_same_from_every_folder() {
     here.run_in("else", "up FILE=typed.txt").exits(0).says(&["said-typed"]);
 }
 
-#[test]
+#[apply(case!)]
 fn up_and_down_never_mean_the_bundled_projects() {
     let here = Workspace::new();
     here.write("labrig.toml", "name = 'shop'").write("other.rhai", "// Mine.\n");
@@ -103,7 +103,7 @@ fn up_and_down_never_mean_the_bundled_projects() {
     here.write("teardown.rhai", r#"task("a", || print("my own"));"#).run("down").exits(0).says(&["my own"]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_starter_goes_up_and_down_and_shows_nothing_of_the_bundled_project() {
     let here = Cluster::shared().workspace();
     assert!(here.run("init My_Starter --format json").exits(0).json()["files"].as_u64().unwrap() <= 10);
@@ -131,7 +131,7 @@ fn the_starter_goes_up_and_down_and_shows_nothing_of_the_bundled_project() {
     assert_eq!(here.read("My_Starter/labrig.toml"), "# mine");
 }
 
-#[test]
+#[apply(case!)]
 fn a_users_soak_and_the_help_show_nothing_of_the_bundled_project() {
     let catalogue = r#"import "lib/soak" as soak; soak::fault("a", #{ recovery: 1 }, |plan| ()); soak::declare(#{}, || []);"#;
     let here = offline("", PRINTS);
@@ -146,7 +146,7 @@ fn a_users_soak_and_the_help_show_nothing_of_the_bundled_project() {
     here.run_in("else", "soak --replay ../plan.json --dry-run").exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_copy_of_the_bundled_project_is_an_ordinary_one() {
     let here = Workspace::new();
     here.run("init mine --bundled").exits(0);

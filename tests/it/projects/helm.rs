@@ -59,7 +59,7 @@ fn status(here: &Workspace) -> Option<Value> {
     (!ran.stderr.contains("not found")).then(|| ran.exits(0).json())
 }
 
-#[test]
+#[apply(case!)]
 fn a_release_is_planned_installed_left_alone_upgraded_and_pruned_with_its_hooks() {
     let here = with_chart("released");
     let revision = || status(&here).unwrap()["version"].clone();
@@ -94,7 +94,7 @@ fn a_release_is_planned_installed_left_alone_upgraded_and_pruned_with_its_hooks(
     assert!(status(&here).is_none() && !here.exists("cm/settings") && here.exists("cm/pre-delete"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_release_that_was_there_stays_until_it_is_adopted_and_a_namespace_is_made_for_a_new_one() {
     let here = with_chart("foreign-release");
     succeed(here.command("helm", &["install", "web", "./chart"]));
@@ -109,7 +109,7 @@ fn a_release_that_was_there_stays_until_it_is_adopted_and_a_namespace_is_made_fo
 }
 
 /// No Job ends on this control plane.
-#[test]
+#[apply(case!)]
 fn a_release_whose_install_failed_or_was_interrupted_is_still_deleted() {
     let here = with_chart("stalled-release");
     here.run("up STALL=true LIMIT=2s").exits(1).says(&["helm upgrade", "post-install"]);

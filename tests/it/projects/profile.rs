@@ -15,7 +15,7 @@ fn gadget(mood: &str) -> String {
     manifest("sub.profiled.test/v1", "Gadget", mood, &format!("spec: {{mood: {mood}}}"))
 }
 
-#[test]
+#[apply(case!)]
 fn it_holds_for_every_command_of_its_project() {
     let here =
         project("profiled", r#"task("a", || object("Gadget.sub.profiled.test", "good").wait_ready());"#);
@@ -42,7 +42,7 @@ fn it_holds_for_every_command_of_its_project() {
     succeed(here.kubectl("delete crd gadgets.sub.profiled.test"));
 }
 
-#[test]
+#[apply(case!)]
 fn the_bundled_one_holds_only_where_there_is_no_other_project() {
     let status = "status: {conditions: [{type: Ready, status: 'False'}, {type: C, status: 'False', reason: CentralOnAnotherCluster}]}";
     let chassis = manifest("ovn.openstack.c5c3.io/v1alpha1", "OVNChassis", "a", status);

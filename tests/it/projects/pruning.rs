@@ -27,7 +27,7 @@ fn map(name: &str) -> String {
     manifest("v1", "ConfigMap", name, "")
 }
 
-#[test]
+#[apply(case!)]
 fn only_a_task_that_ran_to_its_end_prunes_and_only_what_no_other_applies() {
     let here = project("pruned", TWO_TASKS);
     for (arguments, code, left) in [
@@ -48,7 +48,7 @@ fn only_a_task_that_ran_to_its_end_prunes_and_only_what_no_other_applies() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn what_labrig_did_not_make_is_never_deleted() {
     let here = project("spared", TWO_TASKS);
     here.create(&(map("found") + &map("found-too")));
@@ -63,7 +63,7 @@ fn what_labrig_did_not_make_is_never_deleted() {
     assert_eq!(maps(&here), "found found-too remade");
 }
 
-#[test]
+#[apply(case!)]
 fn environments_and_scenarios_that_share_a_cluster_leave_each_other_alone() {
     let here = project("sharing", TWO_TASKS);
     here.write("other.rhai", TWO_TASKS).write("e2e/deploy.rhai", TWO_TASKS);
@@ -83,7 +83,7 @@ fn environments_and_scenarios_that_share_a_cluster_leave_each_other_alone() {
     assert_eq!(maps(&here), "");
 }
 
-#[test]
+#[apply(case!)]
 fn what_a_task_makes_once_or_keeps_for_good_stays() {
     let deploy = r#"let map = |name| #{ apiVersion: "v1", kind: "ConfigMap", metadata: #{ name: name } };
         let n = setting("N", 1, "");
@@ -100,7 +100,7 @@ fn what_a_task_makes_once_or_keeps_for_good_stays() {
     assert_eq!(maps(&here), "entry-1 entry-2 once stranded taken-over");
 }
 
-#[test]
+#[apply(case!)]
 fn what_holds_data_is_pruned_only_after_a_question_and_never_from_under_an_object() {
     let here = Cluster::shared().namespace("weighty");
     let claim = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}";
@@ -121,7 +121,7 @@ fn what_holds_data_is_pruned_only_after_a_question_and_never_from_under_an_objec
 }
 
 /// No pod starts on this control plane, so a rollout ends only when no pod is wanted.
-#[test]
+#[apply(case!)]
 fn an_old_generated_config_map_stays_until_its_workload_has_rolled() {
     let here = Cluster::shared().namespace("rolling");
     let apply = |version: &str, replicas: u8, flags: &str| {
@@ -148,7 +148,7 @@ fn an_old_generated_config_map_stays_until_its_workload_has_rolled() {
     assert_eq!(succeed(here.kubectl("get cm -o jsonpath={..data.V}")), "2");
 }
 
-#[test]
+#[apply(case!)]
 fn a_killed_apply_followed_by_delete_leaves_nothing() {
     let here = Cluster::shared().namespace("killed");
     // The object of a kind that never comes keeps the apply from ending, and from writing the UIDs.
@@ -163,7 +163,7 @@ fn a_killed_apply_followed_by_delete_leaves_nothing() {
     assert!(!here.exists("cm/inventory-killed -n labrig-system"));
 }
 
-#[test]
+#[apply(case!)]
 fn what_was_deployed_without_an_inventory_goes_only_once_it_is_adopted() {
     let here = project("adopted", TWO_TASKS);
     here.create(&(map("old") + &map("foreign")));

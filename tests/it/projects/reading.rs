@@ -2,7 +2,7 @@
 
 use super::{offline, project};
 
-#[test]
+#[apply(case!)]
 fn a_plan_is_a_line_for_each_object_and_a_total() {
     let here = project("outlined", r#"task("a", || manifests("all.yaml").apply());"#);
     let map = |name, value| {
@@ -29,7 +29,7 @@ fn a_plan_is_a_line_for_each_object_and_a_total() {
     assert!(here.exists("cm/gone") && !here.exists("cm/new"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_plan_runs_a_command_only_if_it_is_read_only() {
     let deploy = r#"let options = #{ read_only: setting("SAFE", false, "") };
         task("a", || parse_manifests(command(["sh", "-c", "touch ran; cat all.yaml"], options).stdout).apply());"#;
@@ -43,7 +43,7 @@ fn a_plan_runs_a_command_only_if_it_is_read_only() {
     here.run("plan SAFE=true --exit-code").exits(1).says(&["+ create ConfigMap generated/made"]);
 }
 
-#[test]
+#[apply(case!)]
 fn render_prints_only_manifests_masks_secrets_and_needs_no_cluster() {
     let deploy = r#"let token = setting("TOKEN", "", "", #{ secret: true });
         task("a", || {
@@ -58,7 +58,7 @@ fn render_prints_only_manifests_masks_secrets_and_needs_no_cluster() {
     here.run("render deploy b").exits(0).says(&["ConfigMap"]).never_says(&["Secret"]);
 }
 
-#[test]
+#[apply(case!)]
 fn kustomize_takes_its_helm_and_load_options() {
     let here = offline(
         "",
@@ -80,7 +80,7 @@ fn kustomize_takes_its_helm_and_load_options() {
     here.run(&format!("render WITH={options}")).exits(0).says(&["name: outside", "name: inflated"]);
 }
 
-#[test]
+#[apply(case!)]
 fn list_groups_the_tasks_and_names_what_turns_one_on() {
     let deploy = r#"import "parts/extra"; guard("g", || ()); task("first", || ());
         task("say \"<hi>\"", #{ needs: ["first"], after: ["metrics"] }, || ());"#;
@@ -107,7 +107,7 @@ fn list_groups_the_tasks_and_names_what_turns_one_on() {
     ]);
 }
 
-#[test]
+#[apply(case!)]
 fn check_reports_every_error_at_once() {
     let deploy = r#"task("a", #{ neds: [] }, || manifests("nope").apply(#{ timout: 1 }));
         task("b", || { helm("r", "./no-chart"); helm("r", "repo/chart"); shout(); });

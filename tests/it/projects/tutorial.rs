@@ -5,7 +5,7 @@ use regex::Regex;
 use crate::support::command::succeed;
 use crate::support::{Cluster, source};
 
-#[test]
+#[apply(case!)]
 fn a_stack_is_deployed_resumed_edited_pruned_and_deleted() {
     let page = std::fs::read_to_string(source("docs/tutorial.md")).unwrap();
     let page = page.split_once("## A stack to break").unwrap().0;

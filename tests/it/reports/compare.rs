@@ -15,7 +15,7 @@ fn names(changes: &Value) -> Vec<String> {
         .collect()
 }
 
-#[test]
+#[apply(case!)]
 fn it_names_what_newly_fails_and_what_got_slower_beyond_noise() {
     let here = Workspace::new();
     let (mut before, mut after) = (Log::new("s", json!({})), Log::new("s", json!({})));
@@ -54,7 +54,7 @@ fn it_names_what_newly_fails_and_what_got_slower_beyond_noise() {
     here.run("compare before nowhere").exits(2).says(&["nowhere holds no run"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_run_that_was_killed_does_not_compare_as_well() {
     let here = Workspace::new();
     Log::new("s", json!({})).finish(1).save(&here, "before");
@@ -62,7 +62,7 @@ fn a_run_that_was_killed_does_not_compare_as_well() {
     here.run("compare before after").exits(3).says(&["the run finishes", "pass > inconclusive"]);
 }
 
-#[test]
+#[apply(case!)]
 fn what_is_no_longer_judged_is_inconclusive_unless_that_is_allowed() {
     let here = Workspace::new();
     Log::new("s", json!({}))

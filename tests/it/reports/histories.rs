@@ -9,7 +9,7 @@ use crate::support::{Workspace, is_full};
 /// An observer's clock has nothing to do with the run's.
 const EPOCH_MS: u64 = 1_700_000_000_000;
 
-#[test]
+#[apply(case!)]
 fn the_first_cause_is_the_earliest_failure_with_the_faults_near_it() {
     let (here, mut log) = (Workspace::new(), Log::new("soak", json!({})));
     log.check(500, "a doubt", "inconclusive");
@@ -37,7 +37,7 @@ fn the_first_cause_is_the_earliest_failure_with_the_faults_near_it() {
     assert_eq!(verdicts, ["pass", "pass", "fail", "pass", "inconclusive"]);
 }
 
-#[test]
+#[apply(case!)]
 fn an_outage_is_drawn_when_it_happened_and_a_gap_is_none() {
     let (here, mut log) = (Workspace::new(), Log::new("soak", json!({})));
     for at_ms in (0..100_000).step_by(100).filter(|at_ms| !(60_000..80_000).contains(at_ms)) {
@@ -65,7 +65,7 @@ fn an_outage_is_drawn_when_it_happened_and_a_gap_is_none() {
     assert!(rounded("good").iter().all(|(left, right)| *right <= 60.0 || *left >= 80.0));
 }
 
-#[test]
+#[apply(case!)]
 fn twelve_hours_make_a_small_report_that_shows_one_lost_request() {
     const HOURS_MS: u64 = 12 * 3_600_000;
     const STEP_MS: u64 = HOURS_MS / 400;
@@ -107,7 +107,7 @@ fn twelve_hours_make_a_small_report_that_shows_one_lost_request() {
     assert!((left - 73.0 / 136.0 * 100.0).abs() < 0.5, "{left}");
 }
 
-#[test]
+#[apply(case!)]
 fn a_log_passes_only_if_each_task_that_was_asked_for_ended_well() {
     for (outcome, code) in
         [(Some("passed"), 0), (Some("skipped"), 0), (Some("cancelled"), 3), (Some("unknown"), 3), (None, 3)]
@@ -123,7 +123,7 @@ fn a_log_passes_only_if_each_task_that_was_asked_for_ended_well() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_chart_shows_how_a_signal_ended() {
     let (here, mut log) = (Workspace::new(), Log::new("s", json!({})));
     for (at_ms, health) in [(0, "green"), (30_000, "red"), (40_000, "green")] {

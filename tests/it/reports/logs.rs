@@ -9,7 +9,7 @@ fn log(verdict: &str) -> String {
     Log::new("s", json!({})).check(1, "größe", verdict).finish(2).text()
 }
 
-#[test]
+#[apply(case!)]
 fn half_a_last_line_is_a_killed_run() {
     let here = Workspace::new();
     for (verdict, code, ends_as) in [("pass", 3, "inconclusive"), ("fail", 1, "fail")] {
@@ -20,14 +20,14 @@ fn half_a_last_line_is_a_killed_run() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_log_may_have_passed_through_an_editor() {
     let here = Workspace::new();
     let edited = format!("\u{feff}{}", log("pass").replace('\n', "\r\n\r\n").trim_end());
     here.write("run/events.jsonl", edited).run("report run").exits(0).says(&["PASS größe"]);
 }
 
-#[test]
+#[apply(case!)]
 fn what_cannot_be_read_is_named_and_nothing_is_written() {
     let (here, good) = (Workspace::new(), log("pass"));
     for (log, complaint) in [
@@ -45,7 +45,7 @@ fn what_cannot_be_read_is_named_and_nothing_is_written() {
     here.run("report nowhere").exits(2).says(&["nowhere holds no run"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_cycle_of_tasks_ends_the_critical_path() {
     let here = Workspace::new();
     let mut log = Log::new("s", json!({"a": ["b"], "b": ["a"]}));

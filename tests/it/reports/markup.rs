@@ -34,7 +34,7 @@ fn reported() -> Workspace {
     here
 }
 
-#[test]
+#[apply(case!)]
 fn the_page_has_no_foreign_element_and_refers_to_nothing_outside() {
     let page = Page::parse(&reported().read("run/report.html"));
     assert!(page.text.matches(MARKUP).count() > 20);
@@ -49,7 +49,7 @@ fn the_page_has_no_foreign_element_and_refers_to_nothing_outside() {
     assert!(!page.text.contains("url(") && !page.text.contains("@import"));
 }
 
-#[test]
+#[apply(case!)]
 fn the_xml_is_well_formed_and_keeps_the_text() {
     let xml = reported().read("run/junit.xml");
     let document = roxmltree::Document::parse(&xml).unwrap();
@@ -62,7 +62,7 @@ fn the_xml_is_well_formed_and_keeps_the_text() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_markdown_has_no_foreign_markup() {
     let (markdown, mut text) = (reported().read("run/report.md"), String::new());
     for event in Parser::new_ext(&markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
@@ -81,7 +81,7 @@ fn the_markdown_has_no_foreign_markup() {
     assert_eq!(text.matches(MARKUP).count(), text.matches("<script>").count(), "{text}");
 }
 
-#[test]
+#[apply(case!)]
 fn the_metrics_labels_keep_the_text() {
     let metrics = reported().read("run/metrics.prom");
     for (name, label) in [("labrig_probe_requests", "observer"), ("labrig_fault_outage_max_seconds", "node")]

@@ -8,7 +8,7 @@ use crate::support::{LABRIG, Workspace};
 
 const FILES: [&str; 5] = ["verdict.json", "junit.xml", "report.md", "metrics.prom", "report.html"];
 
-#[test]
+#[apply(case!)]
 fn a_run_writes_every_report_and_its_log_gives_the_same_again() {
     let here = Workspace::new();
     here.write(
@@ -44,7 +44,7 @@ fn a_run_writes_every_report_and_its_log_gives_the_same_again() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn an_interrupted_run_writes_its_reports_and_a_killed_one_gets_them_later() {
     for signal in [Signal::SIGTERM, Signal::SIGKILL] {
         let here = Workspace::new();
@@ -58,7 +58,7 @@ fn an_interrupted_run_writes_its_reports_and_a_killed_one_gets_them_later() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_replay_command_gives_a_shell_the_same_arguments_without_the_directory_or_a_secret() {
     let here = Workspace::new();
     here.write(
@@ -76,7 +76,7 @@ fn the_replay_command_gives_a_shell_the_same_arguments_without_the_directory_or_
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_step_summary_gets_what_fits_and_never_changes_the_exit_code() {
     const LIMIT: usize = 1 << 20;
     let here = Workspace::new();
@@ -95,7 +95,7 @@ fn the_step_summary_gets_what_fits_and_never_changes_the_exit_code() {
     append("run s.rhai", "no/such/file").says(&["warning: GITHUB_STEP_SUMMARY"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_report_that_cannot_be_written_costs_neither_the_others_nor_the_exit_code() {
     let here = Workspace::new();
     here.write("s.rhai", r#"task("a", || {});"#).write("run/junit.xml/in-the-way", "");
@@ -104,7 +104,7 @@ fn a_report_that_cannot_be_written_costs_neither_the_others_nor_the_exit_code() 
     here.run("report run").exits(2).says(&["junit.xml"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_killed_run_with_a_large_verdict_still_leaves_its_failure() {
     let here = Workspace::new();
     here.write(

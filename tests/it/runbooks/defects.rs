@@ -4,7 +4,7 @@ use super::lab::{CLOUD, RunbookLab};
 use crate::support::command::succeed;
 use crate::support::is_full;
 
-#[test]
+#[apply(case!)]
 fn part_1_finds_what_is_missing() {
     let Some(lab) = RunbookLab::turn("the quick start's checks") else { return };
     let set_glance = |is_enabled: bool| {
@@ -28,7 +28,7 @@ fn part_1_finds_what_is_missing() {
     ]);
 }
 
-#[test]
+#[apply(case!)]
 fn parts_2_and_3_find_what_a_guest_would_suffer() {
     let Some(lab) = RunbookLab::turn("the quick start's checks") else { return };
     lab.quirks(&["no-libvirt", "no-aggregate", "domains-paused", "no-metadata", "jumbo-frames"]);

@@ -9,7 +9,7 @@ use duct::Expression;
 use crate::support::cluster::{quiet_machine, shared_machine};
 use crate::support::command::{run, succeed};
 use crate::support::verdict::names_with;
-use crate::support::{Cluster, LABRIG, Ran, Workspace, corpus, has_root, source};
+use crate::support::{Cluster, LABRIG, Ran, Workspace, definitions, has_root, source};
 
 static TURN: Mutex<()> = Mutex::new(());
 static STAND_INS: OnceLock<Result<(), String>> = OnceLock::new();
@@ -38,7 +38,7 @@ pub struct RunbookLab {
 impl RunbookLab {
     /// The lab after Part 2, Step 4 of the quick start, with no quirk. `None` where the test cannot run.
     pub fn turn(for_what: &str) -> Option<Self> {
-        let corpus = corpus(for_what)?;
+        let corpus = definitions();
         let lab = Self::take(for_what, || Box::new(shared_machine()))?;
         let started = STAND_INS.get_or_init(|| {
             let up = lab.command(source("tests/support/runbook_lab/up"), &[]).env("LABRIG", LABRIG);

@@ -8,7 +8,7 @@ use crate::support::{Cluster, is_full};
 
 const PLANE: &str = "controlplane/controlplane --namespace openstack";
 
-#[test]
+#[apply(case!)]
 fn the_parts_build_on_each_other_and_clean_up() {
     let Some(lab) = RunbookLab::turn("the quick start") else { return };
     clean_up(&lab);
@@ -31,7 +31,7 @@ fn the_parts_build_on_each_other_and_clean_up() {
     assert_eq!(succeed(lab.kubectl(&violations.replace("touch", "cat"))), "");
 }
 
-#[test]
+#[apply(case!)]
 fn a_cluster_that_is_not_ready_for_a_part_is_refused() {
     let here = Cluster::shared().workspace();
     let refuses = |arguments: &str, why: &str| drop(here.run(arguments).exits(2).says(&[why]));

@@ -2,7 +2,7 @@
 
 use super::lab::RunbookLab;
 
-#[test]
+#[apply(case!)]
 fn a_terminal_holds_a_dialogue_and_says_what_it_saw() {
     let Some(lab) = RunbookLab::turn("terminals") else { return };
     let body = r#"
@@ -22,7 +22,7 @@ fn a_terminal_holds_a_dialogue_and_says_what_it_saw() {
     ]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_gateway_is_verified_and_reached_only_through_a_tunnel() {
     let Some(lab) = RunbookLab::turn("the Gateway") else { return };
     let text = r#"import "lib/gateway" as gateway;
@@ -39,7 +39,7 @@ fn the_gateway_is_verified_and_reached_only_through_a_tunnel() {
     lab.run("run gateway.rhai no-name").exits(2).says(&["a URL with a host name"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_console_gives_exit_codes_and_fails_without_a_login() {
     let Some(lab) = RunbookLab::turn("a guest's console") else { return };
     let text = r#"import "lib/cloud" as clouds; import "lib/guest" as guest;

@@ -35,7 +35,7 @@ fn after_mounting(script: &str) -> String {
     format!(r#"unshare --mount sh -ec '{script}; exec "$@"' sh"#)
 }
 
-#[test]
+#[apply(case!)]
 fn a_host_that_cannot_run_nodes_is_told_why_and_what_to_run_before_any_download() {
     if !has_root("hosts that cannot run nodes") {
         return;
@@ -54,7 +54,7 @@ fn a_host_that_cannot_run_nodes_is_told_why_and_what_to_run_before_any_download(
     refused(&after_mounting(r#"mount -t tmpfs -o noexec none "$HOME""#)).says(&["noexec", "LABRIG_CACHE"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_time_limit_that_is_no_duration_is_refused() {
     for limit in ["soon", "0s", "300y"] {
         refused(&format!("LABRIG_SANDBOX_TIMEOUT={limit}")).says(&["LABRIG_SANDBOX_TIMEOUT", limit]);

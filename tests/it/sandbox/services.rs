@@ -35,7 +35,7 @@ fn text(object: &Value, pointer: &str) -> String {
     object.pointer(pointer).and_then(Value::as_str).unwrap().to_owned()
 }
 
-#[test]
+#[apply(case!)]
 fn a_pod_resolves_the_clusters_names_and_keeps_its_volume_until_the_claim_goes() {
     if !has_root("names and volumes") {
         return;

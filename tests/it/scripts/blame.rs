@@ -5,7 +5,7 @@ use crate::support::{Workspace, source};
 
 const LAB_FAILS: &str = r#"eventually("x", || false, #{ timeout: "1ms" })"#;
 
-#[test]
+#[apply(case!)]
 fn a_mistake_in_any_closure_exits_2_and_fails_no_check() {
     let around = [
         "attempt(|| WORK)",
@@ -32,7 +32,7 @@ fn a_mistake_in_any_closure_exits_2_and_fails_no_check() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn attempt_catches_the_labs_failures_and_tolerate_also_errors() {
     for (work, attempted, tolerated) in [
         (LAB_FAILS, 0, 0),
@@ -50,7 +50,7 @@ fn attempt_catches_the_labs_failures_and_tolerate_also_errors() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn check_records_how_its_work_ended_and_goes_on() {
     for (work, holds) in [("[]", true), (LAB_FAILS, false), ("1 > 2", false), (r#"pending("no")"#, false)] {
         let ran = Workspace::new().task(&format!(r#"print(`held: ${{check("c", || {work})}}`);"#));
@@ -58,7 +58,7 @@ fn check_records_how_its_work_ended_and_goes_on() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn eventually_waits_for_an_answer_that_holds_something() {
     let unready = r#"readiness(#{ apiVersion: "apps/v1", kind: "Deployment", metadata: #{ name: "a" } })"#;
     let eventually = |answer: &str, timeout: &str| {
@@ -74,7 +74,7 @@ fn eventually_waits_for_an_answer_that_holds_something() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn sorting_is_stable_and_refuses_an_answer_that_is_no_order() {
     let body = r#"let a = ["b1", "a2", "b3", "a4", "c5"]; a.sort(|x, y| x[0] < y[0]); print(a.join(""));
         a.dedup(|x, y| x[0] == y[0]); print(a.order(|x, y| y[0].to_int() - x[0].to_int()).join(""));"#;
@@ -85,7 +85,7 @@ fn sorting_is_stable_and_refuses_an_answer_that_is_no_order() {
         .says(&["expected a whole number or a flag"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_named_task_must_have_something_to_do() {
     let text = r#"let on = setting("ON", false, ""); task("a", #{ when: on }, || 1); task("b", || 1);
         task("idle", ["a"]); task("mixed", ["a", "b"]);"#;
@@ -97,7 +97,7 @@ fn a_named_task_must_have_something_to_do() {
     scenario(r#"task("a", #{ when: false }, || 1);"#, "").1.exits(2).says(&["has no task to run"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_constant_is_its_own_files_wherever_a_closure_is_called() {
     let here = Workspace::new();
     here.write("other.rhai", "const NAME = \"other\"; fn run(work) { `${work.call()} ${global::NAME}` }");
@@ -110,7 +110,7 @@ fn a_constant_is_its_own_files_wherever_a_closure_is_called() {
         .says(&["no constant B"]);
 }
 
-#[test]
+#[apply(case!)]
 fn no_bundled_script_catches_its_own_mistakes() {
     for file in walkdir::WalkDir::new(source("scenarios")).into_iter().map(Result::unwrap) {
         if file.path().extension().is_some_and(|extension| extension == "rhai") {

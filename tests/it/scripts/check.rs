@@ -2,13 +2,13 @@
 
 use crate::support::Workspace;
 
-#[test]
+#[apply(case!)]
 fn all_that_is_bundled_passes() {
     let listed = Workspace::new().run("list").exits(0).stdout.lines().count();
     Workspace::new().run("check").exits(0).says(&[&format!("{listed} scenarios and"), "no problems"]);
 }
 
-#[test]
+#[apply(case!)]
 fn each_kind_of_mistake_is_found_in_code_that_never_runs() {
     for (mistake, message) in [
         ("let x = ;", "Unexpected"),
@@ -36,7 +36,7 @@ fn each_kind_of_mistake_is_found_in_code_that_never_runs() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn flaws_of_the_declarations_are_found() {
     for (text, message) in [
         ("task(\"a\", [\"nope\"], || {});", "unknown task \"nope\""),
@@ -55,13 +55,13 @@ fn flaws_of_the_declarations_are_found() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_closure_in_a_map_and_a_method_of_the_scripts_own_are_no_mistakes() {
     let text = "fn twice() { this * 2 }\ntask(\"a\", || { let m = #{ add: |x| x + 1 }; let n = m.add(1); print(n.twice()); });";
     Workspace::new().write("s.rhai", text).run("run s.rhai --format json").exits(0).says(&["\"4\""]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_directory_is_checked_with_its_modules_in_their_place() {
     let here = Workspace::new();
     here.write("all/main.rhai", "task(\"a\", || {}); import \"parts/b\";")
@@ -71,7 +71,7 @@ fn a_directory_is_checked_with_its_modules_in_their_place() {
 }
 
 /// Every file is imported by another, so none is the scenario.
-#[test]
+#[apply(case!)]
 fn a_directory_whose_files_import_each_other_is_not_passed_over() {
     let here = Workspace::new();
     here.write("all/a.rhai", "import \"b\";")
@@ -81,7 +81,7 @@ fn a_directory_whose_files_import_each_other_is_not_passed_over() {
         .says(&["cycle"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_name_that_two_files_use_for_different_functions_is_refused() {
     let here = Workspace::new();
     here.write("part.rhai", "fn find(x) { x }\nfn look() { find(1) }");
@@ -92,7 +92,7 @@ fn a_name_that_two_files_use_for_different_functions_is_refused() {
     here.run("check s.rhai").exits(2).says(&["find means something else at s.rhai:2:", "part.rhai:2:"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_metadata_agent_that_its_webhook_would_refuse_is_refused() {
     let here = Workspace::new();
     let agent = "apiVersion: neutron.openstack.c5c3.io/v1alpha1\nkind: NeutronMetadataAgent\nmetadata: {name: a}\n\

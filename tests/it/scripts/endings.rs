@@ -15,7 +15,7 @@ fn with_clean_up(body: &str) -> Workspace {
     here
 }
 
-#[test]
+#[apply(case!)]
 fn a_hang_up_stops_the_run_unless_it_is_under_nohup() {
     for (inherited, code) in [(SigHandler::SigDfl, 129), (SigHandler::SigIgn, 0)] {
         let here = with_clean_up(r#"eventually("the word", || file_exists("go-on"), #{ pause: "10ms" });"#);
@@ -34,7 +34,7 @@ fn a_hang_up_stops_the_run_unless_it_is_under_nohup() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_run_whose_terminal_is_closed_cleans_up() {
     let here = with_clean_up("sleep(3600);");
     let closer = "import os, pty, signal, sys
@@ -51,7 +51,7 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))";
     assert!(here.path("run/cleaned").exists() && here.path("run/report.html").exists());
 }
 
-#[test]
+#[apply(case!)]
 fn output_that_nobody_reads_holds_up_no_task_no_clean_up_and_no_signal() {
     let here =
         with_clean_up(r#"let wide = ""; wide.pad(2000, '-'); for _n in 0..100 { print(wide); log(wide); }"#);
@@ -64,7 +64,7 @@ fn output_that_nobody_reads_holds_up_no_task_no_clean_up_and_no_signal() {
     assert_eq!(here.json("run/verdict.json")["verdict"], "pass");
 }
 
-#[test]
+#[apply(case!)]
 fn a_full_disk_hides_no_failure_and_lets_no_run_pass() {
     for (last, code) in [(r#"fail("broken")"#, 1), (r#"inconclusive("unclear")"#, 2), ("", 2)] {
         let here = with_clean_up(&format!(r#"let wide = ""; wide.pad(99000, '-'); log(wide); {last}"#));
@@ -75,7 +75,7 @@ fn a_full_disk_hides_no_failure_and_lets_no_run_pass() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_script_that_outgrows_its_memory_is_an_error_that_nothing_catches() {
     for body in [
         r#"let text = "x"; loop { try { text += text; } catch {} }"#,
@@ -90,7 +90,7 @@ fn a_script_that_outgrows_its_memory_is_an_error_that_nothing_catches() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_task_that_cannot_be_stopped_keeps_neither_the_process_nor_the_clean_up() {
     // The wait for such a task is half a minute.
     for is_abandoned in [true].into_iter().chain(is_full().then_some(false)) {

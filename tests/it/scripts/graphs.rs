@@ -111,7 +111,7 @@ fn play(here: &Workspace, seed: u64) -> i32 {
     code
 }
 
-#[test]
+#[apply(case!)]
 fn a_run_passes_exactly_if_every_task_ran_to_its_end() {
     let cluster = Cluster::own();
     let here = cluster.namespace("graphs");

@@ -3,7 +3,7 @@
 use crate::support::command::run;
 use crate::support::{Cluster, Workspace};
 
-#[test]
+#[apply(case!)]
 fn a_commands_output_is_shown_while_it_runs_and_is_kept() {
     let here = Workspace::new();
     let script = "echo early; echo '::error::loud' >&2; until [ -e go-on ]; do sleep 0.05; done; printf late";
@@ -18,7 +18,7 @@ fn a_commands_output_is_shown_while_it_runs_and_is_kept() {
     assert!(kept.contains("build: sh: early\n") && kept.ends_with("build: sh: late\n"), "{kept}");
 }
 
-#[test]
+#[apply(case!)]
 fn a_credential_that_a_command_prints_is_not_shown() {
     let here = Workspace::new();
     here.write("password", "first-planted-value\n").write("token", "second-planted-value\n");
@@ -35,13 +35,13 @@ fn a_credential_that_a_command_prints_is_not_shown() {
     assert!(!here.all_text("state").contains("planted"));
 }
 
-#[test]
+#[apply(case!)]
 fn endless_output_is_refused_at_its_limit() {
     let body = r#"command(["cat", "/dev/zero"], #{ quiet: true });"#;
     Workspace::new().task(body).exits(2).says(&["cat: its output is longer than the limit of 64 MiB"]);
 }
 
-#[test]
+#[apply(case!)]
 fn each_level_of_verbosity_adds_lines_and_no_secret() {
     let here = Cluster::shared().namespace("verbose");
     let body =

@@ -12,7 +12,7 @@ const SCENARIO: &str = r#"// Shows its settings.
     ];
     task("show", #{ about: "Prints them" }, || print(values.join("|")));"#;
 
-#[test]
+#[apply(case!)]
 fn set_beats_the_environment_which_beats_the_default() {
     let here = Workspace::new();
     here.write("s.rhai", SCENARIO).run("run s.rhai").exits(0).says(&["false|2|5m|\n"]);
@@ -25,7 +25,7 @@ fn set_beats_the_environment_which_beats_the_default() {
     ]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_bad_value_or_an_unknown_name_is_refused_before_any_task() {
     for (assignment, message) in [
         ("WITH_X=TRUE", "WITH_X=TRUE: a flag is true, false or empty"),
@@ -45,7 +45,7 @@ fn a_bad_value_or_an_unknown_name_is_refused_before_any_task() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn flags_that_name_two_clusters_are_refused() {
     let here = Workspace::new();
     let text = r#"setting("OUTSIDE", false, "");

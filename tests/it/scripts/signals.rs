@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 
 use crate::support::Workspace;
 
-#[test]
+#[apply(case!)]
 fn a_signal_stops_a_sleep_and_a_runaway_script_and_the_clean_up_runs() {
     for (signal, code, busy) in [
         (Signal::SIGINT, 130, "loop { try { [1].map(|_x| { loop {} }); } catch {} }"),
@@ -27,7 +27,7 @@ fn a_signal_stops_a_sleep_and_a_runaway_script_and_the_clean_up_runs() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_second_signal_abandons_the_clean_up() {
     let here = Workspace::new();
     let running = here.start_task(r#"defer(|| { sleep(1.5); log("stuck"); sleep(3600); }, #{ timeout: "1h" }); log("busy"); sleep(3600);"#);
@@ -35,7 +35,7 @@ fn a_second_signal_abandons_the_clean_up() {
     running.finish().exits(130).says(&["abandoned"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_killed_run_is_inconclusive_unless_it_had_failed() {
     for (holds, verdict) in [(true, "inconclusive"), (false, "fail")] {
         let here = Workspace::new();

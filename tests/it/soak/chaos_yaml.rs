@@ -6,7 +6,7 @@ use super::checks::RECOVERY;
 use super::shop::{Shop, step};
 use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::verdict::assert_check;
-use crate::support::{Workspace, corpus};
+use crate::support::{Workspace, definitions};
 
 const CATALOGUE: &str = "
 - name: up-kill
@@ -67,15 +67,15 @@ pub fn experiments_are_played_with_and_without_chaos_mesh(shop: &Shop) {
         ["skipped", "it needs a lab with hypervisors and guests"]
     );
 
-    let Some(corpus) = corpus("a soak through Chaos Mesh") else { return };
-    let _mesh = ChaosMesh::start(&shop.cluster, &corpus);
+    let corpus = definitions();
+    let _mesh = ChaosMesh::start(&shop.cluster, corpus);
     let verdict = shop.replay(&[partition], arguments).finish().json();
     assert_check(&verdict, RECOVERY, "pass", "2 faults");
     assert_check(&verdict, "stuck-objects", "pass", "");
     assert!(injected().contains("NetworkChaos partition on") && injected().contains("PodChaos pod-kill on"));
 }
 
-#[test]
+#[apply(case!)]
 fn a_catalogue_reads_the_same_however_it_was_saved_and_a_mistake_is_named() {
     let here = Workspace::new();
     let draw =

@@ -20,7 +20,7 @@ fn audit(lab: &Bare, name: &str, arguments: &str) -> Ran {
     lab.write("s.rhai", text).run(&format!("run s.rhai --format json {arguments}"))
 }
 
-#[test]
+#[apply(case!)]
 fn the_openstack_audits_follow_the_control_planes_name_and_are_never_dropped_silently() {
     let lab = Bare::turn("audited");
     let are_open = |ran: Ran, secret: &str| {

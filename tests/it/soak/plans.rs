@@ -23,7 +23,7 @@ fn outline(plan: &Value) -> String {
 }
 
 /// Users store seeds, so these never change. A new fault goes behind a setting or into a new catalogue.
-#[test]
+#[apply(case!)]
 fn a_seed_gives_the_same_plan_in_every_release() {
     for (arguments, file) in [
         ("--seed 7 --duration 2h", "metadata-7.txt"),
@@ -35,7 +35,7 @@ fn a_seed_gives_the_same_plan_in_every_release() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_drawn_seed_is_in_the_plan_and_a_stored_plan_keeps_its_settings() {
     let here = Workspace::new();
     let drawn = here.run("soak --dry-run --set SOAK_MAX_HOLD=61.5s --set LAB_CHAOS_GO_AHEAD=forge").exits(0);
@@ -50,7 +50,7 @@ fn a_drawn_seed_is_in_the_plan_and_a_stored_plan_keeps_its_settings() {
     here.run("soak --replay other.json").exits(2).says(&["the catalogue has no fault \"x", "did you mean"]);
 }
 
-#[test]
+#[apply(case!)]
 fn the_variables_of_chaos_random_keep_their_meaning() {
     let variables = "--set CHAOS_RANDOM_ENV=lab --set CHAOS_RANDOM_SEED=5 --set CHAOS_RANDOM_WINDOW=20h";
     let plan = Workspace::new()
@@ -64,7 +64,7 @@ fn the_variables_of_chaos_random_keep_their_meaning() {
     assert!(outline(&plan).contains("libvirt"));
 }
 
-#[test]
+#[apply(case!)]
 fn what_cannot_be_planned_is_refused() {
     let here = Workspace::new();
     here.write("plain.rhai", "task(\"a\", || 1);");

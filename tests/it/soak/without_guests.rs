@@ -28,7 +28,7 @@ const CATALOGUE: &str = r#"import "lib/soak" as soak;
         if object("ConfigMap", "state").get().data.colour == "green" { ready("") } else { pending("it is red") }
     }, millis(100))]);"#;
 
-#[test]
+#[apply(case!)]
 fn signals_decide_the_recovery_and_an_oom_kill_is_seen() {
     let cluster = Cluster::own();
     let here = cluster.namespace("plane");

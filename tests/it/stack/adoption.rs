@@ -6,15 +6,18 @@ use super::snapshot::{Snapshot, assert_kept, managers};
 use super::tree;
 use crate::support::cluster::manifest;
 use crate::support::command::{run, succeed};
-use crate::support::{eventually, is_full};
+use crate::support::eventually;
+use crate::support::only_in_full;
 
-#[test]
+#[apply(case!)]
 fn a_deploy_goes_on_with_it_and_a_teardown_removes_it_once_it_is_adopted() {
-    let Some(lab) = is_full().then(|| Lab::start("the lab that kubectl applied", "")).flatten() else {
+    let Some(checkout) = Lab::checkout() else { return };
+    let Some(lab) = only_in_full().and_then(|()| Lab::start("the lab that kubectl applied", "")) else {
         return;
     };
     succeed(lab.kubectl("create namespace tenant"));
     let bare = Snapshot::take(&lab);
+    tree::copy(&lab, &checkout, "checkout");
     apply_with_kubectl(&lab);
     add_what_only_that_checkout_has(&lab);
     let uids = |snapshot: &Snapshot| {
@@ -42,7 +45,6 @@ fn a_deploy_goes_on_with_it_and_a_teardown_removes_it_once_it_is_adopted() {
 
 /// The replaced script's applies, up to OpenBao's init.
 fn apply_with_kubectl(lab: &Lab) {
-    tree::copy(lab, &lab.checkout(), "checkout");
     let apply = |arguments: &str| {
         eventually(arguments, || run(lab.kubectl(&format!("apply {arguments}"))).code == Some(0));
     };

@@ -9,7 +9,8 @@ use super::lab::{AS_EXTERNAL, Lab};
 use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::command::{run, succeed};
-use crate::support::{Ran, Running, Workspace, is_full};
+use crate::support::only_in_full;
+use crate::support::{Ran, Running, Workspace};
 
 const LAB: &str = "--overlays checkout --target external --yes";
 const OFFICE: &str = "--set PUBLIC_SOURCE_RANGES=198.51.100.0/24,203.0.113.7/32";
@@ -17,7 +18,7 @@ const SERVICE: &str = "service/envoy-openstack-openstack-gw -n envoy-gateway-sys
 const SHOOT: &str = "configmap/shoot-info -n kube-system";
 const PROXY: &str = "checkout/deploy/overlays/metal-stack/infrastructure/public.yaml";
 
-#[test]
+#[apply(case!)]
 fn the_lab_is_published_only_to_the_given_sources() {
     let Some(lab) = Lab::start("a current checkout's lab", "--platform") else { return };
     tree::current_checkout(&lab);
@@ -92,9 +93,11 @@ fn the_lab_is_published_only_to_the_given_sources() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn the_kind_stack_comes_and_goes_with_its_opt_ins() {
-    let Some(lab) = is_full().then(|| Lab::start("a current checkout on kind", "")).flatten() else { return };
+    let Some(lab) = only_in_full().and_then(|()| Lab::start("a current checkout on kind", "")) else {
+        return;
+    };
     tree::current_checkout(&lab);
     let bare = Snapshot::take(&lab);
     let opt_ins = flags(&["FRR_K8S", "PROMETHEUS", "DIZZY", "MESSAGING", "VPA"]);
@@ -108,7 +111,7 @@ fn the_kind_stack_comes_and_goes_with_its_opt_ins() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn a_checkout_of_neither_layout_is_refused_with_the_way_out() {
     let here = Workspace::new();
     here.write("other/deploy/charts/Chart.yaml", "name: shop");

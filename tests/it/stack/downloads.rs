@@ -10,7 +10,7 @@ use crate::support::cluster::manifest;
 use crate::support::command::run;
 use crate::support::{Cluster, Workspace, proxy};
 
-#[test]
+#[apply(case!)]
 fn a_cached_manifest_is_not_fetched_again_and_a_changed_one_is_refused() {
     let fetches = Arc::new(AtomicUsize::new(0));
     let server = proxy::serve({
@@ -37,7 +37,7 @@ fn a_cached_manifest_is_not_fetched_again_and_a_changed_one_is_refused() {
     plan().exits(2).says(&["checksum mismatch", "/install.yaml"]).never_says(&["release-1"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_pinned_download_is_checked_the_first_time_too() {
     let server = proxy::serve(|exchange| exchange.reply(200, "the content"));
     let here = Workspace::new();
@@ -59,7 +59,7 @@ fn a_pinned_download_is_checked_the_first_time_too() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn the_default_manifests_are_pinned() {
     let listed = Workspace::new().run("list deploy").exits(0).to_string();
     for setting in ["FLUX_OPERATOR_URL=https://", "GATEWAY_API_CRDS_URL=https://"] {

@@ -17,7 +17,7 @@ const RECOUNT: &str = r#"
     task("recount", || leftovers::recount());
 "#;
 
-#[test]
+#[apply(case!)]
 fn a_stalled_release_fails_the_deploy_by_name() {
     let Some(lab) = Lab::start("the stalled release", "--stall mariadb-operator") else { return };
     let bare = Snapshot::take(&lab);
@@ -48,7 +48,7 @@ fn an_operator_that_cannot_start_is_named(lab: &Lab) {
     lab.run(&format!("up flux {settings}")).exits(1).says(&["Deployment flux-system/broken"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_teardown_fails_on_what_is_left_or_cannot_be_known() {
     let cluster = Cluster::own();
     let workspace = cluster.workspace();

@@ -47,7 +47,7 @@ impl Machine {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_cluster_is_created_with_its_host_port_reused_and_deleted() {
     let machine = Machine::new();
     let settings = ["CLUSTER_NAME=lab", "KIND_HOST_PORT=8443"];
@@ -72,7 +72,7 @@ fn a_cluster_is_created_with_its_host_port_reused_and_deleted() {
     assert_eq!(machine.host.names("docker", "containers"), [] as [String; 0]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_failed_create_fails_the_deploy() {
     Machine::new()
         .run("up cluster", &["STANDIN_FAIL=kind create"])
@@ -80,12 +80,12 @@ fn a_failed_create_fails_the_deploy() {
         .says(&["kind create cluster", "made to fail"]);
 }
 
-#[test]
+#[apply(case!)]
 fn docker_keeps_the_registry_caches_until_they_are_purged() {
     registry_caches("docker", &[]);
 }
 
-#[test]
+#[apply(case!)]
 fn podman_does_so_too_and_docker_is_not_asked() {
     let machine = registry_caches("podman", &["KIND_EXPERIMENTAL_PROVIDER=podman"]);
     assert!(machine.host.records().iter().all(|record| record["argv"][0] != "docker"));
@@ -142,7 +142,7 @@ fn modules() -> ([&'static str; 3], Vec<&'static str>) {
     (["WITH_CHAOS_MESH=true", "WITH_NFS=true", "WITH_OVN_KERNEL_MODULES=true"], absent)
 }
 
-#[test]
+#[apply(case!)]
 fn missing_modules_are_installed_and_tried_again() {
     let (machine, (flags, absent)) = (Machine::new(), modules());
     if absent.is_empty() {
@@ -158,7 +158,7 @@ fn missing_modules_are_installed_and_tried_again() {
     assert_eq!(machine.host.calls("apt-get install -y linux-modules-extra-").len(), 2);
 }
 
-#[test]
+#[apply(case!)]
 fn a_user_loads_modules_through_sudo_or_is_warned() {
     let (machine, (flags, absent)) = (Machine::new(), modules());
     let deploy = match nix::unistd::geteuid().is_root() {

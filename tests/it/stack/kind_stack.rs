@@ -8,9 +8,10 @@ use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::cluster::manifest;
 use crate::support::command::{run, succeed};
-use crate::support::{eventually, is_full};
+use crate::support::eventually;
+use crate::support::only_in_full;
 
-#[test]
+#[apply(case!)]
 fn the_bundled_stack_comes_and_goes() {
     let Some(lab) = Lab::start("the bundled kind stack", "") else { return };
     let bare = Snapshot::take(&lab);
@@ -38,11 +39,12 @@ fn the_bundled_stack_comes_and_goes() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn a_checkouts_stack_comes_and_goes_and_the_checkout_stays_as_it_is() {
-    let Some(lab) = is_full().then(|| Lab::start("the corpus's kind stack", "")).flatten() else { return };
+    let Some(checkout) = Lab::checkout() else { return };
+    let Some(lab) = only_in_full().and_then(|()| Lab::start("the corpus's kind stack", "")) else { return };
     let bare = Snapshot::take(&lab);
-    tree::copy(&lab, &lab.checkout(), "checkout");
+    tree::copy(&lab, &checkout, "checkout");
     let before = lab.all_text("checkout");
 
     deploy_twice(&lab, "--overlays checkout");
@@ -57,9 +59,10 @@ fn a_checkouts_stack_comes_and_goes_and_the_checkout_stays_as_it_is() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
-    let Some(lab) = is_full().then(|| Lab::start("the kind stack's opt-ins", "")).flatten() else { return };
+    let Some(checkout) = Lab::checkout() else { return };
+    let Some(lab) = only_in_full().and_then(|()| Lab::start("the kind stack's opt-ins", "")) else { return };
     let bare = Snapshot::take(&lab);
     let opt_ins = flags(&["CHAOS_MESH", "PROMETHEUS", "DIZZY", "NFS", "MESSAGING", "VPA", "REGISTRY_CACHE"]);
     let control_plane = flags(&["CONTROLPLANE", "CONTROLPLANE_CR", "OVN_KERNEL_MODULES"]);
@@ -84,7 +87,7 @@ fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
     );
 
     // That checkout has no NFS, VPA, RabbitMQ, OVN, Neutron, Cinder or Nova.
-    let older = format!("--overlays {} {AS_EXTERNAL}", lab.checkout().display());
+    let older = format!("--overlays {} {AS_EXTERNAL}", checkout.display());
     tear_down_twice(&lab, &older, &bare);
     assert_no_secret_shown(&lab, &deployed);
     lab.finish();

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::host::Host;
 use crate::support::cluster::OwnCluster;
 use crate::support::command::{PATH, overriding, run};
-use crate::support::{Cluster, Ran, Workspace, corpus, eventually, skip, source};
+use crate::support::{Cluster, Ran, Workspace, definitions, eventually, skip, source};
 
 /// Makes a teardown take the lab of a kind cluster apart, instead of deleting the cluster.
 pub const AS_EXTERNAL: &str = "--target external --set EXTERNAL_OVERLAY=deploy/kind --yes";
@@ -26,7 +26,6 @@ pub struct Lab {
     workspace: Workspace,
     pub cluster: OwnCluster,
     pub host: Host,
-    pub corpus: PathBuf,
     pub vault: PathBuf,
     /// Where the stand-ins serve each download, by the setting that names it.
     pub urls: BTreeMap<String, String>,
@@ -36,7 +35,7 @@ pub struct Lab {
 impl Lab {
     /// `options` are those of `tests/support/stack`. `None` where the test cannot run.
     pub fn start(for_what: &str, options: &str) -> Option<Self> {
-        let corpus = corpus(for_what)?;
+        let corpus = definitions();
         let Ok(vault) = which::which(std::env::var_os("LABRIG_TEST_VAULT").unwrap_or("vault".into())) else {
             skip(for_what, "Vault (LABRIG_TEST_VAULT or the PATH)");
             return None;
@@ -46,7 +45,7 @@ impl Lab {
         let mut stand_ins = Command::new("python3")
             .args(["-m", "stack"])
             .args(options.split_whitespace())
-            .args(["--kubeconfig".into(), cluster.kubeconfig(), "--corpus".into(), corpus.clone()])
+            .args(["--kubeconfig".into(), cluster.kubeconfig(), "--corpus".into(), corpus.into()])
             .args(["--state".into(), workspace.path("stand-ins")])
             .current_dir(source("tests/support"))
             .env("PATH", &*PATH)
@@ -62,11 +61,12 @@ impl Lab {
         let ready: Value = serde_json::from_str(&reader.join().unwrap())
             .unwrap_or_else(|_| panic!("the stand-ins did not start: {}", workspace.read("stand-ins.err")));
         let (urls, host) = (serde_json::from_value(ready["env"].clone()).unwrap(), Host::of(&workspace));
-        Some(Self { stand_ins, workspace, cluster, host, corpus, vault, urls, runs: Cell::new(0) })
+        Some(Self { stand_ins, workspace, cluster, host, vault, urls, runs: Cell::new(0) })
     }
 
-    pub fn checkout(&self) -> PathBuf {
-        self.corpus.join("cobaltcore")
+    /// The corpus's.
+    pub fn checkout() -> Option<PathBuf> {
+        crate::support::corpus("a checkout of CobaltCore").map(|corpus| corpus.join("cobaltcore"))
     }
 
     /// A command that downloads only from the stand-ins, with a new run directory below `runs`.

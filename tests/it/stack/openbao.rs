@@ -13,14 +13,15 @@ use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::cluster::manifest;
 use crate::support::command::{run, succeed};
-use crate::support::{Running, eventually, is_full};
+use crate::support::only_in_full;
+use crate::support::{Running, eventually};
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const SECRETS: &str =
     "[{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [secrets]}]";
 const IS_KEYS: &str = "object.metadata.name == 'openbao-init-keys'";
 
-#[test]
+#[apply(case!)]
 fn the_keys_outlive_a_forbidden_secret_and_a_kill() {
     let Some(lab) = Lab::start("OpenBao's init", "") else { return };
     forbid_the_secret(&lab);
@@ -53,9 +54,11 @@ fn the_keys_outlive_a_forbidden_secret_and_a_kill() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn three_restarted_servers_are_unsealed_by_deploy_and_by_teardown() {
-    let Some(lab) = is_full().then(|| Lab::start("OpenBao with three servers", "")).flatten() else { return };
+    let Some(lab) = only_in_full().and_then(|()| Lab::start("OpenBao with three servers", "")) else {
+        return;
+    };
     let three = json!({
         "apiVersion": "helm.toolkit.fluxcd.io/v2",
         "kind": "HelmRelease",

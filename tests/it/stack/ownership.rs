@@ -7,7 +7,8 @@ use super::lab::Lab;
 use super::snapshot::{Snapshot, assert_kept};
 use crate::support::cluster::{definition, manifest};
 use crate::support::command::{run, succeed};
-use crate::support::{Cluster, Workspace, eventually, is_full};
+use crate::support::only_in_full;
+use crate::support::{Cluster, Workspace, eventually};
 
 const DOWN: &str = "down --target external --yes";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
@@ -36,7 +37,7 @@ fn release(name: &str) -> String {
     manifest("helm.toolkit.fluxcd.io/v1", "HelmRelease", &format!("{name}, namespace: monitoring"), "")
 }
 
-#[test]
+#[apply(case!)]
 fn without_controllers_the_rules_of_ownership_hold() {
     let cluster = Cluster::own();
     let here = cluster.workspace();
@@ -148,7 +149,7 @@ fn a_lab_without_an_inventory_is_adopted_first(here: &Workspace) {
     here.get("clusterrole/their-hook");
 }
 
-#[test]
+#[apply(case!)]
 fn a_clusters_own_cert_manager_and_gateway_crds_are_used_and_stay() {
     let Some(lab) = Lab::start("the cluster with its own cert-manager", "--platform --delay 0") else {
         return;
@@ -172,10 +173,10 @@ fn a_clusters_own_cert_manager_and_gateway_crds_are_used_and_stay() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn a_clusters_own_flux_is_used_and_stays() {
     let options = "--platform --delay 0";
-    let Some(lab) = is_full().then(|| Lab::start("the cluster with its own Flux", options)).flatten() else {
+    let Some(lab) = only_in_full().and_then(|()| Lab::start("the cluster with its own Flux", options)) else {
         return;
     };
     succeed(lab.kubectl(&format!("apply --server-side -f {}", lab.urls["FLUX_OPERATOR_URL"])));
@@ -216,9 +217,10 @@ fn a_cert_manager_that_would_miss_the_cas_is_refused(lab: &Lab) {
 /// As its static manifest installs it, with a tenant who uses it.
 fn plant_cert_manager(lab: &Lab) {
     lab.create(&namespaces(&["cert-manager", "tenant"]));
-    succeed(
-        lab.kubectl(&format!("apply --server-side -f {}", lab.corpus.join("crds/cert-manager").display())),
-    );
+    succeed(lab.kubectl(&format!(
+        "apply --server-side -f {}",
+        crate::support::definitions().join("crds/cert-manager").display()
+    )));
     succeed(lab.kubectl("wait crd --all --for condition=Established --timeout 180s"));
     let labels: Value = json!({"test.labrig.dev/operator": "cert-manager"});
     let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "stand-in"}]}});

@@ -11,7 +11,7 @@ use crate::support::command::{TOOLS, overriding, run, succeed};
 const UP: &str = "up --target external --yes";
 const DOWN: &str = "down --target external --yes";
 
-#[test]
+#[apply(case!)]
 fn each_refusal_names_its_cause_and_changes_nothing() {
     let Some(lab) = Lab::start("the refusals", "--platform") else { return };
     bad_settings(&lab);
@@ -29,7 +29,7 @@ fn each_refusal_names_its_cause_and_changes_nothing() {
     lab.finish();
 }
 
-#[test]
+#[apply(case!)]
 fn a_machine_without_kind_and_a_cluster_without_nodes_are_refused() {
     let cluster = Cluster::own();
     let workspace = cluster.workspace();
@@ -90,14 +90,12 @@ fn contradictions(lab: &Lab) {
 fn missing_overlays(lab: &Lab) {
     refused(lab, UP, "EXTERNAL_OVERLAY=deploy/absent", "base/kustomization.yaml");
     refused(lab, UP, "EXTERNAL_OVERLAY=deploy/kind WITH_CEPH=true", "ceph/kustomization.yaml");
-    refused(
-        lab,
-        &format!("up --overlays {}", lab.checkout().display()),
-        "WITH_NFS=true",
-        "nfs/kustomization.yaml",
-    );
 
     tree::bundled(lab);
+    let (nfs, aside) = (lab.path("tree/overlays/kind/nfs"), lab.path("nfs"));
+    std::fs::rename(&nfs, &aside).unwrap();
+    refused(lab, "up --overlays tree", "WITH_NFS=true", "nfs/kustomization.yaml");
+    std::fs::rename(&aside, &nfs).unwrap();
     lab.write("tree/lab/metal-stack/controlplane/kustomization.yaml", "resources: [plane.yaml]");
     let on_nfs = |server: &str| {
         let spec = format!("spec: {{services: {{cinder: {{backends: [{{nfs: {{server: {server}}}}}]}}}}}}");

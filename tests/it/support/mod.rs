@@ -8,8 +8,8 @@ pub mod proxy;
 pub mod verdict;
 mod workspace;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use cluster::Cluster;
@@ -39,10 +39,17 @@ pub fn is_full() -> bool {
     std::env::var_os("LABRIG_TEST_FULL").is_some_and(|value| !value.is_empty())
 }
 
-/// `.ci/run` looks for these lines.
+/// For a test that only `just test-full` runs.
+pub fn only_in_full() -> Option<()> {
+    if !is_full() {
+        crate::harness::ignore("only in `just test-full`".into());
+    }
+    is_full().then_some(())
+}
+
+/// `.ci/run` looks for the word.
 pub fn skip(what: &str, lacking: &str) {
-    // Past the test harness, which hides what a passing test prints.
-    std::io::stderr().write_all(format!("SKIPPED: {what} needs {lacking}\n").as_bytes()).unwrap();
+    crate::harness::ignore(format!("SKIPPED: {what} needs {lacking}"));
 }
 
 pub fn has_root(for_what: &str) -> bool {
@@ -53,12 +60,30 @@ pub fn has_root(for_what: &str) -> bool {
     is_root
 }
 
+fn given_corpus() -> Option<PathBuf> {
+    std::env::var_os("LABRIG_CORPUS").and_then(|corpus| Path::new(&corpus).canonicalize().ok())
+}
+
+/// For a test of what other projects have written.
 pub fn corpus(for_what: &str) -> Option<PathBuf> {
-    let corpus = std::env::var_os("LABRIG_CORPUS").map(PathBuf::from).filter(|corpus| corpus.is_dir());
-    if corpus.is_none() {
+    if given_corpus().is_none() {
         skip(for_what, "the corpus (LABRIG_CORPUS)");
     }
-    corpus.map(|corpus| corpus.canonicalize().unwrap())
+    given_corpus()
+}
+
+/// A folder with `crds/` and `cinder-api/`: the corpus, or else minimal ones of our own.
+pub fn definitions() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        given_corpus().unwrap_or_else(|| {
+            let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("minimal-corpus");
+            command::succeed(
+                duct::cmd!("python3", "-Bm", "stack.minimal_corpus", &folder).dir(source("tests/support")),
+            );
+            folder
+        })
+    });
+    &FOLDER
 }
 
 #[track_caller]

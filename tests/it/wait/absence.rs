@@ -10,7 +10,7 @@ use crate::support::cluster::manifest;
 use crate::support::command::succeed;
 use crate::support::{Cluster, proxy};
 
-#[test]
+#[apply(case!)]
 fn a_kind_that_no_server_has_is_refused_unless_it_may_be_unserved() {
     let here = with_kind("spelling", "Sprocket");
     for (awaited, said) in [
@@ -44,7 +44,7 @@ fn a_kind_that_no_server_has_is_refused_unless_it_may_be_unserved() {
     here.task(removed).exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn what_no_object_can_be_called_is_refused() {
     let here = Cluster::shared().namespace("naming");
     for awaited in
@@ -68,7 +68,7 @@ fn what_no_object_can_be_called_is_refused() {
     here.task(r#"object("cm", "a").get();"#).exits(1).says(&["there is no cm naming/a"]);
 }
 
-#[test]
+#[apply(case!)]
 fn an_operation_on_nothing_is_an_error_unless_it_is_allowed() {
     let here = Cluster::shared().namespace("nothing");
     for call in ["patch(#{})", "label(#{ a: \"b\" })", "annotate(#{ a: \"b\" })", "scale(0)"] {
@@ -80,7 +80,7 @@ fn an_operation_on_nothing_is_an_error_unless_it_is_allowed() {
     here.task("[].delete(#{ allow_empty: true }); [].wait_gone(#{ allow_empty: true });").exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_server_that_is_not_ready_proves_no_kind_unserved() {
     let direct = with_kind("starting", "Early");
     direct.create(&manifest("starting.test/v1", "Early", "a", ""));
@@ -111,7 +111,7 @@ fn a_server_that_is_not_ready_proves_no_kind_unserved() {
     waiting.finish().exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_404_that_is_not_about_the_object_proves_nothing() {
     let direct = Cluster::shared().namespace("foreign-404");
     direct.create(&manifest("v1", "ConfigMap", "a", ""));

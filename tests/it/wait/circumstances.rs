@@ -9,7 +9,7 @@ use crate::support::cluster::{definition, job, manifest};
 use crate::support::command::succeed;
 use crate::support::{Cluster, eventually, proxy};
 
-#[test]
+#[apply(case!)]
 fn a_job_that_is_gone_before_the_wait_begins_is_judged_by_its_events() {
     let direct = Arc::new(Cluster::shared().namespace("short-lived"));
     let behind = direct.clone();
@@ -33,7 +33,7 @@ fn a_job_that_is_gone_before_the_wait_begins_is_judged_by_its_events() {
     apply("activeDeadlineSeconds: 1").exits(1).never_says(&["timed out"]);
 }
 
-#[test]
+#[apply(case!)]
 fn a_claim_that_waits_for_its_first_pod_holds_an_apply_only_if_it_has_one() {
     let here = Cluster::shared().namespace("first-consumer");
     let class = |name, mode| {
@@ -64,7 +64,7 @@ fn a_claim_that_waits_for_its_first_pod_holds_an_apply_only_if_it_has_one() {
     apply("binds-late").until("Pod first-consumer/user has no node yet");
 }
 
-#[test]
+#[apply(case!)]
 fn a_custom_resource_is_ready_by_existing_only_if_it_can_have_no_status() {
     let here = Cluster::shared().namespace("statusless");
     for (kind, schema, code) in [
@@ -85,7 +85,7 @@ fn a_custom_resource_is_ready_by_existing_only_if_it_can_have_no_status() {
     here.write("s.rhai", script).run("run s.rhai").exits(1);
 }
 
-#[test]
+#[apply(case!)]
 fn a_wait_says_at_once_that_it_cannot_judge_a_kind() {
     let here = with_kind("unjudged", "Oddity");
     here.create(&manifest("unjudged.test/v1", "Oddity", "a", ""));

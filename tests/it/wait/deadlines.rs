@@ -15,7 +15,7 @@ fn stall(mut exchange: Exchange) {
     std::io::copy(&mut exchange.client, &mut std::io::sink()).ok();
 }
 
-#[test]
+#[apply(case!)]
 fn the_timeout_covers_discovery_lists_and_deletes() {
     let direct = Cluster::shared().namespace("stalling");
     direct.create(&manifest("v1", "ConfigMap", "a", ""));
@@ -38,7 +38,7 @@ fn the_timeout_covers_discovery_lists_and_deletes() {
     }
 }
 
-#[test]
+#[apply(case!)]
 fn a_wait_looks_once_more_before_it_blames_the_lab() {
     let direct = Cluster::shared().namespace("last-look");
     direct.create(&manifest("v1", "ConfigMap", "a", ""));
@@ -57,7 +57,7 @@ fn a_wait_looks_once_more_before_it_blames_the_lab() {
     here.task(r#"serves("cm"); object("cm", "a").wait_exists(#{ timeout: 3 });"#).exits(0);
 }
 
-#[test]
+#[apply(case!)]
 fn a_refusal_ends_a_wait_only_if_it_lasts() {
     let direct = Cluster::shared().namespace("refused");
     let (refusals, watches) = (Arc::new(AtomicUsize::new(4)), Arc::new(AtomicUsize::new(0)));

@@ -30,6 +30,8 @@ def plural(kind: str) -> str:
     word = kind.lower()
     if word.endswith("ss"):
         return f"{word}es"
+    if word.endswith("y") and word[-2] not in "aeiou":
+        return f"{word[:-1]}ies"
     return word if word.endswith("s") else f"{word}s"
 
 

@@ -71,7 +71,7 @@ fn named<'a>(list: &'a Value, name: &str) -> Option<&'a Value> {
     items(list).find(|object| object["metadata"]["name"] == name)
 }
 
-#[test]
+#[apply(case!)]
 fn the_oracle_sees_each_kind_of_wrong() {
     let (calm, hopeless, signalled) = (Plan::of(0), Plan::of(1), Plan::of(2));
     assert!(wrong_exit(&calm, None, Some(0)).is_none() && wrong_exit(&calm, None, None).is_some());
