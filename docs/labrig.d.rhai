@@ -31,6 +31,9 @@ fn guard(name: String, options: ?) -> ();
 /// Declares a check that runs before any task, whichever were named. Guards run in the order written. Options: `when`, `timeout`, `about`.
 fn guard(name: String, options: ?, body: ?) -> ();
 
+/// `labrig list` shows the tasks that are declared from here on under this title.
+fn heading(title: String) -> ();
+
 /// What an earlier task returned, or `()` if the run does not have it.
 fn result(task: String) -> ?;
 

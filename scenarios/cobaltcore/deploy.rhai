@@ -5,7 +5,7 @@
 
 import "lib/deployment/settings";
 
-// Preflight, which changes nothing.
+heading("Preflight, which changes nothing");
 import "deploy/preflight";
 import "deploy/cluster_checks";
 import "lib/deployment/overlays";
@@ -14,35 +14,35 @@ import "deploy/components";
 import "deploy/render";
 import "deploy/exposure";
 
-// Step 1: the cluster.
+heading("Step 1: the cluster");
 import "deploy/kind/kernel_modules";
 import "deploy/kind/cluster";
 import "deploy/kind/nofile";
 import "deploy/kind/registry_cache";
 
-// Step 2: Flux and the gateway CRDs.
+heading("Step 2: Flux and the gateway CRDs");
 import "deploy/flux";
 import "deploy/gateway_crds";
 
-// Steps 3 and 4: the base, the opt-ins, and their releases.
+heading("Steps 3 and 4: the base, the opt-ins, and their releases");
 import "deploy/base";
 import "deploy/operators";
 import "deploy/opt_ins";
 import "deploy/nfs";
 
-// Step 5: the infrastructure.
+heading("Step 5: the infrastructure");
 import "deploy/certificates";
 import "deploy/gateway";
 import "deploy/infrastructure";
 
-// Steps 6 and 7: OpenBao.
+heading("Steps 6 and 7: OpenBao");
 import "deploy/openbao/server";
 import "lib/deployment/openbao_engines";
 import "deploy/openbao/auth";
 import "deploy/openbao/policies";
 import "deploy/openbao/seeds";
 
-// Step 8: the secrets, and what waits for them.
+heading("Step 8: the secrets, and what waits for them");
 import "deploy/secrets";
 import "deploy/openbao/eso_tenant";
 import "lib/deployment/openbao_database_tenant";
@@ -51,7 +51,8 @@ import "deploy/ceph";
 import "deploy/controlplane";
 import "deploy/kind/preload";
 
+heading("The end");
 import "deploy/summary";
 
-// On request only.
+heading("On request only");
 import "deploy/hypervisors";

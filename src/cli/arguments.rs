@@ -97,7 +97,7 @@ pub enum Command {
     Plan {
         #[command(flatten)]
         preview: Preview,
-        /// Show each object's changes too
+        /// Show each object's changes too, and the waits
         #[arg(long)]
         diff: bool,
         /// Exit 1 if anything would change, and 3 if the plan cannot tell

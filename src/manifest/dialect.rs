@@ -64,7 +64,7 @@ impl Mend {
 
     /// `[a, b:]` ends in the text `b:`, and not in a map.
     pub fn of_event(text: &str, event: &Event, span: &Span) -> Option<Self> {
-        let Some((plain, ScalarStyle::Plain { .. })) = event.scalar() else { return None };
+        let Some((plain, ScalarStyle::Plain)) = event.scalar() else { return None };
         let (start, end) = (span.start.byte_offset()?, span.end.byte_offset()?);
         let is_cut = text.get(end..)?.strip_prefix(':')?.starts_with([',', ']', '}']);
         let quoted = || format!("'{}:'", plain.replace('\'', "''"));

@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
-                Event::SequenceEnd { .. } => return Ok(items.into()),
+                Event::SequenceEnd => return Ok(items.into()),
                 event => items.push(self.node(event, depth)?),
             }
         }
@@ -188,10 +188,10 @@ impl<'a> Reader<'a> {
         let mut fields = Map::new();
         loop {
             let key = match self.next()? {
-                Event::MappingEnd { .. } => return Ok(fields.into()),
+                Event::MappingEnd => return Ok(fields.into()),
                 key => key,
             };
-            let is_merge = matches!(key.scalar(), Some(("<<", ScalarStyle::Plain { .. })));
+            let is_merge = matches!(key.scalar(), Some(("<<", ScalarStyle::Plain)));
             let key = match self.node(key, depth)? {
                 Value::String(key) => key,
                 Value::Number(key) if key.is_f64() => (key.as_f64().unwrap_or_default() as f32).to_string(),
@@ -223,7 +223,7 @@ fn merge(fields: &mut Map<String, Value>, merged: Value) -> Result<()> {
 
 fn typed_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value> {
     match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
-        None if matches!(style, ScalarStyle::Plain { .. }) => scalar::resolve(text),
+        None if matches!(style, ScalarStyle::Plain) => scalar::resolve(text),
         Some(tag @ ("int" | "float" | "bool" | "null")) => match (tag, scalar::resolve(text)?) {
             ("int" | "float", value @ Value::Number(_))
             | ("bool", value @ Value::Bool(_))

@@ -11,6 +11,7 @@ use crate::event::LeftOut;
 pub struct TaskSpec {
     pub name: String,
     pub about: String,
+    pub heading: String,
     /// Pulled in, and run first.
     pub needs: Vec<String>,
     /// Run first if they are in the run anyway.

@@ -33,13 +33,29 @@ impl Scenario {
         let has_only_problems = |index| lock(&host.results).get(&index).is_some_and(Result::is_ok);
         let outcomes = run.execute(&host.graph, steps, pace, has_only_problems, |index, scope| {
             let Some(body) = &host.declared.tasks[index].body else { return Ok(()) };
+            let events = scope.events.clone();
             let result = Task::new(host.clone(), scope, Some(index)).run(body, Vec::new());
             lock(&host.results).insert(index, result.clone());
-            let Some(mut problems) = lock(&host.problems).get(&index).cloned() else {
-                return result.map(drop);
+            let ended = match lock(&host.problems).get(&index).cloned() {
+                None => result.map(drop),
+                Some(mut problems) => {
+                    problems.extend(result.err().filter(Error::is_failure).map(|error| error.to_string()));
+                    Err(Error::harness(problems.join("\n")))
+                }
             };
-            problems.extend(result.err().filter(Error::is_failure).map(|error| error.to_string()));
-            Err(Error::harness(problems.join("\n")))
+            match ended {
+                // The manifests may be wanted on a machine, or for a cluster, that could not run them.
+                Err(refusal)
+                    if refusal.is_failure()
+                        && host.surroundings.only_renders
+                        && host.graph.tasks[index].is_guard =>
+                {
+                    lock(&host.problems).remove(&index);
+                    events.warn(format!("a run would stop here: {}", refusal.message));
+                    Ok(())
+                }
+                ended => ended,
+            }
         });
         let has_reached_cluster = applies || host.surroundings.lab.connected().is_some();
         if has_reached_cluster && !host.surroundings.only_renders {

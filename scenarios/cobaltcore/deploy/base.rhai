@@ -6,13 +6,13 @@ import "releases" as releases;
 task("base", #{
     needs: ["flux", "gateway-api-crds", "envoy-gateway-crds"],
     prune: true,
-    about: "Step 3: apply the sources and the releases",
+    about: "Apply the sources and the releases",
 }, || {
     let base = result("render").base.without("Namespace").without("FluxInstance");
     releases::apply_and_retry(base + render::infrastructure("plain"));
 });
 
-task("releases", #{ needs: ["base"], about: "Step 4: every release of the base is Ready" }, || {
+task("releases", #{ needs: ["base"], about: "Every release of the base is Ready" }, || {
     // Nothing needs the web console. K-ORC and the RabbitMQ operators have tasks of their own.
     let rendered = result("render").base.without("HelmRelease", "headlamp");
     for name in ["k-orc", "rabbitmq-cluster-operator", "messaging-topology-operator"] {
@@ -24,7 +24,7 @@ task("releases", #{ needs: ["base"], about: "Step 4: every release of the base i
 // Their first apply needs cert-manager's webhook, which a Kustomization cannot depend on.
 task("rabbitmq-operators", #{
     needs: ["certificates"],
-    about: "Step 4: the RabbitMQ operators are Ready, with images pinned by digest",
+    about: "The RabbitMQ operators are Ready, with images pinned by digest",
 }, || {
     let installers = result("render").base.only("Kustomization");
     if installers.only("Kustomization", "rabbitmq-cluster-operator").is_empty() {

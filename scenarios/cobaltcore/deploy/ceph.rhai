@@ -9,13 +9,13 @@ setting("CEPH_TIMEOUT", seconds(900), "The wait for Ceph's health and its OSDs")
 
 let with_ceph = setting("WITH_CEPH");
 
-task("rook", #{ needs: ["base"], when: with_ceph, about: "Step 3: the Rook operator" }, || {
+task("rook", #{ needs: ["base"], when: with_ceph, about: "The Rook operator" }, || {
     releases::apply_opt_in("ceph");
     releases::wait_for_opt_in("ceph");
     converge::wait_for_crds(["cephclusters", "cephblockpools", "cephclients"].map(|kinds| `${kinds}.ceph.rook.io`));
 });
 
-task("ceph", #{ needs: ["rook"], when: with_ceph, about: "Step 5: Ceph has HEALTH_OK and all of its OSDs" }, || {
+task("ceph", #{ needs: ["rook"], when: with_ceph, about: "Ceph has HEALTH_OK and all of its OSDs" }, || {
     let rendered = result("render")["ceph/cluster"];
     rendered.filter(|item| !is_hand_off(item)).map(|item| with_rotated_key(item))
         .apply(settings::within("WEBHOOK_TIMEOUT"));

@@ -6,7 +6,7 @@ import "releases" as releases;
 
 task("certificates", #{
     needs: ["base"],
-    about: "Step 4: cert-manager, the CAs, and the certificates that they sign",
+    about: "cert-manager, the CAs, and the certificates that they sign",
 }, || {
     releases::wait_in_base("cert-manager");
     let rendered = render::infrastructure("certificates");

@@ -9,10 +9,10 @@ setting("FLUX_OPERATOR_URL", `${release}#sha256=${checksum}`, "Replaces the URL 
 
 task("cluster", #{
     needs: ["render", "exposure", "kubernetes-version", "nofile", "registry-cache", "kernel-modules"],
-    about: "Step 1: the cluster is fit for workloads",
+    about: "The cluster is fit for workloads",
 });
 
-task("flux", #{ needs: ["cluster"], about: "Step 2: the flux-operator, the namespaces and the FluxInstance" }, || {
+task("flux", #{ needs: ["cluster"], about: "The flux-operator, the namespaces and the FluxInstance" }, || {
     let base = result("render").base;
     let instance = base.only("FluxInstance");
     if instance.is_empty() {

@@ -9,7 +9,7 @@ import "releases" as releases;
 import "render" as render;
 
 // Returns the `suffix` and `port` of the lab's public URLs, and the networks that its load balancer `admits`.
-task("gateway", #{ needs: ["exposure", "certificates"], about: "Step 5: the Gateway is published and Programmed" }, || {
+task("gateway", #{ needs: ["exposure", "certificates"], about: "The Gateway is published and Programmed" }, || {
     releases::wait_in_base("envoy-gateway");
     let parts = result("exposure");
     // In this order: without its EnvoyProxy, a Gateway may get a load balancer that admits every source.

@@ -15,7 +15,7 @@ setting("ENVOY_GATEWAY_CRDS_URL", "", "Replaces the URL of Envoy Gateway's CRDs,
 // Envoy's CRDs do not say which release they are of.
 const ENVOY_RELEASE = "labrig.dev/bundle-version";
 
-task("gateway-api-crds", #{ needs: ["cluster"], about: "Step 2: install or upgrade the Gateway API's CRDs" }, || {
+task("gateway-api-crds", #{ needs: ["cluster"], about: "Install or upgrade the Gateway API's CRDs" }, || {
     let bundle = manifests(setting("GATEWAY_API_CRDS_URL"));
     let crds = bundle.only("CustomResourceDefinition");
     let live = crds.list();
@@ -35,7 +35,7 @@ task("gateway-api-crds", #{ needs: ["cluster"], about: "Step 2: install or upgra
     }
 });
 
-task("envoy-gateway-crds", #{ needs: ["cluster"], about: "Step 2: install or upgrade Envoy Gateway's CRDs" }, || {
+task("envoy-gateway-crds", #{ needs: ["cluster"], about: "Install or upgrade Envoy Gateway's CRDs" }, || {
     let wanted = envoy_version();
     let url = setting("ENVOY_GATEWAY_CRDS_URL");
     if url == "" {

@@ -10,7 +10,7 @@ let standalone = !setting("WITH_CONTROLPLANE");
 task("memcached", #{
     needs: ["openbao-tenant"],
     when: standalone,
-    about: "Step 5: apply the standalone Memcached",
+    about: "Apply the standalone Memcached",
 }, || {
     releases::wait_in_base("memcached-operator");
     converge::apply_any(render::infrastructure("memcached"));
@@ -36,7 +36,7 @@ task("garage", #{ needs: ["secret-store"], about: "Garage is Running, with its b
 task("other-infrastructure", #{
     needs: ["releases", "certificates", "openbao-tenant"],
     prune: true,
-    about: "Step 5: apply what no other task knows of the infrastructure overlay",
+    about: "Apply what no other task knows of the infrastructure overlay",
 }, || {
     converge::apply_any(render::infrastructure("other"));
 });

@@ -7,7 +7,7 @@ import "nfs_checks" as checks;
 task("nfs", #{
     needs: ["openbao-tenant"],
     when: setting("WITH_NFS"),
-    about: "Step 3: the NFS server, its client policy and its CSI driver",
+    about: "The NFS server, its client policy and its CSI driver",
 }, || {
     let release = object("HelmRelease.helm.toolkit.fluxcd.io", "kube-system/csi-driver-nfs").if_served();
     let driver = checks::driver();

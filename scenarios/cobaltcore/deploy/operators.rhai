@@ -15,7 +15,7 @@ task("image-digests", #{
 
 task("service-operators", #{
     needs: ["base", "image-digests"],
-    about: "Step 3: apply the service operators, suspended unless a ControlPlane needs them",
+    about: "Apply the service operators, suspended unless a ControlPlane needs them",
 }, || {
     let rendered = result("render").operators.without("HelmRelease", "c5c3-operator");
     // Dropping the flag uninstalls no Prometheus, so it must not blind one either.
@@ -36,7 +36,7 @@ task("k-orc", #{ needs: ["base"], when: settings::FLUX_CONTROLPLANE, about: "K-O
 // It crashes without K-ORC's CRDs, and exits whenever another CRD that it watches appears. Either ends in a back-off.
 task("c5c3-operator", #{
     needs: ["k-orc", "service-operators", "rabbitmq-operators"],
-    about: "Step 3: apply the ControlPlane's operator, once the kinds that it watches are served",
+    about: "Apply the ControlPlane's operator, once the kinds that it watches are served",
 }, || {
     let rendered = result("render").operators;
     if settings::RUNS_OPERATORS {

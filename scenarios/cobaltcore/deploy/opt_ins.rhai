@@ -16,7 +16,7 @@ opt_in("frr-k8s", setting("WITH_FRR_K8S"), ["base"], "frr-k8s");
 task("dizzy", #{
     needs: ["base", "gateway"],
     when: setting("WITH_DIZZY"),
-    about: "Step 5: VictoriaMetrics and Grafana for dizzy",
+    about: "VictoriaMetrics and Grafana for dizzy",
 }, || {
     releases::apply_opt_in("dizzy");
     converge::apply_any(public_names::moved(result("gateway"), result("render")["dizzy-route"]));
@@ -27,7 +27,7 @@ task("dizzy", #{
 task("mariadb-unscaled", #{
     needs: ["base"],
     when: with_vpa,
-    about: "Step 5: take the scale subresource off the MariaDB CRD, for the VPA",
+    about: "Take the scale subresource off the MariaDB CRD, for the VPA",
 }, || {
     let name = "mariadbs.k8s.mariadb.com";
     releases::wait_in_base("mariadb-operator-crds");
@@ -47,7 +47,7 @@ task("mariadb-unscaled", #{
 task("messaging", #{
     needs: ["rabbitmq-operators", "openbao-tenant"],
     when: setting("WITH_MESSAGING"),
-    about: "Step 5: the RabbitMQ broker",
+    about: "The RabbitMQ broker",
 }, || {
     let rendered = result("render").messaging;
     rendered.apply(settings::within("WEBHOOK_TIMEOUT"));

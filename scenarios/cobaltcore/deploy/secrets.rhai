@@ -12,10 +12,10 @@ task("openbao", #{
         "openbao-release", "certificates", "openbao-init", "openbao-unseal", "openbao-engines", "openbao-auth",
         "openbao-policies", "openbao-seeds",
     ],
-    about: "Steps 6 and 7: OpenBao is installed, unsealed, configured and seeded",
+    about: "OpenBao is installed, unsealed, configured and seeded",
 });
 
-task("secret-store", #{ needs: ["openbao"], about: "Step 7: the ClusterSecretStore logs in to OpenBao" }, || {
+task("secret-store", #{ needs: ["openbao"], about: "The ClusterSecretStore logs in to OpenBao" }, || {
     releases::wait_in_base("external-secrets");
     converge::settle(render::infrastructure("stores"), "POD_TIMEOUT");
 });
@@ -24,7 +24,7 @@ task("secret-store", #{ needs: ["openbao"], about: "Step 7: the ClusterSecretSto
 task("tenant-store", #{
     needs: ["openbao"],
     when: !setting("WITH_CONTROLPLANE"),
-    about: "Step 8: the ESO tenant of the namespace openstack",
+    about: "The ESO tenant of the namespace openstack",
 }, || {
     releases::wait_in_base("external-secrets");
     eso_tenant::onboard("openstack");
@@ -32,7 +32,7 @@ task("tenant-store", #{
 
 task("secrets", #{
     needs: ["secret-store", "tenant-store"],
-    about: "Step 8: apply the ExternalSecrets, and wait for those of a standalone Keystone",
+    about: "Apply the ExternalSecrets, and wait for those of a standalone Keystone",
 }, || {
     let rendered = render::infrastructure("secrets");
     // The others are for services that come later, and may have nothing to read yet.

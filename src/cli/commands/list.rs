@@ -57,7 +57,7 @@ fn section(title: &str, rows: &[[String; 2]]) -> String {
     if rows.is_empty() { String::new() } else { format!("{title}\n{}", text::indent(&text::table(rows))) }
 }
 
-/// The guards, then the tasks of each file.
+/// The guards, then the tasks under each heading, or else of each file.
 fn groups(scenario: &Scenario) -> Vec<(String, Vec<&TaskSpec>)> {
     let mut tasks: Vec<_> = scenario.graph.tasks.iter().enumerate().collect();
     tasks.sort_by_key(|(_, task)| !task.is_guard);
@@ -65,6 +65,7 @@ fn groups(scenario: &Scenario) -> Vec<(String, Vec<&TaskSpec>)> {
     for (index, task) in tasks {
         let title = match scenario.declarer(index) {
             _ if task.is_guard => "Guards".into(),
+            _ if !task.heading.is_empty() => task.heading.clone(),
             file if file == scenario.origin() => "Tasks".into(),
             file => format!("Tasks of {file}"),
         };

@@ -22,7 +22,7 @@ const REMINDER_INTERVAL_MS: u64 = 60_000;
 pub enum Detail {
     /// A scenario: a line for each task.
     Tasks,
-    /// Its plan: a line for each object, without the diff.
+    /// Its plan: a line for each object, without the diffs and the waits.
     Outline,
     /// Its manifests, and nothing else on stdout.
     Manifests,
@@ -220,6 +220,7 @@ impl Sink for View {
             Kind::Waiting { wait, text } => self.wait(event, task, *wait, Some(text)),
             Kind::WaitEnded { wait } => self.wait(event, task, *wait, None),
             Kind::Changed(_) | Kind::Listed { .. } if self.detail == Detail::Manifests => {}
+            Kind::Listed { step } if self.detail == Detail::Outline && step.starts_with("wait for ") => {}
             Kind::Changed(change) => self.change(task, change),
             Kind::Listed { step } => self.result(&style(printable(&format!("> {step}"))).dim().to_string()),
             Kind::Note { text } => self.say(event, style(" "), text),

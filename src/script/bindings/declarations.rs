@@ -54,6 +54,14 @@ pub fn register(api: &mut Api) {
          Options: `when`, `timeout`, `about`.",
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], true),
     );
+    api.add(
+        "heading(title)",
+        "`labrig list` shows the tasks that are declared from here on under this title.",
+        |declaring: Declaring, title: String| {
+            declaring.0.borrow_mut().heading = title;
+            Ok(())
+        },
+    );
     api.add("result(task)", "What an earlier task returned, or `()` if the run does not have it.", result);
 }
 
@@ -118,6 +126,7 @@ fn declare(
     let spec = TaskSpec {
         name,
         about,
+        heading: declaring.0.borrow().heading.clone(),
         needs,
         after,
         is_switched_off: when == Some(false),

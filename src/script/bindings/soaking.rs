@@ -35,7 +35,8 @@ pub fn register(api: &mut Api) {
         "chaos_catalogue(path, placeholders)",
         "The checked entries of a catalogue in YAML.",
         |position: Position, path: String, Data(placeholders): Data<BTreeMap<String, String>>| {
-            let file = super::paths::beside(position, &path)?.unwrap_or(Origin::File(path.clone().into()));
+            let file = super::paths::beside(position, &path)?
+                .unwrap_or(Origin::File(super::paths::directory_at(position)?.join(&path)));
             let text = file.read()?;
             chaos_yaml::parse(&text, &placeholders).map(Data).map_err(|error| error.within(path))
         },

@@ -70,6 +70,8 @@ pub struct Declarations {
     pub inventory: Option<Arc<Inventory>>,
     pub soak_rules: Option<soak::Rules>,
     pub prunes: bool,
+    /// That of the next task.
+    pub heading: String,
     /// Only a profile has them.
     pub traits: Option<Traits>,
     pub inputs: Inputs,
@@ -110,6 +112,7 @@ pub fn evaluate(interpreter: &Interpreter, inputs: Inputs, purpose: Purpose) -> 
         inventory: None,
         soak_rules: None,
         prunes: true,
+        heading: String::new(),
         traits: (purpose == Purpose::Profile).then(Traits::default),
         inputs,
         purpose,

@@ -54,7 +54,7 @@ fn the_host_asks_once_before_any_fault_on_an_external_cluster() {
     let with = |name, value, command| run(lab.labrig(command).env(name, value));
     with("LAB_CHAOS_GO_AHEAD", "forge", "run load.rhai").exits(0);
     with("LAB_CHAOS_GO_AHEAD", " ", "run load.rhai").exits(2).says(&["pass --yes"]);
-    with("LAB_CHAOS_GO_AHEAD", "other", "run load.rhai --yes").exits(2).says(&["shoot name is \"forge\""]);
+    with("LAB_CHAOS_GO_AHEAD", "other", "run load.rhai --yes").exits(2).says(&["shootName is \"forge\""]);
     with("LAB_CHAOS_CONTEXT", "near", "run load.rhai --yes").exits(2).says(&["LAB_CHAOS_CONTEXT is near"]);
 
     let two = conducting("", LOAD) + &conducting("", LOAD).replace("\"a\"", "\"b\"");

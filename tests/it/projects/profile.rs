@@ -1,9 +1,9 @@
 //! A project's profile, and the bundled one.
 
 use super::{offline, project};
-use crate::support::Workspace;
 use crate::support::cluster::{definition, manifest};
 use crate::support::command::succeed;
+use crate::support::{Workspace, example};
 
 const PROFILE: &str = r#"
     readiness_rule("*.profiled.test", |it| if it.spec.mood == "typo" { it.spec.mood.shout } else { it.spec.mood == "good" });
@@ -54,4 +54,24 @@ fn the_bundled_one_holds_only_where_there_is_no_other_project() {
         .run("explain -f a.yaml")
         .exits(2)
         .says(&["has no task"]);
+}
+
+#[apply(case!)]
+fn the_examples_of_the_docs_work() {
+    let here = offline("", &example("docs/helm.md", "rhai"));
+    here.write("labrig.toml", example("docs/projects.md", "toml"))
+        .write("scenarios/other.rhai", r#"setting("REPLICAS", 1, "");"#);
+    here.write(
+        "scenarios/profile.rhai",
+        format!("import \"cobaltcore/profile\";\n{}", example("docs/projects.md", "rhai")),
+    );
+    here.write("charts/cache/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}");
+    here.write(
+        "charts/cache/templates/a.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: {{ lower .Values.size }}}",
+    );
+    here.run("render -e staging").exits(0).says(&["name: 64mi"]);
+    here.write("till.yaml", manifest("shop.example/v1", "Till", "a", "status: {phase: Open}"));
+    here.run("explain -f till.yaml").exits(0).says(&["ready Till a"]);
+    here.run("check till.yaml").exits(2).says(&["spec.currency: must be set"]);
 }

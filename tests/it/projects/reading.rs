@@ -50,6 +50,7 @@ fn render_prints_only_manifests_masks_secrets_and_needs_no_cluster() {
             print("a remark");
             apply(#{ apiVersion: "v1", kind: "Secret", metadata: #{ name: "s" }, stringData: #{ pin: "123" } }).wait_ready();
         });
+        guard("fit", || problem("this cluster is unfit"));
         task("b", || apply(#{ apiVersion: "v1", kind: "ConfigMap", metadata: #{ name: "c" }, data: #{ url: `x/${token}` } }));"#;
     let here = offline("", deploy);
     let rendered = here.run("render TOKEN=very-secret").exits(0).never_says(&["very-secret", "123"]).stdout;
@@ -82,7 +83,7 @@ fn kustomize_takes_its_helm_and_load_options() {
 
 #[apply(case!)]
 fn list_groups_the_tasks_and_names_what_turns_one_on() {
-    let deploy = r#"import "parts/extra"; guard("g", || ()); task("first", || ());
+    let deploy = r#"import "parts/extra"; guard("g", || ()); heading("The rest"); task("first", || ());
         task("say \"<hi>\"", #{ needs: ["first"], after: ["metrics"] }, || ());"#;
     let here = offline("", deploy);
     here.write(
@@ -93,6 +94,7 @@ fn list_groups_the_tasks_and_names_what_turns_one_on() {
     here.run("list deploy").exits(0).says(&[
         "Guards\n  g\n",
         "Tasks of scenarios/parts/extra.rhai\n  metrics  (off, on with WITH_METRICS=true)",
+        "The rest\n  first\n",
         "(off, on with MODE=fast)",
         "(one of slow, fast)",
     ]);

@@ -181,7 +181,7 @@ fn a_plan_shows_a_diff_and_no_secret(lab: &Lab) {
     tree::extend(lab, "overlays/kind/infrastructure", &[slower], &secret("the-password-after"));
 
     let encoded = "dGhlLXBhc3N3b3Jk";
-    plan(lab, "--overlays tree")
+    plan(lab, "--overlays tree --diff")
         .says(&["+  duration: 4321h", "password:"])
         .never_says(&["the-password", encoded]);
     let configured: Vec<_> =

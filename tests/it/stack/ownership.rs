@@ -96,7 +96,7 @@ fn only_what_labrig_made_goes(here: &Workspace) {
         "Remove 1 namespace, 3 cluster-scoped objects and 2 other objects",
         "pass --yes",
     ]);
-    run(here.labrig(DOWN).env("LAB_CHAOS_GO_AHEAD", "another")).exits(2).says(&["shoot name is \"lab\""]);
+    run(here.labrig(DOWN).env("LAB_CHAOS_GO_AHEAD", "another")).exits(2).says(&["shootName is \"lab\""]);
     let stored = "configmap/inventory-cobaltcore -n labrig-system";
     here.patch(stored, json!({"data": {"version": "99"}}));
     for command in [DOWN, "adopt --target external --yes"] {

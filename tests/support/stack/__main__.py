@@ -37,6 +37,7 @@ from .world import Options, World
 
 STEPS: list[Callable[[World], None]] = [
     kubelet.provision,
+    kubelet.remind_scheduler,
     kubelet.run_pods,
     *flux_operator.CONTROLLERS,
     *flux_source.CONTROLLERS,

@@ -180,3 +180,18 @@ def provision(world: World) -> None:
         )
         if ours and dig(existing, "spec.claimRef.uid") not in live:
             world.delete(existing)
+
+
+def remind_scheduler(world: World) -> None:
+    """It can miss that a claim was bound just as it gave up on the pod, and would wait five minutes."""
+    for pod in world.all("Pod"):
+        if dig(pod, "spec.nodeName") or not world.elapsed(pod, "scheduling", 5):
+            continue
+        for volume in dig(pod, "spec.volumes", []):
+            title = dig(volume, "persistentVolumeClaim.claimName", "")
+            claim = world.find("PersistentVolumeClaim", namespace(pod), title)
+            is_new = not world.memo(pod).get(title)
+            if claim and is_new and dig(claim, "status.phase") == "Bound":
+                mark = {"test.labrig.dev/wanted-by": uid(pod)}
+                world.patch(claim, {"metadata": {"annotations": mark}})
+                world.memo(pod)[title] = True

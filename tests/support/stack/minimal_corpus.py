@@ -30,7 +30,11 @@ KINDS = [
     ("external-secrets", "external-secrets.io/v1alpha1", "PushSecret"),
     ("flux-helm", "helm.toolkit.fluxcd.io/v2", "HelmRelease"),
     ("flux-kustomize", "kustomize.toolkit.fluxcd.io/v1", "Kustomization"),
-    ("flux-operator", "fluxcd.controlplane.io/v1", "FluxInstance FluxReport ResourceSet"),
+    (
+        "flux-operator",
+        "fluxcd.controlplane.io/v1",
+        "FluxInstance FluxReport ResourceSet",
+    ),
     ("flux-source", "source.toolkit.fluxcd.io/v1", "GitRepository OCIRepository"),
     ("flux-source", "source.toolkit.fluxcd.io/v1", "HelmChart HelmRepository"),
     ("garage", "garage.rajsingh.info/v1beta1", "GarageBucket GarageKey"),

@@ -29,7 +29,7 @@ guard("kind-config", #{ when: settings::ON_KIND, about: "The kind cluster exists
 task("kind-cluster", #{
     needs: ["render"],
     when: settings::ON_KIND,
-    about: "Step 1: create the kind cluster, unless it exists",
+    about: "Create the kind cluster, unless it exists",
 }, || {
     let config = result("kind-config");
     if config != () {

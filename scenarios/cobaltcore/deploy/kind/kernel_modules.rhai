@@ -17,7 +17,7 @@ if setting("WITH_NFS") {
 task("kernel-modules", #{
     needs: ["render"],
     when: settings::ON_KIND && !modules.is_empty(),
-    about: "Step 1: load kernel modules on this machine",
+    about: "Load kernel modules on this machine",
 }, || {
     let missing = modules.filter(|name| !file_exists(`/sys/module/${name}`));
     if !missing.is_empty() {

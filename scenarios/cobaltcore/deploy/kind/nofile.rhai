@@ -12,7 +12,7 @@ let limit = setting("NODE_NOFILE_LIMIT", "1048576", "containerd's LimitNOFILE on
 task("nofile", #{
     needs: ["kind-cluster"],
     when: settings::ON_KIND && limit != "",
-    about: "Step 1: cap containerd's open files on each node",
+    about: "Cap containerd's open files on each node",
 }, || {
     engine::softly("cap the nodes' open files", || {
         let program = engine::name();

@@ -21,7 +21,7 @@ const CACHES = [
 task("registry-cache", #{
     needs: ["kind-cluster"],
     when: settings::ON_KIND && setting("WITH_REGISTRY_CACHE"),
-    about: "Step 1: start the registry caches, and make them the nodes' mirrors",
+    about: "Start the registry caches, and make them the nodes' mirrors",
 }, || {
     if is_plan() {
         return log("would set up the registry caches, where needed");

@@ -5,7 +5,7 @@ import "../../lib/openbao_api" as api;
 setting("C5C3_OPERATOR_SERVICE_ACCOUNT", "c5c3-operator", "The account that may log in to OpenBao as c5c3-operator");
 setting("C5C3_OPERATOR_NAMESPACE", "c5c3-system", "The namespace of that account");
 
-task("openbao-auth", #{ needs: ["openbao-login"], about: "Step 7: the auth methods and their roles" }, || {
+task("openbao-auth", #{ needs: ["openbao-login"], about: "The auth methods and their roles" }, || {
     let bao = result("openbao-login");
     let clusters = ["management", "control-plane", "hypervisor", "storage"];
 

@@ -25,7 +25,7 @@ guard("policy-files", #{ about: "There are policies to load" }, || {
 task("openbao-policies", #{
     needs: ["openbao-login"],
     after: ["openbao-auth"],
-    about: "Step 7: write the policies of POLICIES_DIR",
+    about: "Write the policies of POLICIES_DIR",
 }, || {
     let bao = result("openbao-login");
     let placeholder = "KUBERNETES_MANAGEMENT_ACCESSOR";

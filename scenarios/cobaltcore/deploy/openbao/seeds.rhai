@@ -14,7 +14,7 @@ setting(
 task("openbao-seeds", #{
     needs: ["openbao-login"],
     after: ["openbao-engines"],
-    about: "Step 7: seed the secrets that have no value yet",
+    about: "Seed the secrets that have no value yet",
 }, || {
     let bao = result("openbao-login");
     if is_plan() && "kv-v2/" !in bao.read("sys/mounts") {

@@ -10,13 +10,13 @@ import "../releases" as releases;
 
 setting("BAO_TOKEN", "", "The token for OpenBao's tasks, in place of the stored root token", #{ secret: true });
 
-task("openbao-release", #{ needs: ["base"], about: "Step 4: OpenBao's release is Ready" }, || {
+task("openbao-release", #{ needs: ["base"], about: "OpenBao's release is Ready" }, || {
     releases::wait_in_base("openbao");
 });
 
 task("openbao-connect", #{
     after: ["openbao-release", "certificates", "hypervisors-allowed"],
-    about: "Step 6: open a tunnel to OpenBao's first pod",
+    about: "Open a tunnel to OpenBao's first pod",
 }, || {
     if !server().exists() {
         if !is_plan() {
@@ -31,7 +31,7 @@ task("openbao-connect", #{
 // Returns whether the server was new.
 task("openbao-init", #{
     needs: ["openbao-connect"],
-    about: "Step 7: initialise OpenBao, and store its keys in a Secret",
+    about: "Initialise OpenBao, and store its keys in a Secret",
 }, || {
     let bao = result("openbao-connect");
     let is_new = !bao.seal_status().initialized;
@@ -46,7 +46,7 @@ task("openbao-init", #{
 task("openbao-unseal", #{
     needs: ["openbao-connect"],
     after: ["openbao-init"],
-    about: "Step 7: unseal each of OpenBao's pods in turn",
+    about: "Unseal each of OpenBao's pods in turn",
 }, || {
     // In turn, because a follower joins through an unsealed leader, and may not even start before.
     for (pod, ordinal) in pods() {

@@ -2,7 +2,7 @@
 
 import "../openbao_api" as api;
 
-task("openbao-engines", #{ needs: ["openbao-login"], about: "Step 7: enable the secret engines that are missing" }, || {
+task("openbao-engines", #{ needs: ["openbao-login"], about: "Enable the secret engines that are missing" }, || {
     let versioned = #{ type: "kv", options: #{ version: "2" } };
     api::enable(result("openbao-login"), "sys/mounts", #{
         "kv-v2": versioned,
