@@ -19,6 +19,9 @@ use crate::target::Lab;
 /// The step of a run that follows its tasks.
 pub const PRUNING: &str = "pruning";
 
+/// Stands for a task in the claims of what a `defer` applies.
+pub const CLEAN_UP: &str = "clean-up";
+
 /// Others' data may go with one of these.
 const WEIGHTY: [(&str, &str); 4] = [
     ("", "Namespace"),
@@ -122,9 +125,10 @@ impl Owner<'_> {
                 .map(|entry| (entry.id.clone(), Entry { tasks: BTreeSet::new(), ..entry }))
                 .collect(),
         };
-        let shared = entries.values().filter(|entry| !entry.tasks.is_empty()).count();
-        if shared > 0 {
-            self.scope.events.note(format!("left for other environments: {}", text::count(shared, "object")));
+        let stays = |entry: &Entry| entries.get(&entry.id).is_none_or(|after| !after.tasks.is_empty());
+        let left = self.inventory.entries().into_iter().filter(stays).count();
+        if left > 0 {
+            self.scope.events.note(format!("left for other environments: {}", text::count(left, "object")));
         }
         let doomed = self.doomed(&mut entries)?;
         self.remove(doomed, entries)?;

@@ -80,7 +80,8 @@ fn prune(run: &Arc<Run>, host: &Arc<Host>, steps: &[Step], outcomes: &BTreeMap<u
     if finished.is_empty() || !steps.iter().all(has_ended_well) {
         return;
     }
-    let claims = declared.tasks.iter().map(|task| declared.claim(&task.spec.name)).collect();
+    let names = declared.tasks.iter().map(|task| task.spec.name.as_str()).chain([ownership::CLEAN_UP]);
+    let claims = names.map(|name| declared.claim(name)).collect();
     let pruning = ownership::Pruning { finished, declared: claims, scenario: declared.claim("") };
     let (scope, assumes_yes) = (run.scope(), host.surroundings.assumes_yes);
     let owner = Owner { scope: &scope, lab, inventory, assumes_yes };

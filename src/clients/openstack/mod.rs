@@ -1,5 +1,5 @@
-//! OpenStack, through the `openstack` crate's session. Its own types lack hosts, bindings, agents and
-//! migration, so the requests are raw and the answers JSON.
+//! OpenStack, through the `openstack` crate's session and its server actions. Its resource types lack hosts,
+//! bindings and agents, and its lookups take an unknown id for a name, so answers are read as JSON.
 
 mod catalog;
 mod clouds;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use openstack::compute::{RebootType, ServerAction};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -137,7 +138,7 @@ impl Cloud {
     ) -> Result<()> {
         let force = json!({"os-force_delete": {}});
         let actions = match kind {
-            ResourceKind::Server => vec![json!({"forceDelete": null})],
+            ResourceKind::Server => vec![json!(ServerAction::ForceDelete)],
             // Even by force, Cinder deletes no volume that it takes for attached.
             ResourceKind::Volume => vec![json!({"os-reset_status": {"attach_status": "detached"}}), force],
             ResourceKind::Snapshot | ResourceKind::Backup => vec![force],
@@ -214,7 +215,7 @@ impl Cloud {
         }
     }
 
-    pub async fn act(&self, server: &str, action: &Value) -> Result<Value> {
+    async fn act(&self, server: &str, action: &Value) -> Result<Value> {
         let request = Request {
             body: Some(action),
             ..Request::new(Service::Compute, Method::POST, &["servers", checked(server)?, "action"])
@@ -222,8 +223,17 @@ impl Cloud {
         self.send(&request).await?.ok_or_else(|| Error::lab(format!("the server {server} does not exist")))
     }
 
+    pub async fn reboot(&self, server: &str, reboot_type: RebootType) -> Result<Value> {
+        self.act(server, &json!(ServerAction::Reboot { reboot_type })).await
+    }
+
+    pub async fn live_migrate(&self, server: &str, host: Option<&str>) -> Result<Value> {
+        self.act(server, &json!({"os-migrateLive": {"host": host, "block_migration": "auto"}})).await
+    }
+
     pub async fn console_log(&self, server: &str, lines: Option<u32>) -> Result<String> {
-        let answer = self.act(server, &json!({"os-getConsoleOutput": {"length": lines}})).await?;
+        let action = ServerAction::GetConsoleOutput { length: lines.map(u64::from) };
+        let answer = self.act(server, &json!(action)).await?;
         Ok(answer["output"].as_str().unwrap_or_default().into())
     }
 }

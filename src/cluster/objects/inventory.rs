@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::text;
 use crate::cluster::transport::api_error::found;
+use crate::cluster::transport::lease::has_lost_namespace;
 use crate::cluster::transport::request::Request;
 use crate::cluster::{Cluster, NAMESPACE, Selection, Subject};
 use crate::cluster::{KindName, LabelSelector, Scope};
@@ -228,20 +229,18 @@ impl Inventory {
     async fn send(&self, cluster: &Cluster, mut data: Map<String, Value>) -> Result<()> {
         let patch = Request::new(Method::PATCH, format!("{CONFIG_MAPS}/{}", self.config_map()))
             .body("application/merge-patch+json", &json!({"data": data}));
-        if found(cluster.send(&patch).await)?.is_some() {
-            return Ok(());
-        }
-        cluster.create_system_namespace().await?;
         data.retain(|_, line| !line.is_null());
         let map =
             json!({"metadata": {"name": self.config_map(), "labels": {LABEL: self.name}}, "data": data});
-        match cluster
-            .send(&Request::new(Method::POST, CONFIG_MAPS.into()).body("application/json", &map))
-            .await
-        {
-            Err(error) if error.code == 409 => Ok(cluster.send(&patch).await.map(drop)?),
-            answer => Ok(answer.map(drop)?),
+        let create = Request::new(Method::POST, CONFIG_MAPS.into()).body("application/json", &map);
+        while found(cluster.send(&patch).await)?.is_none() {
+            cluster.create_system_namespace().await?;
+            match cluster.send(&create).await {
+                Err(error) if error.code == 409 || has_lost_namespace(&error) => {}
+                answer => return Ok(answer.map(drop)?),
+            }
         }
+        Ok(())
     }
 
     /// What the inventory says of this very object, and not of another that had its name.

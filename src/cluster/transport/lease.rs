@@ -28,8 +28,14 @@ const PROCESS: &str = "labrig.dev/process";
 const DURATION: Duration = Duration::from_secs(30);
 const RENEWAL: Duration = Duration::from_secs(2);
 
+/// The time that a namespace without finalizers gets to go.
+const REMOVAL: Duration = Duration::from_secs(120);
+
 /// A holder stops writing this long after its last renewal, well before anyone may take over.
 const TRUSTED: Duration = Duration::from_secs(20);
+
+/// These purposes wait for each other, as the clean-ups of parallel CI jobs on one cluster have to.
+const DELETIONS: [&str; 3] = ["delete", "down", "teardown"];
 
 /// Whether this process may write.
 #[derive(Clone, Default)]
@@ -60,9 +66,10 @@ impl Cluster {
         let holder = format!("{purpose} (pid {} on {host}, since {started})", std::process::id());
         // A run that has lost the lock once does not get it back for its clean-up.
         self.check_fence()?;
-        self.create_system_namespace().await?;
         let (waiting, mut first_seen) = (self.events.waiting(), None);
+        let is_deletion = |holder: &str| DELETIONS.iter().any(|it| holder.starts_with(&format!("{it} (")));
         loop {
+            self.create_system_namespace().await?;
             let current = self.lease().await?;
             if let Some(other) =
                 current.as_ref().filter(|lease| ![holder.as_str(), ""].contains(&holder_of(lease)))
@@ -71,7 +78,10 @@ impl Cluster {
                 let (version, since) =
                     first_seen.get_or_insert_with(|| (other.resource_version().to_string(), Instant::now()));
                 if version != other.resource_version() {
-                    bail!("the lab is locked by {}", holder_of(other));
+                    if !is_deletion(&holder) || !is_deletion(holder_of(other)) {
+                        bail!("the lab is locked by {}", holder_of(other));
+                    }
+                    (*version, *since) = (other.resource_version().into(), Instant::now());
                 }
                 if !has_ended_here(other) && since.elapsed() < DURATION {
                     waiting.show(format!("the lock of {} to lapse", holder_of(other)));
@@ -81,7 +91,7 @@ impl Cluster {
                 self.events.note(format!("taking over the lock of {}, which has died", holder_of(other)));
             }
             match self.claim(&holder, current.as_ref()).await {
-                Err(error) if error.code == 409 => continue,
+                Err(error) if error.code == 409 || has_lost_namespace(&error) => continue,
                 claimed => claimed?,
             }
             let renewal = AbortOnDropHandle::new(tokio::spawn(self.silent().renew(holder.clone(), on_loss)));
@@ -179,9 +189,19 @@ impl Cluster {
         Ok(())
     }
 
+    /// Outwaits its removal by a run that has deleted the last inventory.
     pub(in crate::cluster) async fn create_system_namespace(&self) -> Result<()> {
-        if found(self.send(&Request::get(format!("/api/v1/namespaces/{NAMESPACE}"))).await)?.is_some() {
-            return Ok(());
+        let (request, waiting) =
+            (Request::get(format!("/api/v1/namespaces/{NAMESPACE}")), self.events.waiting());
+        let deadline = Instant::now() + REMOVAL;
+        while let Some(namespace) = found(self.fetch(&request).await)? {
+            if namespace.text("/status/phase") != "Terminating" {
+                return Ok(());
+            } else if Instant::now() > deadline {
+                bail!("the namespace {NAMESPACE} is being deleted, and does not go");
+            }
+            waiting.show(format!("the namespace {NAMESPACE} to go, to make it anew"));
+            sleep(RENEWAL / 4).await;
         }
         // Helper pods are privileged.
         let namespace = json!({
@@ -230,6 +250,12 @@ impl Lease {
         self.renewal.await.ok();
         self.cluster.delete(&Selection::of([&namespace]), &DeleteOptions::default()).await.map(drop)
     }
+}
+
+/// The refusal of a create, if another run has just removed the namespace.
+pub(in crate::cluster) fn has_lost_namespace(error: &ApiError) -> bool {
+    error.message.contains("because it is being terminated")
+        || error.message.contains(&format!("namespaces \"{NAMESPACE}\" not found"))
 }
 
 fn holder_of(lease: &Object) -> &str {

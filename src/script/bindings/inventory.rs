@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::base::error::{Result, bail};
 use crate::cluster::{Inventory, Origin, Recorder, Selection};
 use crate::manifest::Object;
-use crate::ownership::Owner;
+use crate::ownership::{CLEAN_UP, Owner};
 use crate::script::host::api::Api;
 use crate::script::host::convert::{Data, Handle};
 use crate::script::host::declare::Declaring;
@@ -97,7 +97,7 @@ pub fn keep_named(task: &Task, selection: &Selection, found: &[Object]) {
 }
 
 pub fn recorder(task: &Task) -> Option<Recorder> {
-    let name = task.index.map_or("clean-up", |index| &task.host.graph.tasks[index].name);
+    let name = task.index.map_or(CLEAN_UP, |index| &task.host.graph.tasks[index].name);
     Some(Recorder { inventory: task.host.declared.inventory.clone()?, task: task.host.declared.claim(name) })
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use rhai::{Dynamic, Engine};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::faults::fenced;
 use super::waits::WaitOptions;
-use crate::base::error::{Context, Result};
+use crate::base::error::{Context, Result, bail};
 use crate::clients::openstack::{Cloud, Request, ResourceKind, Service, Source};
 use crate::cluster::DEFAULT_TIMEOUT;
 use crate::script::host::api::Api;
@@ -112,19 +112,17 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         "reboot(cloud, server_id, how) -> ()",
         "Starts a `soft` or `hard` reboot.",
         |task: Task, Handle(cloud): Connected, id: String, how: String| {
-            change(
-                &task,
-                format!("reboot the server {id}"),
-                cloud.act(&id, &json!({"reboot": {"type": how.to_uppercase()}})),
-            )
+            let Ok(reboot_type) = serde_json::from_value(how.to_uppercase().into()) else {
+                bail!("a reboot is soft or hard, not {how:?}")
+            };
+            change(&task, format!("reboot the server {id}"), cloud.reboot(&id, reboot_type))
         },
     );
     api.add(
         "live_migrate(cloud, server_id, host?) -> ()",
         "Starts a live migration.",
         |task: Task, Handle(cloud): Connected, id: String, host: Option<String>| {
-            let action = json!({"os-migrateLive": {"host": host, "block_migration": "auto"}});
-            change(&task, format!("migrate the server {id}"), cloud.act(&id, &action))
+            change(&task, format!("migrate the server {id}"), cloud.live_migrate(&id, host.as_deref()))
         },
     );
     api.add(

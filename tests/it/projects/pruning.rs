@@ -1,6 +1,7 @@
 //! Pruning, `delete`, `down` and `adopt`, by the inventory.
 
 use nix::sys::signal::Signal;
+use serde_json::json;
 
 use super::project;
 use crate::support::cluster::{definition, deployment, manifest};
@@ -172,4 +173,34 @@ fn what_was_deployed_without_an_inventory_goes_only_once_it_is_adopted() {
     here.run("adopt --set A=old,absent --yes").exits(0).says(&["adopted 1 object"]);
     here.write("teardown.rhai", r#"task("all", || delete_owned());"#).run("down").exits(0);
     assert_eq!(maps(&here), "foreign");
+}
+
+#[apply(case!)]
+fn deletes_take_turns_and_an_apply_outwaits_the_removal_of_the_inventories_namespace() {
+    let cluster = Cluster::own();
+    let here = cluster.workspace();
+    for name in ["first", "second", "third"] {
+        here.write(&format!("{name}.yaml"), map(name));
+    }
+    here.run("apply --app first -f first.yaml").exits(0);
+    here.run("apply --app second -f second.yaml").exits(0);
+    let hold =
+        |what: &str, finalizers: &[&str]| here.patch(what, json!({"metadata": {"finalizers": finalizers}}));
+    hold("cm/first", &["test.example/hold"]);
+    hold("ns/labrig-system", &["test.example/hold"]);
+    let first = here.start("delete first");
+    first.until("test.example/hold");
+    let second = here.start("delete second");
+    second.until("the lock of delete");
+    hold("cm/first", &[]);
+    first.finish().exits(0);
+    let phase = || succeed(here.kubectl("get ns labrig-system -o jsonpath={.status.phase}"));
+    eventually("its removal", || phase() == "Terminating");
+    let third = here.start("apply --app third -f third.yaml");
+    third.until("to make it anew");
+    hold("ns/labrig-system", &[]);
+    third.finish().exits(0);
+    second.finish().exits(0);
+    assert_eq!(maps(&here), "third");
+    assert!(here.exists("cm/inventory-third -n labrig-system"));
 }
