@@ -5,6 +5,7 @@ pub mod log;
 pub mod secrets;
 pub mod transcript;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -44,6 +45,8 @@ struct Stream {
     started: Instant,
     sinks: Mutex<Vec<Box<dyn Sink>>>,
     next_wait: AtomicU64,
+    /// The task and the last text of each wait that is under way.
+    waits: Mutex<BTreeMap<u64, (Option<String>, String)>>,
 }
 
 /// The sending end, labelled with the task that holds it.
@@ -55,7 +58,8 @@ pub struct Events {
 
 impl Events {
     pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
-        let stream = Stream { started: Instant::now(), sinks: Mutex::new(sinks), next_wait: 1.into() };
+        let (sinks, waits) = (Mutex::new(sinks), Mutex::default());
+        let stream = Stream { started: Instant::now(), sinks, next_wait: 1.into(), waits };
         Self { stream: Arc::new(stream), task: None }
     }
 
@@ -88,6 +92,12 @@ impl Events {
         let id = self.stream.next_wait.fetch_add(1, Ordering::Relaxed);
         Waiting { events: self.clone(), id, shown: Mutex::default() }
     }
+
+    /// What this task is waiting for now.
+    pub fn awaited(&self) -> Vec<String> {
+        let waits = lock(&self.stream.waits);
+        waits.values().filter(|(task, _)| *task == self.task).map(|(_, text)| text.clone()).collect()
+    }
 }
 
 /// What a task is waiting for. The wait ends when this is dropped.
@@ -105,6 +115,7 @@ impl Waiting {
         let (text, mut shown) = (text.into(), lock(&self.shown));
         if shown.as_ref().is_none_or(|(last, when)| *last != text || when.elapsed() >= Self::REMINDER) {
             *shown = Some((text.clone(), Instant::now()));
+            lock(&self.events.stream.waits).insert(self.id, (self.events.task.clone(), text.clone()));
             self.events.emit(Kind::Waiting { wait: self.id, text });
         }
     }
@@ -112,7 +123,7 @@ impl Waiting {
 
 impl Drop for Waiting {
     fn drop(&mut self) {
-        if lock(&self.shown).is_some() {
+        if lock(&self.events.stream.waits).remove(&self.id).is_some() {
             self.events.emit(Kind::WaitEnded { wait: self.id });
         }
     }

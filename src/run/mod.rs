@@ -153,16 +153,20 @@ impl Scope {
     /// Cancels `work` at the limit, which is then a failure with this blame.
     fn within(self, limit: Duration, blame: Blame, work: impl FnOnce(Scope) -> Result<()>) -> Result<()> {
         let inner = self.child();
-        let expiry = inner.cancel.clone();
+        let (expiry, events) = (inner.cancel.clone(), self.events.clone());
+        let (tell, awaited) = std::sync::mpsc::channel();
         let timer = self.run.runtime.spawn(async move {
             tokio::time::sleep(limit).await;
+            tell.send(events.awaited()).ok();
             expiry.cancel();
         });
         let result = work(inner.clone());
         timer.abort();
         match result {
             Err(error) if error.is(Stop::Cancelled) && inner.is_cancelled() && !self.is_cancelled() => {
-                Err(Error::new(blame, format!("not finished after {}", text::duration(limit))))
+                let waits: String =
+                    awaited.try_iter().flatten().map(|it| format!(", waiting for {it}")).collect();
+                Err(Error::new(blame, format!("not finished after {}{waits}", text::duration(limit))))
             }
             result => result,
         }

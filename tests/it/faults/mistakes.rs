@@ -25,7 +25,7 @@ fn a_mistake_in_a_body_a_proof_or_a_selection_is_the_scripts() {
 fn a_soak_ends_at_a_mistake_and_does_not_fail_the_lab_for_what_that_left() {
     let lab = Bare::turn("mistaken-soak");
     let halfway = r#"disturb("red", || command(["touch", "red"]), || true); sleep(1); #{}.absent;"#;
-    for (options, body, said) in [("max_outgae: 1", "", "max_outgae"), ("", halfway, "absent")] {
+    for (options, body, said) in [("max_outage: `soon`", "", "soon"), ("", halfway, "absent")] {
         catalogue(&lab, options, body, 2);
         lab.run("soak --replay plan.json").exits(2).says(&[said, "so the soak ends"]).never_says(&["s02-f"]);
     }
