@@ -32,7 +32,7 @@ fn origins(here: &Workspace) -> Value {
     let origin = |entry: &Value| {
         let name = entry["name"].as_str().unwrap();
         assert_eq!(entry["uid"], here.get(&format!("configmap/{name}"))["metadata"]["uid"], "{name}");
-        assert_eq!(entry["tasks"], json!(["apply"]));
+        assert_eq!(entry["tasks"], json!([":lab/apply"]));
         (name.to_owned(), entry["origin"].clone())
     };
     json!(entries.iter().map(origin).collect::<BTreeMap<_, _>>())

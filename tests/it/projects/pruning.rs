@@ -51,15 +51,15 @@ fn only_a_task_that_ran_to_its_end_prunes_and_only_what_no_other_applies() {
 
 #[apply(case!)]
 fn what_labrig_did_not_make_is_never_deleted() {
-    let here = project("spared", TWO_TASKS);
+    let here = project("inherited", TWO_TASKS);
     here.create(&(map("found") + &map("found-too")));
     here.run("up A=found,found-too,remade,own,own-too").exits(0);
     succeed(here.kubectl("delete cm remade"));
     here.create(&map("remade"));
     here.run("up A=found-too,own-too").exits(0);
     assert_eq!(maps(&here), "found found-too own-too remade");
-    here.run("delete spared --dry-run").exits(0).says(&["- delete ConfigMap spared/own-too"]);
-    here.run("delete spare").exits(2).says(&["did you mean \"spared\""]);
+    here.run("delete inherited --dry-run").exits(0).says(&["- delete ConfigMap inherited/own-too"]);
+    here.run("delete inherit").exits(2).says(&["did you mean \"inherited\""]);
     here.run("down").exits(0);
     assert_eq!(maps(&here), "found found-too remade");
 }
