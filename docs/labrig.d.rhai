@@ -46,10 +46,10 @@ fn parallel_map(items: Array, work: FnPtr, options: Map) -> Array;
 /// Calls each closure at once and returns the results in order.
 fn parallel(closures: Array) -> Array;
 
-/// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Option: `timeout`, 2 minutes by default.
+/// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Options: `timeout` (2 minutes), and `local` if it changes nothing in the lab, so that `recover` does not miss it after a kill.
 fn defer(clean_up: FnPtr) -> ();
 
-/// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Option: `timeout`, 2 minutes by default.
+/// Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. Options: `timeout` (2 minutes), and `local` if it changes nothing in the lab, so that `recover` does not miss it after a kill.
 fn defer(clean_up: FnPtr, options: Map) -> ();
 
 /// Holds for a time, as a fault does. To wait for something, use a wait. A plan skips it.
@@ -430,6 +430,21 @@ fn signal(name: String, read: FnPtr) -> Observer;
 /// An observer of what an API says. `read` is called each second and returns `ready(..)`, `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave times out of it.
 fn signal(name: String, read: FnPtr, pause: Duration) -> Observer;
 
+/// A check that goes with the observers. `holds` returns true, false, `ready(..)` or `failed(..)`, and is called on a healthy lab: before the first fault, and after each fault or step of a soak.
+fn invariant(name: String, holds: FnPtr) -> Observer;
+
+/// An observer that sends a GET to a URL, or to a Service or pods through the API server. Options: `every` (250 ms), `timeout` (2 s), `status` (the good ones; by default 200 to 299), `contains`, `headers`, `ca` (PEM), `name`, and for a Service or pods `port` (80) and `path`.
+fn http_probe(target: Map) -> Observer;
+
+/// An observer that sends a GET to a URL, or to a Service or pods through the API server. Options: `every` (250 ms), `timeout` (2 s), `status` (the good ones; by default 200 to 299), `contains`, `headers`, `ca` (PEM), `name`, and for a Service or pods `port` (80) and `path`.
+fn http_probe(target: Map, options: Map) -> Observer;
+
+/// Observers that run an argument list in each pod. A good answer exits 0. Options: `every` (500 ms), `timeout` (2 s), `contains`, `container`.
+fn exec_probe(pods: Selection, command: Array) -> Observer;
+
+/// Observers that run an argument list in each pod. A good answer exits 0. Options: `every` (500 ms), `timeout` (2 s), `contains`, `container`.
+fn exec_probe(pods: Selection, command: Array, options: Map) -> Observer;
+
 /// Puts the question now that would come before the run's first fault on an external cluster. `action` begins it in place of "Inject faults".
 fn ask_before_faults() -> ();
 
@@ -450,6 +465,12 @@ fn hold_down(pods: Selection) -> Fault;
 
 /// Sets the number of replicas. An operator may set it back.
 fn scale_to(workloads: Selection, replicas: Map) -> Fault;
+
+/// Sets the field at this JSON pointer, or with `()` removes it.
+fn patch_field(objects: Selection, pointer: String, value: ?) -> Fault;
+
+/// Deletes objects, and makes them again from their saved manifests when it is lifted.
+fn delete_objects(objects: Selection) -> Fault;
 
 /// Sends SIGKILL to the processes whose command line holds the text.
 fn kill_process(pods: Selection, container: String, text: String) -> Fault;
@@ -508,10 +529,10 @@ fn chaos_catalogue(path: String, placeholders: Map) -> Array;
 /// The plan of this soak, as in `plan.json`.
 fn soak_plan() -> Map;
 
-/// Plays it under these observers and signals, which take the place of those that a fault gives to `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes).
+/// Plays it under these observers and signals, which take the place of those that a fault gives to `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes), `max_latency`.
 fn play_plan(observers: Array) -> ();
 
-/// Plays it under these observers and signals, which take the place of those that a fault gives to `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes).
+/// Plays it under these observers and signals, which take the place of those that a fault gives to `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes), `max_latency`.
 fn play_plan(observers: Array, options: Map) -> ();
 
 /// For a task beside that: `is_over`, `when` (such as `during s03-agent-kill`), `targeted` (by UID, the `namespace/name` of what faults were aimed at) and `quiet_from` (when the last budget ends).

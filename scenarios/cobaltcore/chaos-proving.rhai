@@ -9,7 +9,9 @@ import "runbooks/chaos-proving/teardown_check" as teardown_check;
 import "runbooks/chaos-proving/steps" as steps;
 
 guard("consent", #{ about: "The user agrees" }, || mesh::ask("Inject faults through Chaos Mesh"));
-guard("table", #{ about: "Print the steps when the run ends" }, || defer(|| steps::print_table()));
+guard("table", #{ about: "Print the steps when the run ends" }, || {
+    defer(|| steps::print_table(), #{ local: true })
+});
 
 task("state", #{ about: "Step 1: the chart's version, the daemon and the modules on every node" }, || {
     steps::record(1, mesh::inspect())

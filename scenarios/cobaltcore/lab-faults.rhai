@@ -13,7 +13,9 @@ import "runbooks/lab-faults/session" as session;
 exclusive();
 
 guard("consent", #{ about: "The user agrees" }, || mesh::ask("Kill hypervisor pods and the NFS server"));
-guard("table", #{ about: "Print the faults' table when the run ends" }, || defer(|| session::print_table()));
+guard("table", #{ about: "Print the faults' table when the run ends" }, || {
+    defer(|| session::print_table(), #{ local: true })
+});
 
 task("preflight", #{ about: "The lab has what the faults need" }, || preflight::run());
 task("guests", #{

@@ -1,6 +1,6 @@
 // Judges whether memory and the operators' goroutines grow over a long run. It reads no cluster.
 
-const MIN_SAMPLES = 20;
+export const MIN_SAMPLES = 20;
 const MIB = 1048576.0;
 
 // Declares the limits as settings whose names begin with `prefix`.

@@ -5,6 +5,7 @@ guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_pla
 
 import "breaking" as breaking;
 import "growth" as growth;
+import "soak/checks" as checks;
 import "soak/leftovers" as leftovers;
 import "soak/platform" as platform;
 import "soak/workloads" as workloads;
@@ -12,6 +13,7 @@ import "soak/workloads" as workloads;
 setting("SOAK_SEED", 0, "By default one is drawn", #{ min: 0 });
 setting("SOAK_PAIR_PERCENT", 33, "How many of a hundred steps have two faults that overlap", #{ min: 0, max: 100 });
 setting("SOAK_SETTLE", seconds(5), "For how long requests must succeed to count as healthy");
+setting("SOAK_MAX_LATENCY", seconds(0), "A later answer has failed; by default it follows from the baseline");
 setting("SOAK_PATIENCE", minutes(5), "For the lab to be healthy before a step, and at the end");
 
 // Declares a fault. `options` has `recovery`, and may have `hold`, `group`, `needs`, `when`, `about`, and those of
@@ -29,6 +31,7 @@ fn fault(name, options, body) {
 //   needs                     tasks that must run first
 //   duration, warmup, tail    the defaults of those settings
 //   seed, rest                likewise; `rest` is the least and the most
+//   checks                    the built-in ones that it makes, as `SOAK_CHECKS` names them
 //   prepare, finish           closures for before and after the faults; `finish` gets what `prepare` has returned
 //   load                      a closure that starts a load, which then also judges the growth of memory
 //   kinds, groups             more kinds that must be ready, and API groups in which nothing may be left half deleted
@@ -43,6 +46,7 @@ fn declare(lab, watchers) {
         tail: (),
         seed: (),
         rest: [seconds(5), seconds(20)],
+        checks: (),
         prepare: (),
         finish: (),
         load: (),
@@ -62,24 +66,38 @@ fn declare(lab, watchers) {
     }
     declare_rules(lab);
 
-    task("baseline", #{ needs: lab.needs, about: "Wait until all is ready, and note what exists" }, || {
-        workloads::await_baseline(lab);
+    task("checks", #{ needs: lab.needs, about: "Wait until all is ready, and choose the checks" }, || {
+        let made = ["ready"].filter(|name| checks::is_made(lab, name));
+        if "ready" in made {
+            workloads::await_baseline(lab);
+        }
+        made + checks::ALL.filter(|name| name != "ready" && checks::is_made(lab, name))
+    });
+    task("baseline", #{ needs: ["checks"], about: "Note what exists" }, || {
         describe_sandbox();
         if lab.prepare != () { call(lab.prepare) }
     });
     task("load", #{ needs: ["baseline"], when: lab.load != (), about: "Start the load" }, || call(lab.load));
     task("faults", #{ needs: ["load"], about: "Play the plan" }, || {
-        play_plan(watchers.call(), #{ settle: setting("SOAK_SETTLE"), baseline_timeout: setting("SOAK_PATIENCE") });
+        play_plan(watchers.call(), #{
+            settle: setting("SOAK_SETTLE"),
+            baseline_timeout: setting("SOAK_PATIENCE"),
+            max_latency: if is_set("SOAK_MAX_LATENCY") { setting("SOAK_MAX_LATENCY") },
+        });
     });
     task("platform", #{ needs: ["load"], about: "Meanwhile, watch restarts, memory and the operators" }, || {
-        platform::watch(lab, lab.load == ());
+        platform::watch(lab, result("checks"), checks::asked(lab) != ());
     });
     task("soak", #{ needs: ["faults", "platform"], about: "Check what the soak has left" }, || {
         if lab.finish != () {
             call(lab.finish, result("baseline"));
         }
-        workloads::expect_ready(lab);
-        leftovers::stuck_objects(lab.groups);
+        if "ready" in result("checks") {
+            workloads::expect_ready(lab);
+        }
+        if "stuck-objects" in result("checks") {
+            leftovers::stuck_objects(lab.groups);
+        }
     });
 }
 

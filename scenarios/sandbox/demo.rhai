@@ -15,7 +15,7 @@ task("cluster", #{ about: "Start the sandbox, and remove it at the end" }, || {
     if !has_nodes {
         warn(`going on with a control plane alone: ${obstacle}`);
     }
-    defer(|| sandbox_down());
+    defer(|| sandbox_down(), #{ local: true });
     sandbox_up(if has_nodes { 2 } else { 0 });
 });
 

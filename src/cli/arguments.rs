@@ -147,6 +147,8 @@ pub enum Command {
     Shrink(super::commands::shrink::Arguments),
     /// Write the reports of a run again from its events, also of a killed run
     Report(super::commands::reports::ReportArguments),
+    /// Judge the faults of a run again from its events, also by other bounds
+    Judge(super::commands::reports::JudgeArguments),
     /// Show what got slower or newly fails from one run to another
     Compare(super::commands::reports::CompareArguments),
     /// List and run the faults of the catalogue

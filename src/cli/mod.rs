@@ -48,7 +48,11 @@ fn dispatch(command: Command, common: Common) -> Result<u8> {
     logging::start(common.verbose)?;
     let is_projectless = matches!(
         command,
-        Command::Init { .. } | Command::Completions { .. } | Command::Report(_) | Command::Compare(_)
+        Command::Init { .. }
+            | Command::Completions { .. }
+            | Command::Report(_)
+            | Command::Judge(_)
+            | Command::Compare(_)
     );
     let common = &if is_projectless { common } else { common.in_project()? };
     let project = &common.project;
@@ -80,6 +84,7 @@ fn dispatch(command: Command, common: Common) -> Result<u8> {
         Command::Soak(arguments) => soak::run(common, arguments),
         Command::Shrink(arguments) => shrink::run(common, arguments),
         Command::Report(arguments) => reports::report(common, arguments),
+        Command::Judge(arguments) => reports::judge(common, arguments),
         Command::Compare(arguments) => reports::compare(common, arguments),
         Command::Fault(command) => faults::run(common, command),
         Command::Recover => faults::recover(common),

@@ -5,6 +5,8 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
+use super::marks::{Mark, Verdict};
+
 /// The version of `events.jsonl` and `verdict.json`.
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -82,7 +84,10 @@ pub enum Kind {
         #[serde(flatten)]
         sample: Sample,
     },
+    Marked(Mark),
     FaultJudged(FaultResult),
+    /// After a relapse. It takes the place of the fault's earlier verdict.
+    FaultRejudged(FaultResult),
     /// labrig itself could not see the lab from `since_ms` until now. That is no outage of the lab.
     Gap {
         what: String,
@@ -171,15 +176,6 @@ pub enum Action {
     Unchanged,
 }
 
-/// Ordered so that the worst of several is their maximum.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Pass,
-    Inconclusive,
-    Fail,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
@@ -219,6 +215,20 @@ pub struct ObserverResult {
     pub requests: usize,
     pub failed: usize,
     pub outage_ms: Option<u64>,
+    /// Those of the failed that were answered too late.
+    #[serde(default)]
+    pub slow: usize,
+    /// Of the requests that were answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latency_ms: Option<Latency>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Latency {
+    pub p50: u64,
+    pub p95: u64,
+    pub p99: u64,
+    pub max: u64,
 }
 
 /// What one API says at one time.
@@ -263,6 +273,12 @@ macro_rules! display_as_stored {
     )*};
 }
 display_as_stored!(Outcome, Action, Verdict);
+
+impl Sample {
+    pub fn ended_ms(&self) -> u64 {
+        self.started_ms.saturating_add(self.latency_ms)
+    }
+}
 
 impl FaultResult {
     /// What stands for a fault until it has been judged.

@@ -2,6 +2,7 @@
 
 mod kind;
 pub mod log;
+mod marks;
 pub mod secrets;
 pub mod transcript;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 pub use kind::*;
+pub use marks::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -21,6 +23,9 @@ pub struct Event {
     pub elapsed_ms: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
+    /// Of which watch's history it is a part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watch: Option<u64>,
     #[serde(flatten)]
     pub kind: Kind,
 }
@@ -44,7 +49,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 struct Stream {
     started: Instant,
     sinks: Mutex<Vec<Box<dyn Sink>>>,
-    next_wait: AtomicU64,
+    next_id: AtomicU64,
     /// The task and the last text of each wait that is under way.
     waits: Mutex<BTreeMap<u64, (Option<String>, String)>>,
 }
@@ -54,17 +59,26 @@ struct Stream {
 pub struct Events {
     stream: Arc<Stream>,
     task: Option<String>,
+    watch: Option<u64>,
 }
 
 impl Events {
     pub fn new(sinks: Vec<Box<dyn Sink>>) -> Self {
         let (sinks, waits) = (Mutex::new(sinks), Mutex::default());
-        let stream = Stream { started: Instant::now(), sinks, next_wait: 1.into(), waits };
-        Self { stream: Arc::new(stream), task: None }
+        let stream = Stream { started: Instant::now(), sinks, next_id: 1.into(), waits };
+        Self { stream: Arc::new(stream), task: None, watch: None }
     }
 
     pub fn for_task(&self, task: &str) -> Self {
-        Self { stream: self.stream.clone(), task: Some(task.into()) }
+        Self { stream: self.stream.clone(), task: Some(task.into()), watch: None }
+    }
+
+    pub fn for_new_watch(&self) -> Self {
+        Self { watch: Some(self.stream.next_id.fetch_add(1, Ordering::Relaxed)), ..self.clone() }
+    }
+
+    pub fn in_watch_of(&self, other: &Self) -> Self {
+        Self { watch: other.watch, ..self.clone() }
     }
 
     pub fn elapsed_ms(&self) -> u64 {
@@ -72,11 +86,17 @@ impl Events {
     }
 
     pub fn emit(&self, kind: Kind) {
+        self.emit_at(kind);
+    }
+
+    /// Returns the event's time.
+    pub fn emit_at(&self, kind: Kind) -> u64 {
         let kind = secrets::redact_event(kind);
         let mut sinks = lock(&self.stream.sinks);
         let (at, elapsed_ms) = (jiff::Timestamp::now(), self.elapsed_ms());
-        let event = Event { at, elapsed_ms, task: self.task.clone(), kind };
+        let event = Event { at, elapsed_ms, task: self.task.clone(), watch: self.watch, kind };
         sinks.iter_mut().for_each(|sink| sink.accept(&event));
+        elapsed_ms
     }
 
     pub fn note(&self, text: impl Into<String>) {
@@ -89,7 +109,7 @@ impl Events {
 
     /// Nothing is shown until the first [`Waiting::show`].
     pub fn waiting(&self) -> Waiting {
-        let id = self.stream.next_wait.fetch_add(1, Ordering::Relaxed);
+        let id = self.stream.next_id.fetch_add(1, Ordering::Relaxed);
         Waiting { events: self.clone(), id, shown: Mutex::default() }
     }
 

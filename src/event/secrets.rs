@@ -33,7 +33,7 @@ const PUBLIC_KEYS: [&str; 9] =
     ["username", "user", "host", "port", "database", "namespace", "provider", "region", "type"];
 
 /// Fields of an event that hold one of a fixed set of words.
-const FIXED_FIELDS: [&str; 6] = ["event", "left_out", "outcome", "action", "verdict", "health"];
+const FIXED_FIELDS: [&str; 7] = ["event", "mark", "left_out", "outcome", "action", "verdict", "health"];
 
 static KNOWN: LazyLock<Mutex<Index>> = LazyLock::new(Mutex::default);
 

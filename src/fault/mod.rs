@@ -8,6 +8,7 @@ mod undo;
 pub use inject::injection::{Fault, InjectOptions, Injection};
 pub use inject::node_image;
 pub use inject::scope::protect;
+pub use observe::asking::{Asking, Question};
 pub use observe::observer::Observer;
 pub use observe::trial::{Trial, TrialSpec};
 pub use observe::watch::Watch;

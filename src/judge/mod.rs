@@ -2,3 +2,5 @@
 
 pub mod checkers;
 pub mod history;
+pub mod outage;
+pub mod retrial;

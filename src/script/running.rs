@@ -15,7 +15,7 @@ impl Scenario {
         self.profile.install();
         let (pace, applies) = (surroundings.pace, self.calls(&["apply", "helm"]));
         let Self { graph, interpreter, declared, profile, .. } = self;
-        let (results, problems, tools, ledger, tunnels) = Default::default();
+        let (results, problems, tools, ledger, deferred, tunnels) = Default::default();
         let left_out = steps.iter().filter(|step| step.left_out.is_some()).map(|step| step.task).collect();
         let host = Arc::new(Host {
             interpreter,
@@ -28,6 +28,7 @@ impl Scenario {
             problems,
             tools,
             ledger,
+            deferred,
             tunnels,
         });
         let has_only_problems = |index| lock(&host.results).get(&index).is_some_and(Result::is_ok);

@@ -38,6 +38,18 @@ pub struct Rules {
     pub pair_percent: u64,
 }
 
+/// These faults alone, each with its longest hold unless one is given, and as soon as the lab is healthy.
+pub fn in_turn(entries: &[&Entry], hold: Option<u64>) -> Plan {
+    let step = |(entry, index): (&&Entry, u32)| {
+        let (name, hold) = (entry.name.clone(), hold.unwrap_or(*entry.hold.end()));
+        let faults = vec![PlannedFault { name, target: 0, delay: 0, hold, recovery: entry.recovery }];
+        Step { index, offset: 0, faults, length: hold, pause: 0 }
+    };
+    let (catalogue, settings, steps) =
+        (String::new(), Default::default(), entries.iter().zip(1..).map(step).collect());
+    Plan { version: VERSION, seed: 0, catalogue, settings, duration: 0, tail: 1, steps }
+}
+
 /// Only the generator's raw output is fixed by its algorithm, so ranges are taken from that here.
 struct Dice(ChaCha8Rng);
 

@@ -1,26 +1,24 @@
-//! What observers and signals say while no fault is open. It reads the history as it comes and then drops it,
-//! which keeps a soak's memory flat.
+//! What observers and signals say while no fault is open. It reads the history as it comes.
 
 use std::collections::BTreeMap;
 
 use crate::base::text;
-use crate::event::{Health, Kind, Sample};
-use crate::judge::checkers::Expectation;
-use crate::judge::checkers::LONGEST_SILENCE_MS;
+use crate::event::{Expectation, Health, Kind, Sample};
 use crate::judge::history::History;
-
-/// Enough for the next step's baseline.
-const KEPT_MS: u64 = 60_000;
+use crate::judge::outage::LONGEST_SILENCE_MS;
 
 #[derive(Default)]
 pub struct Lookout {
     /// The latest sample that was read, for each observer.
     latest: Vec<Option<Sample>>,
+    /// How many changes of signals were read.
+    changes: usize,
     unreadable: BTreeMap<String, (u64, String)>,
     /// A step's window lasts until its budget is spent, even if the lab seemed well before.
     excuse: Option<(Expectation, u64)>,
     strays: BTreeMap<String, Stray>,
-    relapses: BTreeMap<String, Stray>,
+    /// Something has failed within that window, after its faults were judged.
+    pub has_relapse: bool,
     /// Requests of an observer, or readings of a signal where there is no observer.
     pub looks: usize,
     pub blind_ms: u64,
@@ -33,52 +31,41 @@ struct Stray {
 }
 
 impl Lookout {
-    /// Reads what is new and outside the history's fault, and returns the gaps that have ended.
-    pub fn scan(&mut self, history: &mut History, now_ms: u64) -> Vec<Kind> {
-        let until_ms = history.injected_ms.unwrap_or(u64::MAX);
+    /// Reads what is new and came before `until_ms`, and returns the gaps that have ended.
+    pub fn scan(&mut self, history: &mut History, until_ms: u64, now_ms: u64) -> Vec<Kind> {
         let mut gaps = self.scan_requests(history, until_ms);
         gaps.extend(self.scan_signals(history, until_ms, now_ms));
         self.pass_over(history);
         gaps
     }
 
-    /// Takes all that the history holds as read, and makes it ready for the next fault.
+    /// Takes all that the history holds as read.
     pub fn pass_over(&mut self, history: &mut History) {
         self.latest = history.series.iter().map(|series| series.samples.last().cloned()).collect();
-        for series in &mut history.series {
-            let kept_from = series.samples.last().map_or(0, |last| last.started_ms.saturating_sub(KEPT_MS));
-            series.samples.drain(..series.samples.partition_point(|sample| sample.started_ms < kept_from));
-        }
-        for signal in &mut history.signals {
-            signal.readings.drain(..signal.readings.len().saturating_sub(1));
-        }
-        history.timeline.clear();
-        (history.injected_ms, history.lifted_ms) = (None, None);
+        self.changes = history.forgotten_changes + history.timeline.len();
+        history.forget_the_past();
     }
 
     pub fn excuse(&mut self, expected: Expectation, until_ms: u64) {
         self.excuse = Some((expected, until_ms));
     }
 
-    /// The outages outside any window since the last call, and those late in one.
-    pub fn take_outages(&mut self) -> [Vec<String>; 2] {
-        [&mut self.strays, &mut self.relapses].map(|found| {
-            let describe = |(name, Stray { first_ms, requests, detail })| match requests {
-                0 => format!("{name} was red at {}: {detail}", text::millis(first_ms)),
-                _ => {
-                    let lost = text::count(requests, "request");
-                    format!("{name} lost {lost} from {} on ({detail})", text::millis(first_ms))
-                        .replace(" ()", "")
-                }
-            };
-            std::mem::take(found).into_iter().map(describe).collect()
-        })
+    /// The outages outside any window since the last call.
+    pub fn take_outages(&mut self) -> Vec<String> {
+        let describe = |(name, Stray { first_ms, requests, detail })| match requests {
+            0 => format!("{name} was red at {}: {detail}", text::millis(first_ms)),
+            _ => {
+                let lost = text::count(requests, "request");
+                format!("{name} lost {lost} from {} on ({detail})", text::millis(first_ms)).replace(" ()", "")
+            }
+        };
+        std::mem::take(&mut self.strays).into_iter().map(describe).collect()
     }
 
     fn scan_requests(&mut self, history: &History, until_ms: u64) -> Vec<Kind> {
         let mut gaps = Vec::new();
         for (series, latest) in history.series.iter().zip(self.latest.clone()) {
-            let end = |sample: &Sample| series.start_of(sample) + sample.latency_ms;
+            let end = |sample: &Sample| series.end_of(sample);
             let order = |sample: &Sample| (sample.started_ms, sample.sequence);
             let mut previous = latest.as_ref();
             let new =
@@ -95,7 +82,7 @@ impl Lookout {
                 }
                 self.looks += 1;
                 if !sample.ok {
-                    self.outage(&series.name, Some(&series.node), at_ms, &sample.detail).requests += 1;
+                    self.outage(&series.name, Some(&series.node), at_ms, &sample.detail);
                 }
             }
         }
@@ -105,7 +92,7 @@ impl Lookout {
     fn scan_signals(&mut self, history: &History, until_ms: u64, now_ms: u64) -> Vec<Kind> {
         // Where guests ask, they say what an outage is.
         let (decides, mut gaps) = (history.series.is_empty(), Vec::new());
-        for change in &history.timeline {
+        for change in history.timeline.iter().skip(self.changes - history.forgotten_changes) {
             let is_quiet = change.at_ms < until_ms;
             if change.reading.health == Health::Unreadable {
                 if is_quiet {
@@ -126,7 +113,7 @@ impl Lookout {
         for signal in history.signals.iter().filter(|_| decides && now_ms < until_ms) {
             match signal.readings.last() {
                 Some(last) if last.health == Health::Red => {
-                    _ = self.outage(&signal.name, None, now_ms, &last.detail)
+                    self.outage(&signal.name, None, now_ms, &last.detail)
                 }
                 Some(last) if last.health == Health::Green => self.looks += 1,
                 _ => {}
@@ -135,12 +122,15 @@ impl Lookout {
         gaps
     }
 
-    fn outage(&mut self, name: &str, node: Option<&str>, at_ms: u64, detail: &str) -> &mut Stray {
+    fn outage(&mut self, name: &str, node: Option<&str>, at_ms: u64, detail: &str) {
         let is_excused = self.excuse.as_ref().is_some_and(|(expected, until_ms)| {
             at_ms <= *until_ms && node.is_none_or(|node| expected.reaches(node))
         });
-        let found = if is_excused { &mut self.relapses } else { &mut self.strays };
-        found.entry(name.into()).or_insert(Stray { first_ms: at_ms, requests: 0, detail: detail.into() })
+        self.has_relapse |= is_excused;
+        if !is_excused {
+            let first = Stray { first_ms: at_ms, requests: 0, detail: detail.into() };
+            self.strays.entry(name.into()).or_insert(first).requests += usize::from(node.is_some());
+        }
     }
 }
 
@@ -162,9 +152,8 @@ mod tests {
                 series.record(Sample { sequence: second, started_ms, latency_ms: 0, ok, detail }, started_ms);
             }
         }
-        history.injected_ms = injected_ms;
-        let gaps = lookout.scan(&mut history, 0);
-        assert_eq!(lookout.scan(&mut history, 0), [], "nothing is read twice");
+        let gaps = lookout.scan(&mut history, injected_ms.unwrap_or(u64::MAX), 0);
+        assert_eq!(lookout.scan(&mut history, u64::MAX, 0), [], "nothing is read twice");
         assert!(history.series.iter().all(|series| series.samples.len() <= 61));
         gaps
     }
@@ -173,7 +162,7 @@ mod tests {
     fn a_request_that_fails_before_the_injection_is_a_stray_and_one_after_it_is_the_faults() {
         let mut lookout = Lookout::default();
         scanned(&mut lookout, &[("a", "..xx..xxx.")], Some(5500));
-        assert_eq!(lookout.take_outages(), [vec!["guest-a lost 2 requests from 2s on (timeout)"], vec![]]);
+        assert_eq!(lookout.take_outages(), ["guest-a lost 2 requests from 2s on (timeout)"]);
     }
 
     #[test]
@@ -181,12 +170,12 @@ mod tests {
         let mut lookout = Lookout::default();
         lookout.excuse(Expectation { node: "a".into(), ..Expectation::default() }, 3000);
         scanned(&mut lookout, &[("a", ".x...x"), ("b", "..x...")], None);
-        let [strays, relapses] = lookout.take_outages();
+        let strays = lookout.take_outages();
         assert_eq!(
             strays,
             ["guest-a lost 1 request from 5s on (timeout)", "guest-b lost 1 request from 2s on (timeout)"]
         );
-        assert_eq!(relapses, ["guest-a lost 1 request from 1s on (timeout)"]);
+        assert!(lookout.has_relapse);
     }
 
     #[test]
@@ -195,7 +184,7 @@ mod tests {
         let gaps = scanned(&mut lookout, &[("a", &format!("..___{}", ".".repeat(500)))], None);
         assert_eq!(gaps, [Kind::Gap { what: "no line of guest-a for 4s".into(), since_ms: 1000 }]);
         assert_eq!((lookout.blind_ms, lookout.looks), (4000, 502));
-        assert!(lookout.take_outages().iter().all(Vec::is_empty));
+        assert!(lookout.take_outages().is_empty() && !lookout.has_relapse);
     }
 
     #[test]
@@ -209,8 +198,8 @@ mod tests {
             vec![change(1000, Health::Unreadable), change(3000, Health::Red), change(4000, Health::Green)];
         let signals = vec![SignalResult { name: "pods".into(), readings: vec![timeline[2].reading.clone()] }];
         let mut lookout = Lookout::default();
-        let gaps = lookout.scan(&mut History { timeline, signals, ..History::default() }, 5000);
+        let gaps = lookout.scan(&mut History { timeline, signals, ..History::default() }, u64::MAX, 5000);
         assert_eq!(gaps, [Kind::Gap { what: "pods could not be read: why".into(), since_ms: 1000 }]);
-        assert_eq!(lookout.take_outages()[0], ["pods was red at 3s: why"]);
+        assert_eq!(lookout.take_outages(), ["pods was red at 3s: why"]);
     }
 }

@@ -7,9 +7,10 @@ mod lookout;
 mod plan;
 mod play;
 pub mod shrink;
+mod spread;
 mod turn;
 
-pub use draw::{Entry, Rules, draw};
+pub use draw::{Entry, Rules, draw, in_turn};
 pub use plan::{FILE_NAME as PLAN_FILE, Plan, Step};
 pub use play::{Catalogue, PlayOptions, Soak};
 pub use turn::Turn;

@@ -9,11 +9,13 @@ use serde::Serialize;
 use super::checks;
 use super::lookout::Lookout;
 use super::plan::{Plan, Step};
+use super::spread::{self, Times};
 use super::turn::{Round, Turn};
 use crate::base::error::{Blame, Context, Error, Result};
 use crate::base::text;
-use crate::event::{Check, Kind, Outcome, Verdict, lock};
+use crate::event::{Check, Kind, Mark, Outcome, Verdict, lock};
 use crate::fault::Watch;
+use crate::judge::outage::LONGEST_SILENCE_MS;
 use crate::run::{STACK_BYTES, Scope};
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(500);
@@ -21,10 +23,15 @@ const SCAN_INTERVAL: Duration = Duration::from_millis(500);
 /// The scripts behind the plan's names.
 pub trait Catalogue: Sync {
     fn run(&self, scope: Scope, turn: Arc<Turn>) -> Result<()>;
+
+    /// On a healthy lab: before the first fault, and then with the name of the time after a step.
+    fn check_invariants(&self, after: Option<&str>) -> Result<()>;
 }
 
 pub struct Soak {
     pub plan: Plan,
+    /// Whether it ends with the spread of each fault's times.
+    pub shows_spread: bool,
     progress: Mutex<Progress>,
     round: Mutex<Option<Arc<Round>>>,
 }
@@ -41,7 +48,7 @@ pub struct Progress {
 }
 
 pub struct PlayOptions {
-    pub settle: Duration,
+    pub settle_ms: u64,
     pub baseline_timeout: Duration,
 }
 
@@ -57,16 +64,23 @@ struct Play<'a> {
     /// When the last step ended, and the sum of the times between steps.
     quiet_since_ms: u64,
     quiet_ms: u64,
-    passed: usize,
-    /// Of the faults that passed: the longest recovery, and whose it was.
-    slowest: Option<(u64, String)>,
+    /// The last step, until its budget is spent or the next begins.
+    window: Option<Window>,
+    /// Of each fault whose window has closed: its name and its times.
+    measured: Vec<(String, Times)>,
     failed: Vec<&'static str>,
+}
+
+struct Window {
+    step: String,
+    round: Arc<Round>,
+    until_ms: u64,
 }
 
 impl Soak {
     pub fn new(plan: Plan) -> Self {
         let progress = Progress { when: "before the first fault".into(), ..Progress::default() };
-        Self { plan, progress: progress.into(), round: Mutex::default() }
+        Self { plan, shows_spread: false, progress: progress.into(), round: Mutex::default() }
     }
 
     pub fn progress(&self) -> Progress {
@@ -87,7 +101,7 @@ impl Soak {
         catalogue: &dyn Catalogue,
         options: PlayOptions,
     ) -> Result<()> {
-        let (lookout, passed, slowest, failed) = Default::default();
+        let (lookout, window, measured, failed) = Default::default();
         let now_ms = scope.events.elapsed_ms();
         let mut play = Play {
             soak: self,
@@ -99,8 +113,8 @@ impl Soak {
             began_ms: now_ms,
             quiet_since_ms: now_ms,
             quiet_ms: 0,
-            passed,
-            slowest,
+            window,
+            measured,
             failed,
         };
         let played = play.all(catalogue);
@@ -117,6 +131,7 @@ impl Play<'_> {
             return Err(Error::inconclusive(format!("no healthy baseline: {obstacle}")));
         }
         self.watch.edit(|history, _| self.lookout.pass_over(history));
+        catalogue.check_invariants(None)?;
         (self.began_ms, self.quiet_since_ms) = (self.now_ms(), self.now_ms());
         self.record(checks::STARTS_HEALTHY, Verdict::Pass, String::new());
 
@@ -127,12 +142,18 @@ impl Play<'_> {
                 self.give_up(&plan.steps[played..], &obstacle);
                 return Ok(());
             }
+            if played > 0 {
+                catalogue.check_invariants(Some(&self.pause))?;
+            }
             self.step(step, catalogue)?;
         }
         let end_ms = (self.began_ms + plan.duration * 1000).max(self.now_ms() + plan.tail * 1000);
         match self.rest(end_ms, "the end of the quiet tail")? {
             Some(obstacle) => self.give_up(&[], &obstacle),
-            None => self.conclude(Verdict::Pass, text::count(plan.steps.len(), "step")),
+            None => {
+                catalogue.check_invariants(Some(&self.pause))?;
+                self.conclude(Verdict::Pass, text::count(plan.steps.len(), "step"));
+            }
         }
         Ok(())
     }
@@ -143,11 +164,24 @@ impl Play<'_> {
         while let Some(left_ms) = end_ms.checked_sub(self.now_ms()).filter(|left| *left > 0) {
             waiting.show(format!("{awaited}, at {}", text::millis(end_ms)));
             self.scope.sleep(SCAN_INTERVAL.min(Duration::from_millis(left_ms)))?;
-            self.scan();
+            self.scan(u64::MAX);
+            // An observer's lines come a little late.
+            if self.window.as_ref().is_some_and(|it| self.now_ms() > it.until_ms + LONGEST_SILENCE_MS) {
+                if self.lookout.has_relapse {
+                    self.obstacle()?;
+                }
+                self.close_window();
+            }
         }
         drop(waiting);
-        let obstacle = self.obstacle()?;
-        self.scan();
+        let mut obstacle = self.obstacle()?;
+        self.scan(u64::MAX);
+        // Within a window, a signal that has not been green since before its fault is no obstacle.
+        if self.close_window() && obstacle.is_none() && self.watch.read(|it| it.unhealthy_signal().is_some())
+        {
+            obstacle = self.obstacle()?;
+            self.scan(u64::MAX);
+        }
         self.report_outages();
         self.quiet_ms += self.now_ms() - self.quiet_since_ms;
         Ok(obstacle)
@@ -156,12 +190,12 @@ impl Play<'_> {
     fn obstacle(&self) -> Result<Option<String>> {
         let waiting = self.scope.events.waiting();
         waiting.show("a healthy lab");
-        let PlayOptions { settle, baseline_timeout } = self.options;
-        self.scope.block_on(async { Ok(self.watch.await_health(0, settle, baseline_timeout).await) })
+        let PlayOptions { settle_ms, baseline_timeout } = self.options;
+        self.scope.block_on(async { Ok(self.watch.await_health(0, settle_ms, baseline_timeout).await) })
     }
 
     fn step(&mut self, step: &Step, catalogue: &dyn Catalogue) -> Result<()> {
-        let round = Round::new(self.watch.clone(), self.options.settle, step.faults.len());
+        let round = Round::new(self.watch.clone(), self.options.settle_ms, step.faults.len());
         *lock(&self.soak.round) = Some(round.clone());
         lock(&self.soak.progress).when = format!("during {}", step.describe());
         let (scope, mistaken) = (&self.scope.child(), &Mutex::new(None));
@@ -189,8 +223,8 @@ impl Play<'_> {
         if let Some(name) = lock(mistaken).take() {
             return Err(Error::script(format!("the script of {name} has a mistake, so the soak ends")));
         }
-        let recovery_from = self.watch.edit(|history, _| history.lifted_ms.or(history.injected_ms));
-        self.scan();
+        let (injected_ms, recovery_from) = self.watch.read(|it| (it.injected_ms, it.released_ms()));
+        self.scan(injected_ms.unwrap_or(u64::MAX));
         // What failed just before the injection belongs to the pause.
         self.report_outages();
         self.pause = format!("after {}", step.describe());
@@ -200,34 +234,48 @@ impl Play<'_> {
         self.quiet_since_ms = self.now_ms();
 
         let Some((trial, from_ms)) = round.trials().pop().zip(recovery_from) else { return Ok(()) };
-        let expected = round.joint(&trial.spec.expected);
+        let expected = round.joint(&trial);
+        self.report_failure(&step.describe(), &round);
+        let until_ms = from_ms + expected.max_recovery_ms.unwrap_or(0);
+        let left = Duration::from_millis(until_ms.saturating_sub(self.now_ms()));
+        lock(&self.soak.progress).quiet_from = Some(jiff::Timestamp::now() + left);
+        self.lookout.excuse(expected, until_ms);
+        self.window = Some(Window { step: step.describe(), round, until_ms });
+        Ok(())
+    }
+
+    /// A relapse adds to the outage and moves the recovery. Returns whether there was a window.
+    fn close_window(&mut self) -> bool {
+        let Some(Window { step, round, .. }) = self.window.take() else { return false };
+        let has_failed = round.results().iter().any(|result| result.verdict == Verdict::Fail);
+        if std::mem::take(&mut self.lookout.has_relapse) && !has_failed {
+            self.scope.events.note(format!("{step} has relapsed within its budget, and is judged again"));
+            round.judge_again();
+            self.report_failure(&step, &round);
+        }
+        self.measured.extend(round.results().iter().map(|result| (result.name.clone(), Times::of(result))));
+        self.watch.mark(Mark::Closed);
+        true
+    }
+
+    fn report_failure(&mut self, step: &str, round: &Round) {
+        let Some(trial) = round.trials().pop() else { return };
+        let expected = round.joint(&trial);
         for result in round.results().into_iter().filter(|result| result.verdict == Verdict::Fail).take(1) {
             let has_spilled =
                 result.observers.iter().any(|seen| seen.failed > 0 && !expected.reaches(&seen.node));
             let check = if has_spilled { checks::CONTAINMENT } else { checks::RECOVERY };
-            self.record(check, Verdict::Fail, format!("{}: {}", step.describe(), result.detail));
+            self.record(check, Verdict::Fail, format!("{step}: {}", result.detail));
         }
-        for result in round.results().into_iter().filter(|result| result.verdict == Verdict::Pass) {
-            self.passed += 1;
-            self.slowest = self.slowest.take().max(Some((result.recovery_ms.unwrap_or(0), result.name)));
-        }
-        let until_ms = from_ms + expected.max_recovery.unwrap_or_default().as_millis() as u64;
-        let left = Duration::from_millis(until_ms.saturating_sub(self.now_ms()));
-        lock(&self.soak.progress).quiet_from = Some(jiff::Timestamp::now() + left);
-        self.lookout.excuse(expected, until_ms);
-        Ok(())
     }
 
-    fn scan(&mut self) {
-        let gaps = self.watch.edit(|history, now_ms| self.lookout.scan(history, now_ms));
+    fn scan(&mut self, until_ms: u64) {
+        let gaps = self.watch.edit(|history, now_ms| self.lookout.scan(history, until_ms, now_ms));
         gaps.into_iter().for_each(|gap| self.scope.events.emit(gap));
     }
 
     fn report_outages(&mut self) {
-        let ([strays, relapses], when) = (self.lookout.take_outages(), &self.pause);
-        if !relapses.is_empty() {
-            self.scope.events.warn(format!("{when}, within its budget: {}", relapses.join("; ")));
-        }
+        let (strays, when) = (self.lookout.take_outages(), &self.pause);
         if !strays.is_empty() {
             self.record(checks::CONTAINMENT, Verdict::Fail, format!("{when}: {}", strays.join("; ")));
         }
@@ -245,9 +293,15 @@ impl Play<'_> {
 
     /// Records the checks that have not failed.
     fn conclude(&mut self, completion: Verdict, detail: String) {
-        let recovery = match &self.slowest {
+        if self.soak.shows_spread {
+            spread::lines(&self.measured)
+                .into_iter()
+                .for_each(|text| self.scope.events.emit(Kind::Output { text }));
+        }
+        let passed = || self.measured.iter().filter_map(|(name, it)| Some((it.passed_recovery_ms()?, name)));
+        let recovery = match passed().max() {
             Some((recovery_ms, name)) => {
-                let (faults, time) = (text::count(self.passed, "fault"), text::millis(*recovery_ms));
+                let (faults, time) = (text::count(passed().count(), "fault"), text::millis(recovery_ms));
                 (Verdict::Pass, format!("{faults}; the slowest was {name} with {time}"))
             }
             None => (Verdict::Inconclusive, "too few samples: no fault was judged".into()),

@@ -37,7 +37,11 @@ fn the_web_server_is_deployed_and_soaked() {
         "plan.json",
         plan(&steps, serde_json::json!({"SOAK_SETTLE": "1s", "SOAK_NAMESPACES": "shop"})),
     );
-    // It is too short to judge the growth of memory.
-    here.run("soak --replay plan.json").exits(3).says(&["PASS fault web-kill", "PASS fault database-down"]);
+    here.run("soak --replay plan.json").exits(0).says(&["PASS fault web-kill", "growth is left out"]);
+
+    let page = std::fs::read_to_string(source("docs/faults.md")).unwrap();
+    here.write("own.rhai", block(page.split_once("For a service of your own").unwrap().1, "rhai"));
+    here.create(&["gate", "orders"].map(|name| manifest("v1", "ConfigMap", name, "")).concat());
+    here.run("run own.rhai").exits(0).says(&["PASS fault gate-gone", "PASS no order is lost"]);
     succeed(here.kubectl("delete namespace shop --wait=false"));
 }

@@ -11,6 +11,8 @@ mod fencing;
 mod guest_probe;
 mod late_writes;
 mod mistakes;
+mod own_faults;
+mod own_service;
 mod packet_filters;
 mod preflight;
 mod safety;

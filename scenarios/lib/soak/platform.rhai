@@ -12,8 +12,11 @@ setting(
 
 const NO_RESTARTS = "no restart or OOM kill of an untargeted pod";
 
-// `lab` is as in `soak::declare`.
-fn watch(lab, judges_growth) {
+// `lab` is as in `soak::declare`, and `checks` are those to make.
+fn watch(lab, checks, were_asked) {
+    // A load judges the growth itself.
+    let growing = checks.filter(|name| lab.load == () && name in ["memory-growth", "operator-leak"]);
+    let judges_growth = !growing.is_empty();
     let plan = soak_plan();
     let fortieth = millis(max(plan.duration, plan.tail) * 25);
     let interval = if is_set("SOAK_SAMPLE_INTERVAL") {
@@ -21,6 +24,10 @@ fn watch(lab, judges_growth) {
     } else {
         min(minutes(1), max(seconds(1), fortieth))
     };
+    let may_be_short = !were_asked && seconds(plan.duration) < interval * growth::MIN_SAMPLES;
+    if may_be_short && "memory-growth" in growing {
+        warn(`growth is left out unless the soak lasts for ${growth::MIN_SAMPLES} samples, one in ${interval}`);
+    }
     let restarts = #{ counts: #{}, looks: 0, found: 0 };
     let survivors = ();
     let rounds = 0;
@@ -31,7 +38,9 @@ fn watch(lab, judges_growth) {
         // After the list, so that a pod which a fault has just hit is known as a target.
         let progress = soak_progress();
         let untargeted = containers_of(pods.filter(|pod| pod.metadata.uid !in progress.targeted));
-        restarts = note_restarts(restarts, untargeted, progress.when);
+        if "restarts" in checks {
+            restarts = note_restarts(restarts, untargeted, progress.when);
+        }
         if judges_growth && run_time() >= next_sample {
             next_sample = run_time() + interval;
             survivors = sample(survivors ?? cohort(untargeted, lab.operators), untargeted);
@@ -42,13 +51,25 @@ fn watch(lab, judges_growth) {
         }
         sleep(min(seconds(3), max(millis(200), if judges_growth { next_sample - run_time() } else { seconds(3) })));
     }
+    if "restarts" in checks {
+        judge_restarts(restarts);
+    }
+    if may_be_short && rounds < growth::MIN_SAMPLES {
+        return;
+    }
+    if "memory-growth" in growing {
+        judge_memory(survivors, growth::current_limits(lab.limits));
+    }
+    if "operator-leak" in growing {
+        judge_operators(lab, survivors, rounds, were_asked);
+    }
+}
+
+private fn judge_restarts(restarts) {
     if restarts.counts.is_empty() || restarts.looks < 2 {
         undecided(global::NO_RESTARTS, `too few samples: ${restarts.looks} of ${restarts.counts.len()} containers`);
     } else if restarts.found == 0 {
         expect(global::NO_RESTARTS, true, `${restarts.looks} looks at ${restarts.counts.len()} containers`);
-    }
-    if judges_growth {
-        judge_growth(lab, survivors, rounds);
     }
 }
 
@@ -163,8 +184,7 @@ private fn scrape(url) {
     }
 }
 
-private fn judge_growth(lab, survivors, rounds) {
-    let limits = growth::current_limits(lab.limits);
+private fn judge_memory(survivors, limits) {
     if survivors.all(|one| one.bytes.is_empty()) {
         let source = if survivors.is_empty() {
             "no container lived through the run"
@@ -175,10 +195,13 @@ private fn judge_growth(lab, survivors, rounds) {
     } else {
         growth::expect_memory_flat(survivors, limits);
     }
+}
+
+private fn judge_operators(lab, survivors, rounds, was_asked) {
     let operators = survivors.filter(|one| one.metrics != ());
     if !operators.is_empty() {
-        growth::expect_operators_flat(operators, rounds, limits);
-    } else if lab.kinds.some(|kind| serves(kind)) && !lab.operators.is_empty() {
+        growth::expect_operators_flat(operators, rounds, growth::current_limits(lab.limits));
+    } else if was_asked || (lab.kinds.some(|kind| serves(kind)) && !lab.operators.is_empty()) {
         undecided("operator-leak", "too few samples: no operator lived through the run");
     }
 }

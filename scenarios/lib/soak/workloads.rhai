@@ -18,11 +18,15 @@ fn as_signal(lab) {
     }, seconds(2))
 }
 
-private fn health(lab) {
+fn every(lab) {
     let kinds = ["Deployment", "StatefulSet", "helmreleases.helm.toolkit.fluxcd.io"] + lab.kinds;
-    let all = kinds.reduce(|found, kind| found + watched(lab, kind), [])
+    kinds.reduce(|found, kind| found + watched(lab, kind), [])
         // One that selects no node is waiting for none.
-        + watched(lab, "DaemonSet").filter(|item| item.at("status.desiredNumberScheduled", 1) > 0);
+        + watched(lab, "DaemonSet").filter(|item| item.at("status.desiredNumberScheduled", 1) > 0)
+}
+
+private fn health(lab) {
+    let all = every(lab);
     let unready = all.filter(|item| readiness(item).state !in ["ready", "suspended"]);
     let reasons = unready.map(|item| `${item.kind} ${item.metadata.namespace}/${item.metadata.name}: `
         + `${readiness(item).reason}`);

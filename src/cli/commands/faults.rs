@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::scenarios;
-use crate::base::error::Result;
+use super::{scenarios, soak};
+use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::cli::options::{Common, Controls};
 use crate::cli::session;
@@ -21,7 +21,8 @@ pub enum FaultCommand {
     /// Run faults one after another, each from a healthy baseline
     #[command(after_help = "Examples:
   labrig fault run agent-kill
-  labrig fault run agent-freeze southbound-down --node worker-0 --hold 30s")]
+  labrig fault run agent-freeze southbound-down --node worker-0 --hold 30s
+  labrig fault run web-kill --catalogue ./faults.rhai --repeat 5")]
     Run {
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,
@@ -31,6 +32,12 @@ pub enum FaultCommand {
         /// How long a held fault lasts [default: twice the lab's agent_down_time]
         #[arg(long, value_name = "DURATION")]
         hold: Option<String>,
+        /// Take the faults from a soak's catalogue, as `labrig soak` names it
+        #[arg(long, alias = "catalog", value_name = "NAME|FILE")]
+        catalogue: Option<String>,
+        /// Run each so many times, and show the spread of its outage and recovery
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+        repeat: u16,
     },
 }
 
@@ -51,10 +58,15 @@ pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
                 .collect();
             common.print(json!({"faults": document}), &text::table(&rows)).map(|()| 0)
         }
-        FaultCommand::Run { names, node, hold } => {
-            let mut common = common.clone();
-            let given = [("FAULT_NODE", node), ("FAULT_HOLD", hold)].into_iter();
-            common.set.extend(given.filter_map(|(setting, value)| Some((setting.into(), value?))));
+        FaultCommand::Run { names, node, hold, catalogue, repeat } => {
+            let (mut common, project) = (common.clone(), &common.project);
+            common.set.extend(node.map(|node| ("FAULT_NODE".into(), node)));
+            let has_only_a_soak = project.own(CATALOGUE).is_none() && project.own("soak").is_some();
+            if catalogue.is_some() || repeat > 1 || has_only_a_soak {
+                let hold = hold.as_deref().map(text::parse_duration).transpose()?;
+                return soak::run_alone(&common, catalogue, &names, hold, repeat);
+            }
+            common.set.extend(hold.map(|hold| ("FAULT_HOLD".into(), hold)));
             scenarios::run(
                 &common,
                 &common.project.scenario(CATALOGUE)?,
@@ -73,7 +85,13 @@ pub fn recover(common: &Common) -> Result<u8> {
         return session::plain_task(common, "expire", false, deputize);
     }
     session::plain_task(common, "recover", false, |scope, lab| {
-        Ledger::open(scope, &scope.block_on(lab.cluster(&scope.events))?, "recover")?;
+        let ledger = Ledger::open(scope, &scope.block_on(lab.cluster(&scope.events))?, "recover")?;
+        if let unrepaired @ [_, ..] = &ledger.unrepaired()[..] {
+            let acts = unrepaired.join(", ");
+            return Err(Error::inconclusive(format!(
+                "the lab may still be changed: a run has died, and nothing undoes {acts}"
+            )));
+        }
         scope.events.emit(Kind::Output { text: "no fault is open".into() });
         Ok(())
     })

@@ -67,7 +67,7 @@ pub fn status(common: &Common) -> Result<u8> {
     let open: Vec<String> = records
         .into_iter()
         .map(|(name, record)| match record {
-            Ok(record) => format!("{}, by {}", record.what, record.holder),
+            Ok(record) => record.describe(),
             Err(error) => format!("{name}: {error}"),
         })
         .collect();

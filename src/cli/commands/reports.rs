@@ -1,24 +1,44 @@
-//! `report` and `compare`.
+//! `report`, `judge` and `compare`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::json;
 
 use crate::base::error::{Context, Result, bail};
+use crate::base::text;
 use crate::cli::options::{Common, Format};
 use crate::cli::output::{append_step_summary, warn};
 use crate::event::log::{self, Ending};
+use crate::judge::retrial::{Bounds, Retrial};
 use crate::report::compare::Comparison;
 use crate::report::fold::story::Story;
 use crate::report::fold::summary::Summary;
 use crate::report::fold::verdict;
 use crate::report::render::results;
 use crate::report::{self};
+use crate::soak::checks;
 
 #[derive(clap::Args)]
 pub struct ReportArguments {
     /// The directory that holds the run's events.jsonl; the reports go there, or to --out
     run_dir: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct JudgeArguments {
+    /// The directory that holds the run's events.jsonl; nothing in it is changed
+    run_dir: PathBuf,
+    /// In place of each fault's own bound
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    max_outage: Option<Duration>,
+    /// In place of each fault's own bound or budget
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    max_recovery: Option<Duration>,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    text::parse_duration(text).map_err(|error| error.message)
 }
 
 #[derive(clap::Args)]
@@ -54,6 +74,27 @@ pub fn report(common: &Common, ReportArguments { run_dir }: ReportArguments) -> 
         }
     })?;
     Ok(story.summary.verdict_code())
+}
+
+pub fn judge(
+    common: &Common,
+    JudgeArguments { run_dir, max_outage, max_recovery }: JudgeArguments,
+) -> Result<u8> {
+    let [max_outage_ms, max_recovery_ms] = [max_outage, max_recovery].map(|it| Some(it?.as_millis() as u64));
+    let bounds = Bounds { max_outage_ms, max_recovery_ms };
+    let mut retrial = Retrial::new(Summary::default(), bounds);
+    log::read(&run_dir, &mut retrial)?;
+    let mut summary = retrial.sink;
+    summary.close();
+    if bounds != Bounds::default() {
+        if summary.faults.is_empty() {
+            bail!("{} has no fault that a bound could hold for", run_dir.display());
+        }
+        // It only repeats the faults' verdicts by their old bounds.
+        summary.checks.retain(|record| record.check.name != checks::RECOVERY);
+    }
+    common.print(verdict::document(&summary), &results::render(&summary))?;
+    Ok(summary.verdict_code())
 }
 
 pub fn compare(common: &Common, arguments: CompareArguments) -> Result<u8> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::scenarios;
 use crate::base::error::{Context, Result, bail};
@@ -11,7 +12,7 @@ use crate::event::{Kind, secrets};
 use crate::manifest;
 use crate::project::{Origin, Project};
 use crate::script::{Choice, Scenario};
-use crate::soak::{self, Plan, Soak};
+use crate::soak::{self, Entry, Plan, Rules, Soak};
 
 /// What stored plans call the bundled scenario `soak`.
 const METADATA: &str = "metadata";
@@ -51,7 +52,61 @@ pub struct Arguments {
 pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     let Arguments { duration, seed, catalogue, load, dry_run, replay } = arguments;
     let stored = replay.as_deref().map(Plan::read).transpose()?;
-    let catalogue = match catalogue.or(stored.as_ref().map(|plan| plan.catalogue.clone())) {
+    let catalogue = name_catalogue(common, catalogue.or(stored.as_ref().map(|plan| plan.catalogue.clone())))?;
+    let flags =
+        [("SOAK_DURATION", duration), ("SOAK_SEED", seed.map(|seed| seed.to_string())), ("SOAK_LOAD", load)];
+    let mut given = common.clone();
+    given.set.extend(flags.into_iter().filter_map(|(setting, value)| Some((setting.into(), value?))));
+    let (origin, scenario) = load_catalogue(&catalogue, stored.as_ref(), &mut given)?;
+    let (entries, rules) = entries_of(&origin, &scenario)?;
+    let is_drawn = stored.is_none();
+    let drawn = || soak::draw(&entries, rules, rules.seed.unwrap_or_else(|| rand::random::<u32>().into()));
+    let plan =
+        Plan { catalogue, settings: kept_settings(&scenario, &given), ..stored.map_or_else(drawn, Ok)? };
+    plan.faults().try_for_each(|fault| entry(&entries, &fault.name).map(drop))?;
+    if dry_run {
+        return crate::cli::output::write_stdout(plan.to_json().trim_end()).map(|()| 0);
+    }
+    let replay = is_drawn.then(|| command(common, redraw(&plan)));
+    play(&given, scenario, Soak::new(plan), replay)
+}
+
+/// Plays these faults of a catalogue one after another, so many times each.
+pub fn run_alone(
+    common: &Common,
+    catalogue: Option<String>,
+    names: &[String],
+    hold: Option<Duration>,
+    times: u16,
+) -> Result<u8> {
+    let (catalogue, mut given) = (name_catalogue(common, catalogue)?, common.clone());
+    let (origin, scenario) = load_catalogue(&catalogue, None, &mut given)?;
+    let (entries, _) = entries_of(&origin, &scenario)?;
+    let named = names.iter().map(|name| entry(&entries, name)).collect::<Result<Vec<_>>>()?;
+    let plan = soak::in_turn(&named.repeat(times.into()), hold.map(|hold| hold.as_secs_f64().ceil() as u64));
+    let mut soak = Soak::new(Plan { catalogue, settings: kept_settings(&scenario, &given), ..plan });
+    soak.shows_spread = times > 1;
+    play(&given, scenario, soak, None)
+}
+
+fn play(given: &Common, scenario: Scenario, soak: Soak, replay: Option<String>) -> Result<u8> {
+    let choice = Choice { tasks: vec![TASK.into()], ..Choice::default() };
+    scenarios::execute(given, scenario, &choice, false, scenarios::Mode::Run, |session| {
+        let (plan, events) = (&soak.plan, session.run.events());
+        let directory = session.directory.as_ref().expect("a run that is no plan has a directory");
+        paths::write(&directory.join(soak::PLAN_FILE), plan.to_json().as_bytes())?;
+        if plan.duration > 0 {
+            let (faults, length) =
+                (text::count(plan.faults().count(), "fault"), text::millis(plan.duration * 1000));
+            events.note(format!("seed {}: {faults} in {length}", plan.seed));
+        }
+        replay.into_iter().for_each(|command| events.emit(Kind::Replay { command }));
+        Ok(Some(soak))
+    })
+}
+
+fn name_catalogue(common: &Common, given: Option<String>) -> Result<String> {
+    Ok(match given {
         // The plan is to replay from any directory.
         Some(file) if Path::new(&file).is_file() => {
             std::path::absolute(&file).context(&file)?.display().to_string()
@@ -59,40 +114,22 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
         Some(name) => name,
         None if common.project.is_bundled() => METADATA.into(),
         None => common.project.require("soak")?.name(),
-    };
-    let flags =
-        [("SOAK_DURATION", duration), ("SOAK_SEED", seed.map(|seed| seed.to_string())), ("SOAK_LOAD", load)];
-    let mut given = common.clone();
-    given.set.extend(flags.into_iter().filter_map(|(setting, value)| Some((setting.into(), value?))));
-    let (origin, scenario) = load_catalogue(&catalogue, stored.as_ref(), &mut given)?;
-    let Some((entries, rules)) = scenario.soak_catalogue() else {
+    })
+}
+
+fn entries_of<'a>(origin: &Origin, scenario: &'a Scenario) -> Result<(Vec<Entry>, &'a Rules)> {
+    let Some(catalogue) = scenario.soak_catalogue() else {
         bail!("{origin} is no catalogue: it must import \"lib/soak\" and call its `declare`");
     };
-    let is_drawn = stored.is_none();
-    let drawn = || soak::draw(&entries, rules, rules.seed.unwrap_or_else(|| rand::random::<u32>().into()));
-    let plan =
-        Plan { catalogue, settings: kept_settings(&scenario, &given), ..stored.map_or_else(drawn, Ok)? };
-    let names = || entries.iter().map(|entry| entry.name.as_str());
-    if let Some(unknown) = plan.faults().find(|fault| !names().any(|name| name == fault.name)) {
-        bail!("the catalogue has no fault {:?}{}", unknown.name, text::suggestion(&unknown.name, names()));
-    }
-    if dry_run {
-        return crate::cli::output::write_stdout(plan.to_json().trim_end()).map(|()| 0);
-    }
+    Ok(catalogue)
+}
 
-    let choice = Choice { tasks: vec![TASK.into()], ..Choice::default() };
-    scenarios::execute(&given, scenario, &choice, false, scenarios::Mode::Run, |session| {
-        let directory = session.directory.as_ref().expect("a run that is no plan has a directory");
-        paths::write(&directory.join(soak::PLAN_FILE), plan.to_json().as_bytes())?;
-        let events = session.run.events();
-        let (faults, length) =
-            (text::count(plan.faults().count(), "fault"), text::millis(plan.duration * 1000));
-        events.note(format!("seed {}: {faults} in {length}", plan.seed));
-        if is_drawn {
-            events.emit(Kind::Replay { command: command(common, redraw(&plan)) });
-        }
-        Ok(Some(Soak::new(plan)))
-    })
+fn entry<'a>(entries: &'a [Entry], name: &str) -> Result<&'a Entry> {
+    let Some(entry) = entries.iter().find(|entry| entry.name == name) else {
+        let names = entries.iter().map(|entry| entry.name.as_str());
+        bail!("the catalogue has no fault {name:?}{}", text::suggestion(name, names));
+    };
+    Ok(entry)
 }
 
 /// Adds to `given` the settings that the plan and the catalogue's name bring.

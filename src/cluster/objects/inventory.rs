@@ -171,6 +171,18 @@ impl Inventory {
         Ok(())
     }
 
+    /// An object that a fault has deleted passes its entries on to the one that has taken its place.
+    pub async fn hand_down(cluster: &Cluster, uid: &str, successor: &Object) -> Result<()> {
+        for name in Self::names(cluster).await? {
+            let inventory = Self::named(&name)?;
+            inventory.refresh(cluster).await?;
+            let its = inventory.entries().into_iter().filter(|it| it.id == successor.id() && it.uid == uid);
+            its.for_each(|entry| inventory.note(entry.id, successor.uid(), entry.origin, []));
+            inventory.save(cluster).await?;
+        }
+        Ok(())
+    }
+
     /// Makes live objects labrig's. Those that are so already keep their origin.
     pub async fn take(&self, cluster: &Cluster, objects: &[Object], origin: Origin) -> Result<()> {
         if let Some(manifest) = objects.iter().find(|object| object.uid().is_empty()) {

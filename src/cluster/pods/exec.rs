@@ -1,9 +1,9 @@
 //! Commands in pods.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
-use kube::api::AttachParams;
+use kube::api::{AttachParams, AttachedProcess};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use crate::base::error::{Context, Error, Result, bail};
@@ -39,33 +39,53 @@ impl Cluster {
     pub async fn exec(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {
         let program = process::program(command)?;
         self.outwait_gap().await?;
-        let output = tokio::time::timeout(options.timeout, self.attach(pod, command, options)).await;
-        output
+        let run = async { finish(self.attach(pod, command, options).await?, options).await };
+        tokio::time::timeout(options.timeout, run)
+            .await
             .unwrap_or_else(|_| {
                 Err(Error::lab(format!("not finished after {}", text::duration(options.timeout))))
             })
             .map_err(|error| error.within(format!("{program} in {}", pod.id())))
     }
 
-    async fn attach(&self, pod: &Object, command: &[String], options: &ExecOptions) -> Result<Output> {
+    /// The time counts from when the API server has made the way, which is returned. No output means a timeout.
+    pub async fn exec_timed(
+        &self,
+        pod: &Object,
+        command: &[String],
+        options: &ExecOptions,
+    ) -> Result<(Instant, Option<Output>)> {
+        let (process, began) = (self.attach(pod, command, options).await?, Instant::now());
+        Ok((began, tokio::time::timeout(options.timeout, finish(process, options)).await.ok().transpose()?))
+    }
+
+    async fn attach(
+        &self,
+        pod: &Object,
+        command: &[String],
+        options: &ExecOptions,
+    ) -> Result<AttachedProcess> {
         let parameters = AttachParams::default()
             .container(container(pod, &options.container))
             .stdin(options.stdin.is_some());
-        let mut process = self.start_in_pod(pod, command, &parameters).await?;
-        let (stdin, status) = (process.stdin(), process.take_status().expect("not taken before"));
-        let feed = async {
-            if let Some((mut pipe, input)) = stdin.zip(options.stdin.as_ref()) {
-                // A command may end without reading its input; its exit code tells.
-                pipe.write_all(input.as_bytes()).await.ok();
-                pipe.shutdown().await.ok();
-            }
-            std::future::pending().await
-        };
-        // One loop fills all pipes, so reading them one after another would block it.
-        let drain = async { futures::join!(read_all(process.stdout()), read_all(process.stderr()), status) };
-        let (stdout, stderr, status) = tokio::select! { drained = drain => drained, never = feed => never };
-        Ok(Output { code: exit_code(status)?, stdout: stdout?, stderr: stderr? })
+        Ok(self.start_in_pod(pod, command, &parameters).await?)
     }
+}
+
+async fn finish(mut process: AttachedProcess, options: &ExecOptions) -> Result<Output> {
+    let (stdin, status) = (process.stdin(), process.take_status().expect("not taken before"));
+    let feed = async {
+        if let Some((mut pipe, input)) = stdin.zip(options.stdin.as_ref()) {
+            // A command may end without reading its input; its exit code tells.
+            pipe.write_all(input.as_bytes()).await.ok();
+            pipe.shutdown().await.ok();
+        }
+        std::future::pending().await
+    };
+    // One loop fills all pipes, so reading them one after another would block it.
+    let drain = async { futures::join!(read_all(process.stdout()), read_all(process.stderr()), status) };
+    let (stdout, stderr, status) = tokio::select! { drained = drain => drained, never = feed => never };
+    Ok(Output { code: exit_code(status)?, stdout: stdout?, stderr: stderr? })
 }
 
 /// The named container, else the one that kubectl would take.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::{Stream, StreamExt, stream};
+use kube::api::Portforwarder;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
@@ -46,7 +47,18 @@ pub(in crate::cluster) struct Route {
     pub takes_unready: bool,
 }
 
+/// The way to one port of one pod, for one connection.
+pub struct Passage {
+    forwarder: Portforwarder,
+    port: u16,
+}
+
 impl Cluster {
+    /// It is the lab's failure if there is no such pod, or none that is ready.
+    pub async fn passage(&self, target: &Selection, port: u16) -> Result<Passage> {
+        Route { cluster: self.clone(), target: target.clone(), port, takes_unready: false }.open().await
+    }
+
     /// For a Service, `port` is the Service's and not the container's.
     pub async fn tunnel(&self, target: &Selection, port: u16, options: &TunnelOptions) -> Result<Tunnel> {
         self.list_existing(target).await?;
@@ -119,18 +131,11 @@ async fn serve<Connection: Send + 'static>(
     }
 }
 
-impl Route {
-    pub async fn carry(&self, local: &mut TcpStream) -> Result<()> {
-        self.forward(local)
-            .await
-            .map_err(|error| error.within(format!("the tunnel to {} is broken", self.target)))
-    }
-
-    async fn forward(&self, local: &mut TcpStream) -> Result<()> {
-        let (pod, port) = self.pick().await?;
-        let mut forwarder = self.cluster.forward_port(&pod, port).await?;
-        let mut remote = forwarder.take_stream(port).expect("the port was asked for");
-        let refusal = forwarder.take_error(port).expect("the port was asked for");
+impl Passage {
+    /// It is the lab's failure if the pod's node cannot connect to the port.
+    pub async fn carry(mut self, local: &mut TcpStream) -> Result<()> {
+        let mut remote = self.forwarder.take_stream(self.port).expect("the port was asked for");
+        let refusal = self.forwarder.take_error(self.port).expect("the port was asked for");
         local.set_nodelay(true).ok();
         let refused = async {
             match refusal.await {
@@ -138,14 +143,32 @@ impl Route {
                 None => std::future::pending().await,
             }
         };
-        let carried = tokio::select! {
+        tokio::select! {
             biased;
-            message = refused => Err(Error::harness(message)),
+            message = refused => Err(Error::lab(message)),
             // Either side may hang up at any time; that is theirs to judge.
             _ = tokio::io::copy_bidirectional(local, &mut remote) => Ok(()),
-        };
-        forwarder.abort();
+        }
+    }
+}
+
+impl Drop for Passage {
+    fn drop(&mut self) {
+        self.forwarder.abort();
+    }
+}
+
+impl Route {
+    pub async fn carry(&self, local: &mut TcpStream) -> Result<()> {
+        let carried = async { self.open().await?.carry(local).await };
         carried
+            .await
+            .map_err(|error| Error::harness(error).within(format!("the tunnel to {} is broken", self.target)))
+    }
+
+    async fn open(&self) -> Result<Passage> {
+        let (pod, port) = self.pick().await?;
+        Ok(Passage { forwarder: self.cluster.forward_port(&pod, port).await?, port })
     }
 
     async fn pick(&self) -> Result<(Object, u16)> {
@@ -154,7 +177,7 @@ impl Route {
                 || (self.takes_unready && !pod.is_deleting() && pod.text("/status/phase") == "Running")
         };
         let Some(pod) = self.cluster.pods_of(&self.target).await?.into_iter().find(is_usable) else {
-            bail!("no pod is ready")
+            return Err(Error::lab("no pod is ready"));
         };
         let targets = self.cluster.list(&self.target).await?;
         let port = match targets.iter().find(|target| target.is("", "Service")) {

@@ -35,6 +35,13 @@ pub enum Fault {
         pointer: String,
         key: String,
     },
+    /// Null removes the field.
+    PatchField {
+        objects: Selection,
+        pointer: String,
+        value: Value,
+    },
+    DeleteObjects(Selection),
     /// In the named container, else in the first.
     OnNode {
         pods: Selection,
@@ -92,6 +99,8 @@ impl Fault {
     pub(in crate::fault) async fn aim(&self, cluster: &Cluster) -> Result<Injection> {
         let targets = match self {
             Self::Scale { .. } | Self::SwapSecret { .. } => scope::targets(cluster, self.selection()).await?,
+            Self::PatchField { objects, .. } => scope::restorable(cluster, objects).await?,
+            Self::DeleteObjects(objects) => scope::replaceable(cluster, objects).await?,
             _ => scope::pods(cluster, self.selection()).await?,
         };
         let peers = match self {
@@ -131,6 +140,7 @@ impl Fault {
             | Self::ChaosMesh { pods, .. } => pods,
             Self::Scale { workloads, .. } => workloads,
             Self::SwapSecret { object, .. } => object,
+            Self::PatchField { objects, .. } | Self::DeleteObjects(objects) => objects,
         }
     }
 
@@ -148,7 +158,8 @@ impl Fault {
     fn verb(&self) -> String {
         match self {
             Self::DeletePods { grace_seconds: Some(0), .. } => "kill".into(),
-            Self::DeletePods { .. } => "delete".into(),
+            Self::DeletePods { .. } | Self::DeleteObjects(_) => "delete".into(),
+            Self::PatchField { pointer, .. } => format!("change {pointer} of"),
             Self::HoldDown(_) => "hold down".into(),
             Self::Scale { replicas, .. } => format!("scale to {replicas}"),
             Self::SwapSecret { .. } => "give a wrong Secret to".into(),

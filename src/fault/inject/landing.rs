@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::future::{try_join, try_join_all};
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 
 use super::chaos_mesh;
 use super::helper::{self, Mode};
@@ -16,6 +17,7 @@ use crate::fault::undo::kinds::{Helper, NodeAction, Swap};
 use crate::fault::undo::kinds::{Successors, Undo};
 use crate::fault::undo::ledger::Ledger;
 use crate::fault::undo::record::Record;
+use crate::fault::undo::saved::Saved;
 use crate::manifest::Object;
 use crate::target::Target;
 
@@ -35,6 +37,8 @@ impl Landing<'_> {
             Fault::HoldDown(_) => self.hold_down().await,
             Fault::Scale { replicas, .. } => self.swap("/spec/replicas", (*replicas).into()).await,
             Fault::SwapSecret { pointer, key, .. } => self.swap_secret(pointer, key).await,
+            Fault::PatchField { pointer, value, .. } => self.patch_field(pointer, value).await,
+            Fault::DeleteObjects(_) => self.delete_objects().await,
             Fault::OnNode { container, action, .. } => {
                 let pods = &self.injection.targets;
                 // Each helper refuses for its own node, which would leave the others half a partition.
@@ -137,21 +141,61 @@ impl Landing<'_> {
     async fn swap(&self, pointer: &str, injected: Value) -> Result<()> {
         let mut stored = Vec::new();
         for target in &self.injection.targets {
-            let swap = Swap::of(target, pointer, injected.clone())?;
-            if swap.prior == swap.injected {
-                return Err(Error::lab(format!("{} has that value already", target.id())));
-            }
+            let swap = differing(Swap::of(target, pointer, injected.clone())?)?;
             stored.push((self.store(self.ledger.next_id(), Undo::Restore(swap.clone())).await?, swap));
         }
-        let records = stored.iter().map(|(record, _)| record.clone()).collect();
-        let expiring = |after| self.ledger.let_expire(self.cluster, self.target, records, after);
-        let _landing = self.options.expiry.map(expiring).transpose()?;
+        self.make(stored).await
+    }
+
+    async fn patch_field(&self, pointer: &str, value: &Value) -> Result<()> {
+        let mut stored = Vec::new();
+        for target in &self.injection.targets {
+            let swap = differing(Swap::of_any(self.cluster, target, pointer, value).await?)?;
+            stored.push((self.save(Saved::Field(swap.clone())).await?, swap));
+        }
+        self.make(stored).await
+    }
+
+    async fn delete_objects(&self) -> Result<()> {
+        let (targets, mut records) = (&self.injection.targets, Vec::new());
+        for target in targets {
+            records.push(self.save(Saved::whole(target)).await?);
+        }
+        let _landing = self.let_expire(records)?;
+        for target in targets.iter().filter(|_| self.options.acts) {
+            self.ledger.delete(self.cluster, target).await?;
+        }
+        let gone = Goal::Deleted(targets.iter().map(|target| target.uid().into()).collect());
+        self.cluster.wait(&Selection::of(targets), &gone, self.options.landing).await.map(drop)
+    }
+
+    async fn save(&self, saved: Saved) -> Result<Record> {
+        let id = self.ledger.next_id();
+        let record = self.store(id.clone(), Undo::Saved { object: saved.object() }).await?;
+        let created = self.ledger.create(&self.cluster.silent(), &record, saved.secret(&id)).await;
+        created
+            .map_err(|error| Error::harness(error).within("cannot store the undo, so nothing was changed"))?;
+        Ok(record)
+    }
+
+    fn let_expire(&self, records: Vec<Record>) -> Result<Option<oneshot::Sender<()>>> {
+        self.options
+            .expiry
+            .map(|after| self.ledger.let_expire(self.cluster, self.target, records, after))
+            .transpose()
+    }
+
+    async fn make(&self, stored: Vec<(Record, Swap)>) -> Result<()> {
+        let _landing = self.let_expire(stored.iter().map(|(record, _)| record.clone()).collect())?;
         for (record, swap) in stored {
             if self.options.acts {
                 swap.make(self.cluster, &record).await?;
             }
             if !swap.stands(self.cluster).await? {
-                return Err(Error::lab(format!("{} does not have the injected {pointer}", swap.object)));
+                return Err(Error::lab(format!(
+                    "{} does not have the injected {}",
+                    swap.object, swap.pointer
+                )));
             }
             lock(&self.injection.evidence).push(Evidence::Field(swap));
         }
@@ -233,6 +277,13 @@ impl Landing<'_> {
     fn image(&self) -> Result<&str> {
         helper::image(&self.options.helper_image)
     }
+}
+
+fn differing(swap: Swap) -> Result<Swap> {
+    if swap.prior == swap.injected {
+        return Err(Error::lab(format!("{} has that value already", swap.object)));
+    }
+    Ok(swap)
 }
 
 fn has_process(pod: &Object) -> bool {

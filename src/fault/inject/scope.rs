@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 use crate::base::error::{Blame, Result, bail};
 use crate::cluster::{Cluster, KindName, NAMESPACE, Scope, Selection, Subject};
+use crate::fault::undo::record::MARK;
+use crate::fault::undo::saved;
 use crate::manifest::Object;
 
 /// Beside `default`, `kube-*` and labrig's own.
@@ -38,6 +40,31 @@ pub async fn targets(cluster: &Cluster, selection: &Selection) -> Result<Vec<Obj
         }
     }
     Ok(targets)
+}
+
+/// Those whose undo can be saved beside them. What labrig has made for another fault is left out.
+pub async fn restorable(cluster: &Cluster, selection: &Selection) -> Result<Vec<Object>> {
+    let mut objects = targets(cluster, selection).await?;
+    objects.retain(|object| !object.is_deleting() && object["metadata"]["labels"][MARK].is_null());
+    if objects.is_empty() {
+        bail!("every {selection} is being deleted, or is labrig's own");
+    }
+    objects.iter().try_for_each(|object| saved::check(&object.id())).map(|()| objects)
+}
+
+/// Those that a saved manifest brings back.
+pub async fn replaceable(cluster: &Cluster, selection: &Selection) -> Result<Vec<Object>> {
+    let objects = restorable(cluster, selection).await?;
+    for object in &objects {
+        let why = match (object.group(), object.kind()) {
+            ("", "Pod") => "its controller replaces it: use kill_pods or delete_pods",
+            ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", _) => "its data would be lost",
+            ("batch", "Job") => "it would run again",
+            _ => continue,
+        };
+        bail!("no undo brings {} back, as {why}", object.id());
+    }
+    Ok(objects)
 }
 
 pub async fn pods(cluster: &Cluster, selection: &Selection) -> Result<Vec<Object>> {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 
+use super::asking::Asking;
 use crate::clients::openstack::Cloud;
 use crate::cluster::{Cluster, LogOptions};
 use crate::event::Sample;
@@ -32,6 +33,7 @@ pub enum Observer {
         name: String,
         node: String,
     },
+    Asking(Box<Asking>),
 }
 
 /// Passes on each sample once, however often its line is read.
@@ -42,10 +44,11 @@ struct Reader<F> {
 }
 
 impl Observer {
-    pub fn name(&self) -> &str {
+    pub fn name(&self) -> String {
         match self {
-            Self::Log { pod, .. } => pod.name(),
-            Self::Console { name, .. } => name,
+            Self::Log { pod, .. } => pod.name().into(),
+            Self::Console { name, .. } => name.clone(),
+            Self::Asking(asking) => asking.name.clone(),
         }
     }
 
@@ -53,6 +56,7 @@ impl Observer {
         match self {
             Self::Log { pod, .. } => pod.text("/spec/nodeName"),
             Self::Console { node, .. } => node,
+            Self::Asking(asking) => &asking.node,
         }
     }
 
@@ -62,6 +66,7 @@ impl Observer {
         loop {
             let before = reader.latest;
             let failure = match &self {
+                Self::Asking(asking) => return asking.follow(&cluster, reader.on_sample).await,
                 Self::Log { pod, container } => {
                     Some(reader.follow_log(&cluster, pod, container.clone()).await)
                 }

@@ -7,11 +7,11 @@ use std::time::Duration;
 use crate::base::error::{Blame, Error, Result};
 use crate::base::text;
 use crate::cluster::Cluster;
-use crate::event::{Events, FaultResult, Kind, Verdict, lock};
+use crate::event::{Case, Events, Expectation, FaultResult, Kind, Mark, Overruling, Verdict, lock};
 use crate::fault::inject::landing::Landing;
+use crate::fault::undo::record::Record;
 use crate::fault::{Fault, InjectOptions, Injection, Ledger, Watch};
-use crate::judge::checkers::Expectation;
-use crate::judge::checkers::judge;
+use crate::judge::checkers::overrule;
 use crate::manifest::Object;
 use crate::target::Target;
 
@@ -21,6 +21,8 @@ const HOLD_POLL: Duration = Duration::from_millis(500);
 pub struct TrialSpec {
     pub name: String,
     pub expected: Expectation,
+    /// By default it follows from each observer's baseline.
+    pub max_latency: Option<Duration>,
     pub injecting: InjectOptions,
     pub baseline_timeout: Duration,
     pub recovery_timeout: Duration,
@@ -34,6 +36,8 @@ pub struct Trial {
     ledger: Arc<Ledger>,
     events: Events,
     injections: Mutex<Vec<Arc<Injection>>>,
+    /// One for each act that has no undo, for as long as it lasts.
+    notices: Mutex<Vec<Record>>,
     /// Why the fault did not do what it should. It is kept here so that no `catch` loses it.
     doubt: Mutex<Option<String>>,
 }
@@ -48,8 +52,8 @@ impl Trial {
     ) -> Self {
         let events = cluster.events().clone();
         events.emit(Kind::FaultStarted { name: spec.name.clone(), node: spec.expected.node.clone() });
-        let (injections, doubt) = Default::default();
-        Self { spec, watch, cluster, target, ledger, events, injections, doubt }
+        let (injections, notices, doubt) = Default::default();
+        Self { spec, watch, cluster, target, ledger, events, injections, notices, doubt }
     }
 
     /// Fails unless every observer and signal sees a healthy lab. A lab that is broken already gets no fault.
@@ -68,7 +72,7 @@ impl Trial {
     pub async fn inject(&self, fault: &Fault) -> Result<Arc<Injection>> {
         let injection = Arc::new(fault.aim(&self.cluster).await?);
         lock(&self.injections).push(injection.clone());
-        self.mark_injected();
+        self.watch.mark(Mark::Injecting);
         let landing = Landing {
             injection: &injection,
             cluster: &self.cluster,
@@ -87,13 +91,15 @@ impl Trial {
     }
 
     /// For a load that the script makes itself. Returns whether it is to be made.
-    pub fn begin_disturbance(&self, what: String) -> Result<bool> {
+    pub async fn begin_disturbance(&self, what: String) -> Result<bool> {
         if self.spec.injecting.must_expire {
             return Err(Error::script(
                 "disturb has no undo, so it cannot expire: leave out the option expires",
             ));
         }
-        self.mark_injected();
+        let notice = self.ledger.give_notice(format!("the act \"{what}\"")).await?;
+        lock(&self.notices).push(notice);
+        self.watch.mark(Mark::Injecting);
         self.events.emit(Kind::FaultInjected { name: self.spec.name.clone(), what });
         Ok(self.spec.injecting.acts)
     }
@@ -126,7 +132,7 @@ impl Trial {
         let was_in_force = injection.is_in_force();
         let stood = self.require_standing(injection).await;
         if was_in_force {
-            self.watch.edit(|history, now_ms| history.lifted_ms = Some(now_ms));
+            self.watch.mark(Mark::Lifting);
         }
         injection.lift(&self.cluster, &self.ledger).await?;
         if was_in_force {
@@ -141,41 +147,46 @@ impl Trial {
         for injection in injections.iter().rev() {
             outcome = outcome.and(self.lift(injection).await);
         }
+        let notices = std::mem::take(&mut *lock(&self.notices));
+        for notice in notices {
+            outcome = outcome.and(self.ledger.settle(&self.cluster, &notice).await);
+        }
         outcome
     }
 
     /// Gives the lab its time to recover.
     pub async fn await_recovery(&self, timeout: Duration) {
-        let was_injected = self.watch.edit(|history, now_ms| {
-            history.acted_ms = now_ms;
-            history.injected_ms.is_some()
-        });
-        if was_injected {
+        self.watch.mark(Mark::Acted);
+        if self.watch.read(|history| history.injected_ms.is_some()) {
             self.await_health("recovery", timeout).await;
         }
     }
 
-    /// The verdict that the history gives.
-    pub fn judge(&self, expected: &Expectation) -> FaultResult {
-        self.watch.edit(|history, now_ms| {
-            history.ended_ms = now_ms;
-            judge(&self.spec.name, history, expected)
-        })
+    /// Records the verdict that the history gives. `cut_short` is the error that ended the trial early, if one did.
+    pub fn judge(&self, expected: Expectation, cut_short: Option<&Error>) -> (Case, FaultResult) {
+        let case = Case { name: self.spec.name.clone(), expected, overruling: self.overruling(cut_short) };
+        (case.clone(), self.watch.judge(case, &self.events, Kind::FaultJudged))
     }
 
-    /// Records the verdict. `cut_short` is the error that ended the trial early, if one did.
-    pub fn conclude(&self, mut result: FaultResult, cut_short: Option<&Error>) -> FaultResult {
-        // Whatever the lab did, it was not the answer to the fault that was meant.
-        let doubt = lock(&self.doubt).clone().map(|doubt| (Verdict::Inconclusive, doubt));
-        let ending = cut_short.map(|error| {
-            let verdict = if error.is(Blame::Lab) { Verdict::Fail } else { Verdict::Inconclusive };
-            (verdict, text::first_line(&error.message).into())
-        });
-        if let Some(overruling) = doubt.or(ending) {
-            (result.verdict, result.detail) = overruling;
-        }
+    pub fn judge_again(&self, case: Case) -> FaultResult {
+        self.watch.judge(case, &self.events, Kind::FaultRejudged)
+    }
+
+    /// Records a verdict that the script has reached.
+    pub fn conclude(&self, result: FaultResult, cut_short: Option<&Error>) -> FaultResult {
+        let result = overrule(result, self.overruling(cut_short));
         self.events.emit(Kind::FaultJudged(result.clone()));
         result
+    }
+
+    fn overruling(&self, cut_short: Option<&Error>) -> Option<Overruling> {
+        // Whatever the lab did, it was not the answer to the fault that was meant.
+        let doubt =
+            lock(&self.doubt).clone().map(|detail| Overruling { verdict: Verdict::Inconclusive, detail });
+        doubt.or(cut_short.map(|error| Overruling {
+            verdict: if error.is(Blame::Lab) { Verdict::Fail } else { Verdict::Inconclusive },
+            detail: text::first_line(&error.message).into(),
+        }))
     }
 
     async fn require_standing(&self, injection: &Injection) -> Result<()> {
@@ -190,14 +201,6 @@ impl Trial {
         }
     }
 
-    fn mark_injected(&self) {
-        self.watch.edit(|history, now_ms| {
-            history.injected_ms.get_or_insert(now_ms);
-            // Recovery cannot count from a lifting that another fault has followed.
-            history.lifted_ms = history.lifted_ms.and(Some(now_ms));
-        });
-    }
-
     fn doubted(&self, error: Error) -> Error {
         lock(&self.doubt).get_or_insert(text::first_line(&error.message).into());
         error.blamed_on(Blame::Inconclusive)
@@ -206,6 +209,6 @@ impl Trial {
     async fn await_health(&self, what: &str, timeout: Duration) -> Option<String> {
         let waiting = self.events.waiting();
         waiting.show(what);
-        self.watch.await_health(self.events.elapsed_ms(), self.spec.expected.settle, timeout).await
+        self.watch.await_health(self.events.elapsed_ms(), self.spec.expected.settle_ms, timeout).await
     }
 }

@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::kinds::Undo;
 use super::record::{Record, open_records};
+use super::saved::Saved;
 use super::under_way::UnderWay;
 use crate::base::error::{Context, Result};
 use crate::base::text;
@@ -130,9 +131,11 @@ impl Order {
 async fn restore(cluster: &Cluster, records: &[Record]) -> Result<()> {
     let mut outcome = Ok(());
     for record in records {
-        if let Undo::Restore(swap) = &record.undo {
-            outcome = outcome.and(swap.restore(cluster, record).await);
-        }
+        outcome = outcome.and(match &record.undo {
+            Undo::Restore(swap) => swap.restore(cluster, record).await,
+            Undo::Saved { object } => Saved::restore(cluster, record, object).await,
+            _ => Ok(()),
+        });
     }
     outcome
 }

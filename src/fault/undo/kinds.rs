@@ -15,6 +15,10 @@ use crate::manifest::{Object, ObjectId};
 pub enum Undo {
     /// Puts a field back, where it still has the injected value.
     Restore(Swap),
+    /// Puts back a field or a whole object, from the Secret beside it that has the record's name.
+    Saved { object: ObjectId },
+    /// Nothing. Whoever finds it after its run has died says that the act was not undone.
+    Notice {},
     /// Deletes an object that the run made.
     Remove { object: ObjectId },
     /// Deletes the held successors of a pod. The scheduler would look at them again only after five minutes.
@@ -39,6 +43,7 @@ pub struct Swap {
     pub object: ObjectId,
     pub uid: String,
     pub pointer: String,
+    /// Null stands for a field that is absent.
     pub prior: Value,
     pub injected: Value,
 }
@@ -76,7 +81,7 @@ pub struct Helper {
 
 impl Undo {
     pub fn covers_a_create(&self) -> bool {
-        matches!(self, Self::Remove { .. } | Self::Lift(_) | Self::OpenStack { .. })
+        matches!(self, Self::Saved { .. } | Self::Remove { .. } | Self::Lift(_) | Self::OpenStack { .. })
     }
 }
 
@@ -115,6 +120,8 @@ mod tests {
                 "prior": 2,
                 "injected": 0,
             }),
+            json!({"action": "saved", "object": object}),
+            json!({"action": "notice"}),
             json!({"action": "remove", "object": object}),
             json!({"action": "requeue", "namespace": "ns", "labels": {"app": "a"}}),
             lift(json!({"kind": "kill", "process": "p"})),

@@ -15,7 +15,7 @@ use super::under_way::UnderWay;
 use crate::base::error::{Blame, Error, Result, bail};
 use crate::base::text;
 use crate::clients::openstack::{Cloud, ResourceKind};
-use crate::cluster::{Cluster, NAMESPACE, Selection};
+use crate::cluster::{Cluster, DeleteOptions, NAMESPACE, Selection};
 use crate::event::{Check, Kind, Verdict, lock};
 use crate::manifest::Object;
 use crate::run::Scope;
@@ -31,6 +31,8 @@ pub struct Ledger {
     next: AtomicUsize,
     is_open: Mutex<bool>,
     leaves_no_trace: AtomicBool,
+    /// What runs that died have done and nothing could undo.
+    unrepaired: Mutex<Vec<String>>,
     pub(in crate::fault) under_way: UnderWay,
     /// By their ids, the open records of this run, and the expiries that end with one.
     own: Mutex<HashMap<String, Record>>,
@@ -61,6 +63,7 @@ impl Ledger {
             next: 0.into(),
             is_open: true.into(),
             leaves_no_trace: false.into(),
+            unrepaired: Mutex::default(),
             under_way: UnderWay::default(),
             own: Mutex::default(),
             expiries: Mutex::default(),
@@ -94,6 +97,15 @@ impl Ledger {
     /// Has the lock's namespace removed at the end of the run, if nothing else is kept in it.
     pub fn leave_no_trace(&self) {
         self.leaves_no_trace.store(true, Ordering::Relaxed);
+    }
+
+    pub fn unrepaired(&self) -> Vec<String> {
+        lock(&self.unrepaired).clone()
+    }
+
+    /// For what has no stored undo. If the run dies, the next one to take the lock names it.
+    pub async fn give_notice(&self, what: String) -> Result<Record> {
+        self.store(&self.cluster, self.next_id(), what, Undo::Notice {}).await
     }
 
     pub(in crate::fault) fn next_id(&self) -> String {
@@ -203,6 +215,13 @@ impl Ledger {
         Ok(landing)
     }
 
+    /// Deletes an object, and lets no undo begin before the server has answered.
+    pub(in crate::fault) async fn delete(&self, cluster: &Cluster, object: &Object) -> Result<()> {
+        let (cluster, selection) = (cluster.clone(), Selection::exactly(std::slice::from_ref(object))?);
+        let options = DeleteOptions { wait: false, ..DeleteOptions::default() };
+        self.under_way.finish(async move |_| cluster.delete(&selection, &options).await.map(drop)).await
+    }
+
     /// Undoes the change, and only then removes the record.
     pub(in crate::fault) async fn settle(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         self.under_way.await_end().await;
@@ -221,6 +240,13 @@ impl Ledger {
         for (name, stored) in record::open_records(cluster).await? {
             let own = lock(&self.own).get(&name).cloned();
             let settled = match own.map_or(stored, Ok) {
+                Ok(record) if record.is_notice() => {
+                    if !record.is_own() {
+                        cluster.events().warn(record.describe());
+                        lock(&self.unrepaired).push(record.what.clone());
+                    }
+                    self.settle(cluster, &record).await
+                }
                 Ok(record) => self.settle(cluster, &record).await.map(|()| undone.push(record.what)),
                 Err(error) => Err(error.within(format!("{name} is no undo record that labrig can replay"))),
             };

@@ -5,5 +5,6 @@ pub mod kinds;
 pub mod ledger;
 pub mod perform;
 pub mod record;
+pub mod saved;
 pub mod swap;
 pub mod under_way;

@@ -1,7 +1,8 @@
 //! Carrying an undo out.
 
 use super::kinds::{Successors, Undo};
-use super::record::{MARK, Record};
+use super::record::{MARK, Progress, Record};
+use super::saved::{self, Saved};
 use crate::base::error::{Result, bail};
 use crate::clients::openstack::Cloud;
 use crate::cluster::{Cluster, DeleteOptions, LabelSelector, NAMESPACE, Selection, Subject};
@@ -18,6 +19,14 @@ impl Undo {
         let id = &record.id;
         match self {
             Self::Restore(swap) => swap.restore(cluster, record).await,
+            Self::Saved { object } => {
+                let secret = saved::secret_of(record, object);
+                await_create(cluster, record, &secret).await?;
+                Saved::restore(cluster, record, object).await?;
+                record.set_progress(Progress::Unmade);
+                remove(cluster, &secret, id).await
+            }
+            Self::Notice {} => Ok(()),
             Self::Remove { object } => {
                 await_create(cluster, record, object).await?;
                 remove(cluster, object, id).await

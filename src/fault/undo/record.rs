@@ -128,6 +128,17 @@ impl Record {
         object
     }
 
+    pub(in crate::fault) fn is_notice(&self) -> bool {
+        matches!(self.undo, Undo::Notice {})
+    }
+
+    pub fn describe(&self) -> String {
+        match self.is_notice() {
+            true => format!("no undo is stored for {}, by {}", self.what, self.holder),
+            false => format!("{}, by {}", self.what, self.holder),
+        }
+    }
+
     /// Whether this run stored it, so that it can be believed.
     pub(in crate::fault) fn is_own(&self) -> bool {
         self.progress.is_some()

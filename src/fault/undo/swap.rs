@@ -25,6 +25,26 @@ impl Swap {
         swap.check().map(|()| swap)
     }
 
+    /// Of any field. `injected` becomes what the server makes of the value, since that is what an undo will find.
+    pub async fn of_any(cluster: &Cluster, object: &Object, pointer: &str, value: &Value) -> Result<Self> {
+        let (id, prior) = (object.id(), field(object, pointer).clone());
+        let parent = pointer.rsplit_once('/').and_then(|(parent, _)| object.pointer(parent));
+        match parent.filter(|_| pointer.starts_with('/')) {
+            Some(Value::Object(_)) => {}
+            Some(Value::Array(_)) if !prior.is_null() && !value.is_null() => {}
+            Some(Value::Array(_)) => bail!("to add or remove an item of a list, set the whole list"),
+            _ => bail!("{id} has no place for {pointer:?}, which must be a JSON pointer such as /data/key"),
+        }
+        let injected = match prior == *value {
+            true => prior.clone(),
+            false => {
+                let patched = cluster.preview_patch(object, &json!([change(object, pointer, value)])).await?;
+                field(&patched, pointer).clone()
+            }
+        };
+        Ok(Self { object: id, uid: object.uid().into(), pointer: pointer.into(), prior, injected })
+    }
+
     pub async fn make(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         match self.exchange(cluster, &self.prior, &self.injected, |now| record.set_progress(now)).await? {
             true => Ok(()),
@@ -38,6 +58,10 @@ impl Swap {
 
     pub async fn restore(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         self.check()?;
+        self.put_back(cluster, record).await
+    }
+
+    pub async fn put_back(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         if record.progress() == Progress::InDoubt {
             self.fence(cluster, &record.id).await?;
         }
@@ -98,7 +122,7 @@ impl Swap {
             let patch = json!([
                 {"op": "test", "path": "/metadata/uid", "value": self.uid},
                 {"op": "test", "path": "/metadata/resourceVersion", "value": live.resource_version()},
-                {"op": "replace", "path": self.pointer, "value": to},
+                change(&live, &self.pointer, to),
             ]);
             report(Progress::InDoubt);
             let Err((error, may_land)) = cluster.try_patch(&live, &patch).await else { break };
@@ -130,10 +154,27 @@ impl Swap {
     }
 
     fn has(&self, live: &Object, value: &Value) -> bool {
-        live.pointer(&self.pointer) == Some(value)
+        field(live, &self.pointer) == value
     }
 
     fn selection(&self) -> Selection {
         Subject::from(&self.object).into()
+    }
+}
+
+fn field<'a>(object: &'a Object, pointer: &str) -> &'a Value {
+    object.pointer(pointer).unwrap_or(&Value::Null)
+}
+
+/// Kubernetes drops a map that has become empty, so an `add` may have to bring its parents along.
+fn change(live: &Object, pointer: &str, to: &Value) -> Value {
+    let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
+    match (field(live, pointer), to) {
+        (_, Value::Null) => json!({"op": "remove", "path": pointer}),
+        (Value::Null, _) if field(live, parent).is_null() => {
+            change(live, parent, &json!({key.replace("~1", "/").replace("~0", "~"): to}))
+        }
+        (Value::Null, _) => json!({"op": "add", "path": pointer, "value": to}),
+        _ => json!({"op": "replace", "path": pointer, "value": to}),
     }
 }

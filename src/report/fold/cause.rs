@@ -37,7 +37,7 @@ pub struct Suspect<'a> {
 pub fn objection(kind: &Kind) -> Option<Verdict> {
     let verdict = match kind {
         Kind::Checked(check) => check.verdict,
-        Kind::FaultJudged(result) => result.verdict,
+        Kind::FaultJudged(result) | Kind::FaultRejudged(result) => result.verdict,
         Kind::TaskFinished { outcome: Outcome::Failed, .. } => Verdict::Fail,
         Kind::TaskFinished { outcome: Outcome::Error | Outcome::Inconclusive, .. }
         | Kind::Interrupted { .. } => Verdict::Inconclusive,

@@ -6,13 +6,11 @@ use std::ops::Range;
 
 use super::track::{Span, State, Track};
 use crate::event::Sample;
+use crate::judge::outage;
 use crate::report::render::wording::clip;
 
 /// Samples wait until so many have followed, because a late batch shows the clock's offset only at its end.
 const UNPLACED_SAMPLES: usize = 4096;
-
-/// After a longer silence nothing is known, so a request no longer stands for the time until the next.
-const LONGEST_SILENCE_MS: u64 = 5000;
 
 const LONGEST_OUTAGES: usize = 10;
 
@@ -88,16 +86,15 @@ impl Guest {
         while self.unplaced.len() > keep
             && let Some(sample) = self.unplaced.pop_front()
         {
-            let answered_ms = sample.started_ms.saturating_add(sample.latency_ms);
-            let next_ms = self.unplaced.front().map(|next| next.started_ms);
-            let until_ms =
-                next_ms.filter(|next_ms| next_ms.saturating_sub(answered_ms) <= LONGEST_SILENCE_MS);
-            let time = on_run_clock(sample.started_ms)..on_run_clock(until_ms.unwrap_or(answered_ms));
+            let next = self.unplaced.front();
+            let (span, is_followed) =
+                (outage::span(&sample, next), outage::stands_until(&sample, next).is_some());
+            let time = on_run_clock(span.start)..on_run_clock(span.end);
             let (state, latency_ms) =
                 if sample.ok { (State::Good, Some(sample.latency_ms)) } else { (State::Bad, None) };
             self.count(sample, &time);
             self.track.add(Span { time, state, latency_ms }, close_ups);
-            if until_ms.is_none() {
+            if !is_followed {
                 self.end_outage();
             }
         }

@@ -211,6 +211,13 @@ impl Sink for Summary {
                 self.open_fault(task(), name).into_iter().for_each(|fault| fault.lifted_ms = Some(now));
             }
             Kind::FaultJudged(result) => self.judge_fault(task(), result),
+            Kind::FaultRejudged(result) => {
+                let is_it =
+                    |fault: &&mut FaultRecord| fault.task == task() && fault.result.name == result.name;
+                if let Some(fault) = self.faults.iter_mut().rfind(is_it) {
+                    (fault.result, fault.judged_ms) = (result.clone(), Some(now));
+                }
+            }
             Kind::Replay { command } => self.replay = Some(command.clone()),
             Kind::Interrupted { signal } => (self.signal, self.interrupted_ms) = (Some(*signal), Some(now)),
             Kind::RunFinished => self.is_finished = true,

@@ -70,7 +70,7 @@ fn matters(kind: &Kind) -> bool {
         Kind::TaskFinished { outcome, .. } => !matches!(outcome, Outcome::Passed | Outcome::Skipped),
         Kind::Checked(check) => check.verdict != Verdict::Pass,
         Kind::RunStarted(_) | Kind::Replay { .. } | Kind::Interrupted { .. } | Kind::RunFinished => true,
-        Kind::FaultStarted { .. } | Kind::FaultJudged(_) => true,
+        Kind::FaultStarted { .. } | Kind::FaultJudged(_) | Kind::FaultRejudged(_) => true,
         _ => false,
     }
 }

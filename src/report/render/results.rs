@@ -70,13 +70,18 @@ fn faults(summary: &Summary) -> Vec<String> {
         let place = if fault.node.is_empty() { String::new() } else { format!(" on {}", fault.node) };
         let headline = text::printable(&format!("fault {}{place}: {}", fault.name, fault.detail));
         let observers = fault.observers.iter().map(|seen| {
-            let counts = format!("{} of {} requests failed", seen.failed, seen.requests);
-            text::printable(&format!(
-                "  {} on {}: outage {}, {counts}",
-                seen.name,
-                seen.node,
-                time(seen.outage_ms)
-            ))
+            let place = if seen.node.is_empty() { String::new() } else { format!(" on {}", seen.node) };
+            let (name, outage) = (&seen.name, time(seen.outage_ms));
+            let mut line = format!(
+                "  {name}{place}: outage {outage}, {} of {} requests failed",
+                seen.failed, seen.requests
+            );
+            line.extend((seen.slow > 0).then(|| format!(" ({} slow)", seen.slow)));
+            line.extend(seen.latency_ms.iter().map(|latency| {
+                let [p50, p99] = [latency.p50, latency.p99].map(text::millis);
+                format!(", latency {p50} (p50) and {p99} (p99)")
+            }));
+            text::printable(&line)
         });
         let signals = fault.signals.iter().map(|signal| {
             let mut course: Vec<String> =

@@ -263,7 +263,9 @@ impl Sink for View {
             | Kind::Replay { .. }
             | Kind::FaultStarted { .. }
             | Kind::Sampled { .. }
+            | Kind::Marked(_)
             | Kind::FaultJudged(_)
+            | Kind::FaultRejudged(_)
             | Kind::RunFinished => {}
         }
     }

@@ -46,6 +46,16 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |workloads, Data(replicas): Data<u32>| Ok(Handle(Fault::Scale { workloads, replicas })),
     );
     api.add(
+        "patch_field(objects, pointer, value)",
+        "Sets the field at this JSON pointer, or with `()` removes it.",
+        |objects, pointer, value: Value| Ok(Handle(Fault::PatchField { objects, pointer, value })),
+    );
+    api.add(
+        "delete_objects(objects)",
+        "Deletes objects, and makes them again from their saved manifests when it is lifted.",
+        |objects| Ok(Handle(Fault::DeleteObjects(objects))),
+    );
+    api.add(
         "kill_process(pods, container, text)",
         "Sends SIGKILL to the processes whose command line holds the text.",
         |pods, container, process| on_node(pods, container, NodeAction::Kill { process }),
@@ -103,7 +113,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
      what `act` does. What it creates needs its own undo, as `temporary` and `create` give.",
         |task: Task, what: String, act: Callback, proof: Callback| {
             let trial = trial(&task, "disturb")?;
-            let made = trial.begin_disturbance(what)?.then(|| task.run(&act, Vec::new())).transpose()?;
+            let acts = task.scope.block_on(trial.begin_disturbance(what))?;
+            let made = acts.then(|| task.run(&act, Vec::new())).transpose()?;
             let proven = task.run(&proof, Vec::new())?.as_bool();
             let mistake =
                 |other| Error::script(format!("the proof of disturb returns true or false, not {other}"));

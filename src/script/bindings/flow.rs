@@ -7,7 +7,6 @@ use std::time::Duration;
 use rhai::{Array, Dynamic, Engine, Position};
 use serde::Deserialize;
 
-use super::waits::WaitOptions;
 use crate::base::error::{Context, Error, Result, Stop};
 use crate::event::{CLEAN_UP_OF, lock};
 use crate::run::STACK_BYTES;
@@ -54,7 +53,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     api.add(
         "defer(clean_up, options?)",
         "Calls `clean_up` when the run ends, also after a failure or a signal, the latest first. \
-         Option: `timeout`, 2 minutes by default.",
+         Options: `timeout` (2 minutes), and `local` if it changes nothing in the lab, so that `recover` does not \
+         miss it after a kill.",
         defer,
     );
     api.replace(
@@ -135,15 +135,27 @@ fn in_parallel(task: &Task, calls: Vec<(Callback, Vec<Dynamic>)>, limit: usize) 
     }
 }
 
-fn defer(task: Task, clean_up: Callback, Data(options): Data<WaitOptions>) -> Result<()> {
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DeferOptions {
+    timeout: Option<Span>,
+    #[serde(default)]
+    local: bool,
+}
+
+fn defer(task: Task, clean_up: Callback, Data(options): Data<DeferOptions>) -> Result<()> {
     let (host, clean_up) = (task.host.clone(), clean_up.detached()?);
     let name = task
         .index
         .map_or("clean-up".into(), |index| format!("{CLEAN_UP_OF}{}", host.graph.tasks[index].name));
     let limit = Span::or(options.timeout, CLEAN_UP_LIMIT);
+    if !options.local {
+        lock(&host.deferred).entry(name.clone()).or_default();
+    }
     task.scope
         .defer(name, limit, move |scope| Task::new(host, scope, None).run(&clean_up, Vec::new()).map(drop));
-    Ok(())
+    let ledger = lock(&task.host.ledger).clone().filter(|ledger| ledger.is_open());
+    ledger.map_or(Ok(()), |ledger| task.give_notices(&ledger))
 }
 
 fn confirm(task: Task, question: String) -> Result<()> {

@@ -7,11 +7,11 @@ use rhai::{Array, Dynamic, Map};
 use serde::Deserialize;
 
 use super::faults::consent;
+use super::invariants::Invariants;
 use super::watchers::{Watchers, watching};
 use crate::base::error::{Blame, Error, Result};
-use crate::event::{FaultResult, Health, Kind, Sample, SignalResult, Verdict};
+use crate::event::{Expectation, FaultResult, Health, Kind, Sample, SignalResult, Verdict};
 use crate::fault::{InjectOptions, Trial, TrialSpec, Watch};
-use crate::judge::checkers::Expectation;
 use crate::script::host::api::Api;
 use crate::script::host::callback::Callback;
 use crate::script::host::convert::{Data, Span, from_data, to_json};
@@ -55,6 +55,7 @@ struct ObserveOptions {
     symptom: Option<String>,
     max_outage: Option<Span>,
     max_recovery: Option<Span>,
+    max_latency: Option<Span>,
     settle: Option<Span>,
     baseline_timeout: Option<Span>,
     landing_timeout: Option<Span>,
@@ -94,13 +95,14 @@ fn observe(
     if let Some(turn) = &task.turn {
         return observe_in_soak(&task, turn, options.into_spec(name), &body);
     }
-    with_trial(&task, options.into_spec(name), watchers, |spec, watch| {
-        if watch.edit(|history, _| history.series.is_empty()) {
+    with_trial(&task, options.into_spec(name), watchers, |spec, watch, invariants| {
+        if watch.read(|history| history.series.is_empty()) {
             let lack = format!("the fault {} has no observer, so nothing could be said about it", spec.name);
-            return Err(Error::script(lack));
+            return Err(Error::script(format!("{lack}: add one, such as an http_probe")));
         }
         let trial = start(&task, spec, watch)?;
         let ended = task.scope.block_on(trial.await_baseline()).and_then(|()| {
+            invariants.require(&task)?;
             let acted = act(&task, &trial, &body).map(drop);
             if may_recover(&acted) {
                 task.scope.block_on(async {
@@ -110,7 +112,11 @@ fn observe(
             }
             acted
         });
-        conclude(&task, &trial, trial.judge(&trial.spec.expected), ended.err())
+        let (_, result) = trial.judge(trial.spec.expected.clone(), ended.as_ref().err());
+        if ended.is_ok() {
+            invariants.check(&task, &format!("after {}", trial.spec.name))?;
+        }
+        hand_back(&task, &result, ended.err())
     })
 }
 
@@ -125,9 +131,9 @@ fn observe_in_soak(task: &Task, turn: &Turn, spec: TrialSpec, body: &Callback) -
             Err(cancelled) => acted = Err(cancelled),
         }
     }
-    let mut result = trial.judge(&expected);
-    result.detail.extend(turn.partner(&trial).map(|partner| format!(" (together with {partner})")));
-    conclude(task, &trial, result, acted.err())
+    let (case, result) = trial.judge(expected, acted.as_ref().err());
+    turn.report(trial, case, result.clone());
+    hand_back(task, &result, acted.err())
 }
 
 fn may_recover(acted: &Result<()>) -> bool {
@@ -141,7 +147,13 @@ fn conduct(
     Data(options): Data<ObserveOptions>,
     body: Callback,
 ) -> Result<Dynamic> {
-    with_trial(&task, options.into_spec(name), signals, |spec, watch| {
+    let ObserveOptions { disrupts, symptom, max_outage, max_recovery, .. } = &options;
+    if *disrupts || symptom.is_some() || max_outage.is_some() || max_recovery.is_some() {
+        let bounds = "disrupts, symptom, max_outage or max_recovery";
+        return Err(Error::script(format!("conduct judges nothing, so it takes no {bounds}: use observe")));
+    }
+    with_trial(&task, options.into_spec(name), signals, |spec, watch, invariants| {
+        invariants.require(&task)?;
         let trial = start(&task, spec, watch)?;
         // The first reading of each signal is its baseline, whatever it says.
         task.scope.block_on(async {
@@ -153,7 +165,7 @@ fn conduct(
                 .map_err(|error| Error::script(error).within("what the body of conduct returns"))
         });
         let mut result = FaultResult::unjudged(trial.spec.name.clone(), trial.spec.expected.node.clone());
-        result.signals = watch.edit(|history, _| history.signals.clone());
+        result.signals = watch.read(|history| history.signals.clone());
         let failure = own.as_ref().err().cloned();
         if let Ok(OwnVerdict { verdict, detail, outage, recovery, findings }) = own {
             let [outage_ms, recovery_ms] = [outage, recovery].map(|time| Some(time?.0.as_millis() as u64));
@@ -164,7 +176,11 @@ fn conduct(
         {
             (result.verdict, result.detail) = (Verdict::Inconclusive, why);
         }
-        conclude(&task, &trial, result, failure)
+        let result = trial.conclude(result, failure.as_ref());
+        if failure.is_none() {
+            invariants.check(&task, &format!("after {}", trial.spec.name))?;
+        }
+        hand_back(&task, &result, failure)
     })
 }
 
@@ -178,12 +194,12 @@ fn with_trial(
     task: &Task,
     spec: TrialSpec,
     watchers: Watchers,
-    work: impl FnOnce(TrialSpec, &Arc<Watch>) -> Result<Dynamic>,
+    work: impl FnOnce(TrialSpec, &Arc<Watch>, &Invariants) -> Result<Dynamic>,
 ) -> Result<Dynamic> {
     task.unless_planning(format!("inject the fault {}", spec.name), || {
         consent::before_faults(task, None)?;
         task.ledger()?;
-        watching(task, watchers, |watch| work(spec, watch))
+        watching(task, watchers, spec.max_latency, |watch, invariants| work(spec, watch, invariants))
     })
 }
 
@@ -202,18 +218,16 @@ fn act(task: &Task, trial: &Arc<Trial>, body: &Callback) -> Result<Dynamic> {
     returned.and_then(|returned| lifted.map(|()| returned))
 }
 
-fn conclude(task: &Task, trial: &Trial, result: FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
-    let result = trial.conclude(result, cut_short.as_ref());
-    task.turn.iter().for_each(|turn| turn.report(&result));
+fn hand_back(task: &Task, result: &FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
     match cut_short {
         // The fault's own verdict says it all, and other faults may still be run.
         Some(error) if !error.is(Blame::Inconclusive) || task.may_go_on().is_err() => Err(error),
-        _ => Ok(for_script(&result)),
+        _ => Ok(for_script(result)),
     }
 }
 
 fn timeline(task: Task) -> Result<Dynamic> {
-    let changes = super::faults::trial(&task, "timeline")?.watch.edit(|history, _| history.timeline.clone());
+    let changes = super::faults::trial(&task, "timeline")?.watch.read(|history| history.timeline.clone());
     let rows = changes.into_iter().map(|change| {
         let mut fields: Map = from_data(&change.reading).cast();
         let at = Dynamic::from(Duration::from_millis(change.at_ms));
@@ -240,20 +254,21 @@ fn record_probe(
 impl ObserveOptions {
     fn into_spec(self, name: String) -> TrialSpec {
         let or_seconds = |span, seconds| Span::or(span, Duration::from_secs(seconds));
-        let [max_outage, max_recovery] =
-            [self.max_outage, self.max_recovery].map(|limit| limit.map(|limit| limit.0));
+        let [max_outage_ms, max_recovery_ms] =
+            [self.max_outage, self.max_recovery].map(|limit| Some(limit?.0.as_millis() as u64));
         let Self { node, disrupts, symptom, helper_image, .. } = self;
         TrialSpec {
             name,
             expected: Expectation {
                 node,
-                also_on: None,
                 disrupts,
                 symptom,
-                max_outage,
-                max_recovery,
-                settle: or_seconds(self.settle, 2),
+                max_outage_ms,
+                max_recovery_ms,
+                settle_ms: or_seconds(self.settle, 2).as_millis() as u64,
+                partner: None,
             },
+            max_latency: self.max_latency.map(|limit| limit.0),
             injecting: InjectOptions {
                 must_expire: self.expires.is_some(),
                 expiry: self.expires.map(|after| after.0),

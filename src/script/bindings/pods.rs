@@ -142,9 +142,7 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
             None => client.build().context("HTTP client")?.request(method, url.clone()),
         };
         for (name, value) in &options.headers {
-            if SECRET_HEADERS.iter().any(|part| name.to_lowercase().contains(part)) {
-                value.split_whitespace().last().into_iter().for_each(secrets::register);
-            }
+            register_if_secret(name, value);
             request = request.header(name, value);
         }
         request = match (options.json, options.body) {
@@ -155,6 +153,12 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
         exchange(request).await.map_err(|error| blame(&task, &url, error).within(&step))
     };
     if is_read { task.scope.block_on(send) } else { task.unless_planning(&step, || fenced(&task, send)) }
+}
+
+pub fn register_if_secret(header: &str, value: &str) {
+    if SECRET_HEADERS.iter().any(|part| header.to_lowercase().contains(part)) {
+        value.split_whitespace().last().into_iter().for_each(secrets::register);
+    }
 }
 
 /// Gives `url` the tunnel's port, since a port in a URL wins over the resolver's.

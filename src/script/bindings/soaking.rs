@@ -8,6 +8,7 @@ use rhai::{Dynamic, Map, Position};
 use serde::Deserialize;
 
 use super::faults::consent;
+use super::invariants::Invariants;
 use super::watchers::{Watchers, watching};
 use crate::base::error::{Error, Result, bail};
 use crate::base::text;
@@ -47,7 +48,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "play_plan(observers, options?)",
         "Plays it under these observers and signals, which take the place of those that a fault gives to \
-         `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes).",
+         `observe`. Options: `settle` (5 s), `baseline_timeout` (5 minutes), `max_latency`.",
         play_plan,
     );
     api.add(
@@ -89,6 +90,7 @@ struct RuleOptions {
 #[serde(deny_unknown_fields)]
 struct PlayingOptions {
     settle: Option<Span>,
+    max_latency: Option<Span>,
     baseline_timeout: Option<Span>,
 }
 
@@ -140,8 +142,9 @@ fn play_plan(task: Task, watchers: Watchers, Data(options): Data<PlayingOptions>
     if watchers.is_empty() {
         bail!("a soak needs an observer or a signal, or nothing could be said about the lab");
     }
+    let max_latency = options.max_latency.map(|limit| limit.0);
     let options = PlayOptions {
-        settle: Span::or(options.settle, Duration::from_secs(5)),
+        settle_ms: Span::or(options.settle, Duration::from_secs(5)).as_millis() as u64,
         baseline_timeout: Span::or(options.baseline_timeout, Duration::from_secs(300)),
     };
     consent::before_faults(&task, None)?;
@@ -156,14 +159,27 @@ fn play_plan(task: Task, watchers: Watchers, Data(options): Data<PlayingOptions>
         let skipped = Kind::TaskFinished { outcome: Outcome::Skipped, detail: entry.spec.about.clone() };
         task.events().for_task(&entry.spec.name).emit(skipped);
     }
-    watching(&task, watchers, |watch| soak.play(&task.scope, watch, &task, options))
+    watching(&task, watchers, max_latency, |watch, invariants| {
+        soak.play(&task.scope, watch, &Scripts { task: &task, invariants }, options)
+    })
 }
 
-impl Catalogue for Task {
+struct Scripts<'a> {
+    task: &'a Task,
+    invariants: &'a Invariants,
+}
+
+impl Catalogue for Scripts<'_> {
+    fn check_invariants(&self, after: Option<&str>) -> Result<()> {
+        after
+            .map_or_else(|| self.invariants.require(self.task), |when| self.invariants.check(self.task, when))
+    }
+
     fn run(&self, scope: Scope, turn: Arc<Turn>) -> Result<()> {
-        let index = self.host.graph.find(&turn.fault.name)?;
-        let Some(body) = &self.host.declared.tasks[index].body else { bail!("a fault needs a body") };
-        let mut task = Task::new(self.host.clone(), scope, Some(index));
+        let host = &self.task.host;
+        let index = host.graph.find(&turn.fault.name)?;
+        let Some(body) = &host.declared.tasks[index].body else { bail!("a fault needs a body") };
+        let mut task = Task::new(host.clone(), scope, Some(index));
         task.turn = Some(turn.clone());
         task.run(&body.detached()?, Vec::new()).map(drop)?;
         if !turn.has_joined() {

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use rhai::{Engine, Position};
 
+use super::invariants::{Invariant, Invariants};
 use crate::base::error::{Blame, Context, Error, Result};
 use crate::base::text;
 use crate::clients::openstack::{Cloud, ResourceKind};
 use crate::cluster::{Cluster, Selection};
 use crate::event::{Health, Reading};
-use crate::fault::{Observer, Watch};
+use crate::fault::{Asking, Observer, Question, Watch};
+use crate::manifest::Object;
 use crate::readiness::Status;
 use crate::run::STACK_BYTES;
 use crate::script::host::api::Api;
@@ -44,6 +46,12 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             Ok(Handle(Watcher::Signal(Signal { name, read, pause: pause.unwrap_or(SIGNAL_PAUSE) })))
         },
     );
+    api.add(
+        "invariant(name, holds)",
+        "A check that goes with the observers. `holds` returns true, false, `ready(..)` or `failed(..)`, and is \
+         called on a healthy lab: before the first fault, and after each fault or step of a soak.",
+        |name, holds: Callback| Ok(Handle(Watcher::Invariant(Invariant { name, holds }))),
+    );
 }
 
 /// What to observe. Which pods and which host that means is looked up when the fault begins.
@@ -51,7 +59,10 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
 pub enum Watcher {
     Logs { pods: Selection, container: Option<String> },
     Console { cloud: Cloud, server: String },
+    Asking(Box<Asking>),
+    InPods { pods: Selection, asking: Arc<dyn Fn(Object) -> Asking + Send + Sync> },
     Signal(Signal),
+    Invariant(Invariant),
 }
 
 #[derive(Clone)]
@@ -61,25 +72,34 @@ pub struct Signal {
     pause: Duration,
 }
 
+#[derive(Default)]
+struct Found {
+    observers: Vec<Observer>,
+    signals: Vec<Signal>,
+    invariants: Invariants,
+}
+
 /// Calls `work` while the observers are followed and the signals are read.
 pub fn watching<T>(
     task: &Task,
     watchers: Watchers,
-    work: impl FnOnce(&Arc<Watch>) -> Result<T>,
+    max_latency: Option<Duration>,
+    work: impl FnOnce(&Arc<Watch>, &Invariants) -> Result<T>,
 ) -> Result<T> {
-    let (mut observers, mut signals) = (Vec::new(), Vec::new());
+    let mut found = Found::default();
     let watch = Arc::new(task.with_cluster(async |cluster| {
         for Handle(watcher) in watchers {
-            watcher.resolve(&cluster, &mut observers, &mut signals).await.map_err(|error| {
-                match error.is(Blame::Script) {
-                    true => error,
-                    false => error.within("no observer").blamed_on(Blame::Inconclusive),
-                }
+            watcher.resolve(&cluster, &mut found).await.map_err(|error| match error.is(Blame::Script) {
+                true => error,
+                false => error.within("no observer").blamed_on(Blame::Inconclusive),
             })?;
         }
+        let mut observers = std::mem::take(&mut found.observers);
         observers.sort_by(|a, b| a.node().cmp(b.node()));
-        Ok(Watch::start(observers, signals.iter().map(|signal| signal.name.clone()).collect(), &cluster))
+        let signals = found.signals.iter().map(|signal| signal.name.clone()).collect();
+        Ok(Watch::start(observers, signals, max_latency, &cluster))
     })?);
+    let Found { signals, invariants, .. } = found;
     let mut polling = task.clone();
     polling.scope = task.scope.child();
     std::thread::scope(|threads| {
@@ -98,7 +118,8 @@ pub fn watching<T>(
                 .map(drop)
                 .context("cannot start a thread")
         });
-        let ended = started.and_then(|()| work(&watch));
+        let ended = started.and_then(|()| work(&watch, &invariants));
+        invariants.conclude(task);
         polling.scope.cancel();
         ended
     })
@@ -134,12 +155,8 @@ fn read_once(task: &Task, read: &Callback) -> Result<Reading> {
 }
 
 impl Watcher {
-    async fn resolve(
-        self,
-        cluster: &Cluster,
-        observers: &mut Vec<Observer>,
-        signals: &mut Vec<Signal>,
-    ) -> Result<()> {
+    async fn resolve(self, cluster: &Cluster, found: &mut Found) -> Result<()> {
+        let Found { observers, signals, invariants } = found;
         match self {
             Self::Logs { pods, container } => {
                 observers.extend(
@@ -159,7 +176,18 @@ impl Watcher {
                     .map(|field| shown[field].as_str().unwrap_or_default().to_string());
                 observers.push(Observer::Console { cloud, server, name, node });
             }
+            Self::Asking(asking) => {
+                if let Question::Http { inside: Some((target, _)), .. } = &asking.question {
+                    cluster.list_existing(target).await?;
+                }
+                observers.push(Observer::Asking(asking));
+            }
+            Self::InPods { pods, asking } => {
+                let pods = cluster.pods_of(&pods).await?.into_iter();
+                observers.extend(pods.map(|pod| Observer::Asking(Box::new(asking(pod)))));
+            }
             Self::Signal(signal) => signals.push(signal),
+            Self::Invariant(invariant) => invariants.add(invariant),
         }
         Ok(())
     }

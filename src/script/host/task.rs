@@ -1,7 +1,7 @@
 //! What a running task's bindings work with. How the task ends is decided here, where `catch` cannot reach.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -50,6 +50,8 @@ pub struct Host {
     /// The sandbox's own kustomize, once it is installed.
     pub tools: Mutex<Option<PathBuf>>,
     pub ledger: Mutex<Option<Arc<Ledger>>>,
+    /// The clean-ups that scripts have deferred, and whether the cluster has a notice of each.
+    pub deferred: Mutex<BTreeMap<String, bool>>,
     /// They stay open until the run ends, so that a URL that was made from one keeps working.
     pub tunnels: Mutex<Vec<Arc<Tunnel>>>,
 }
@@ -173,7 +175,17 @@ impl Task {
         let cluster = self.with_cluster(async |cluster| Ok(cluster))?;
         // No `catch` lets a run go on beside another, or on top of an open fault.
         let opened = Ledger::open(&self.scope, &cluster, &self.host.surroundings.purpose);
-        Ok(held.insert(opened.map_err(|error| self.halt(error, Position::NONE))?).clone())
+        let ledger = held.insert(opened.map_err(|error| self.halt(error, Position::NONE))?).clone();
+        self.give_notices(&ledger).map(|()| ledger)
+    }
+
+    /// A deferred clean-up dies with its process, so a run that changes the lab leaves word of it.
+    pub fn give_notices(&self, ledger: &Ledger) -> Result<()> {
+        for (name, is_known) in lock(&self.host.deferred).iter_mut().filter(|(_, is_known)| !**is_known) {
+            self.scope.block_on(ledger.give_notice(format!("what is left to the {name}")))?;
+            *is_known = true;
+        }
+        Ok(())
     }
 
     /// The gate for what has no dry run: a plan lists `step` and gets [`Unknown`].

@@ -155,3 +155,24 @@ fn a_fault_that_is_out_of_bounds_is_refused_before_it_acts() {
     outside.exits(2).says(&["outside the namespaces"]);
     assert_eq!(pods(), before);
 }
+
+#[apply(case!)]
+fn a_service_and_a_command_in_a_pod_are_observers() {
+    let Some(toy) = Toy::deploy("asked") else { return };
+    let observers = r#"[
+        http_probe(object("svc", "web"), #{ contains: "hello", name: "service" }),
+        exec_probe(object("deploy", "asker"), ["sh", "-c", "wget -qO- http://$WEB_SERVICE_HOST"], #{ contains: "hello" }),
+    ]"#;
+    let body = r#"inject(scale_to(object("deploy", "web"), 0));
+        objects("Pod", #{ labels: "app=web" }).wait_gone();
+        hold(3);"#;
+    let fault = format!(r#"observe("f", {observers}, #{{ symptom: "there is no Pod" }}, || {{ {body} }})"#);
+    let verdict = toy.write("s.rhai", format!("task(\"a\", || {fault});")).run("run s.rhai --format json");
+    let verdict = verdict.exits(0).json();
+    let seen = verdict["faults"][0]["observers"].as_array().unwrap();
+    assert!(seen.len() == 2 && seen.iter().all(|it| it["outage_ms"].as_u64() > Some(1000)), "{verdict}");
+
+    let closed = r#"[http_probe(objects("Pod", #{ labels: "app=web" }), #{ port: 9 })]"#;
+    let refused = toy.task(&format!(r#"observe("f", {closed}, #{{ baseline_timeout: 3 }}, || ())"#));
+    refused.exits(3).says(&["no healthy baseline: a request of", "connection refused"]);
+}

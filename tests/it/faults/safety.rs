@@ -50,7 +50,7 @@ fn the_lock_keeps_runs_apart_and_a_run_that_loses_it_changes_nothing_more() {
     );
 
     // That runner never renews.
-    here.run("recover").exits(0).says(&["to lapse", "undone: ConfigMap default/held"]);
+    here.run("recover").exits(3).says(&["to lapse", "undone: ConfigMap default/held", "clean-up of a"]);
     here.run("status").exits(0).says(&["lock: free", "open faults: none"]);
     assert!(!here.exists("configmap/held"));
 }

@@ -46,6 +46,5 @@ fn signals_decide_the_recovery_and_an_oom_kill_is_seen() {
     assert_check(&verdict, RESTARTS, "fail", "plane/bystander/main ended (OOMKilled)");
     assert_check(&verdict, RECOVERY, "fail", "s02-slow: the lab took");
     assert_check(&verdict, RECOVERY, "fail", "s03-for-good: state is red at the end");
-    assert_check(&verdict, "memory-growth", "inconclusive", "too few samples");
     assert_eq!(verdict["faults"][0]["verdict"], "pass");
 }

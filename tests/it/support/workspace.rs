@@ -184,3 +184,26 @@ impl Workspace {
         !succeed(self.kubectl(&format!("get {object} --ignore-not-found --output name"))).is_empty()
     }
 }
+
+/// Every run with a fault that a test makes is judged again, and must give its stored verdict.
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
+        let files = walkdir::WalkDir::new(self.directory.path()).into_iter().flatten();
+        for stored in files.filter(|file| file.file_name() == "verdict.json") {
+            let directory = stored.path().parent().unwrap();
+            let events = fs::read_to_string(directory.join("events.jsonl")).unwrap_or_default();
+            if events.contains(r#""mark":"judging""#) && events.ends_with("\"run_finished\"}\n") {
+                let judged =
+                    run(self.command(LABRIG, &["judge", directory.to_str().unwrap(), "--format", "json"]));
+                let stored: Value =
+                    serde_json::from_str(&fs::read_to_string(stored.path()).unwrap()).unwrap();
+                for part in ["verdict", "faults", "checks"] {
+                    assert_eq!(judged.json()[part], stored[part], "{}", directory.display());
+                }
+            }
+        }
+    }
+}

@@ -69,7 +69,7 @@ fn prepare_access(opened) {
         tool::clouds_yaml(global::CLOUD, url, "admin", password, trust),
         #{ credential: true },
     );
-    defer(|| command(["rm", "-f", path]));
+    defer(|| command(["rm", "-f", path]), #{ local: true });
     // An OS_CACERT of the user's would beat the file's.
     #{ OS_CLIENT_CONFIG_FILE: path, OS_CACERT: "" } + metrics_export()
 }

@@ -74,6 +74,18 @@ impl Cluster {
         Ok(has_arrived)
     }
 
+    /// The object as a JSON patch would leave it.
+    pub async fn preview_patch(&self, object: &Object, patch: &Value) -> Result<Object> {
+        if object.is("", "Secret") {
+            secrets::register_patch(patch);
+        }
+        let request = Request::new(Method::PATCH, self.path_of(object).await?)
+            .body("application/json-patch+json", patch)
+            .query("fieldValidation", "Strict")
+            .query("dryRun", "All");
+        self.fetch(&request).await.map_err(|error| Error::from(error).within(object.id()))
+    }
+
     /// Sends a JSON patch once. Its error comes with whether the patch may yet be carried out.
     pub async fn try_patch(&self, object: &Object, patch: &Value) -> Result<(), (Error, bool)> {
         let options = PatchOptions { r#type: PatchType::Json, subresource: None };
