@@ -6,7 +6,7 @@ use crate::support::cluster::{manifest, quiet_machine, template};
 use crate::support::command::succeed;
 use crate::support::{Cluster, block, example, has_root, source};
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_tutorial_ends_as_it_says() {
     let Some(_alone) = has_root("the tutorial").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().workspace();

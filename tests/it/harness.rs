@@ -25,6 +25,21 @@ macro_rules! case {
     };
 }
 
+/// For a test that only `just test-full` runs.
+macro_rules! full_case {
+    ($(#[$attribute:meta])* fn $name:ident() $body:block) => {
+        case! {
+            $(#[$attribute])*
+            fn $name() {
+                if !crate::support::is_full() {
+                    return crate::harness::ignore("only in `just test-full`".into());
+                }
+                $body
+            }
+        }
+    };
+}
+
 thread_local! {
     static LEFT_OUT: RefCell<Option<String>> = const { RefCell::new(None) };
 }

@@ -185,16 +185,20 @@ fn kept_settings(scenario: &Scenario, given: &Common) -> BTreeMap<String, String
 /// The scenario, and the YAML file that it is to read.
 fn find(project: &Project, catalogue: &str) -> Result<(Origin, Option<String>)> {
     let (path, bundled) = (Path::new(catalogue), Project::bundled());
-    let named = || project.own(catalogue).or_else(|| project.scenario(&format!("soak-{catalogue}")).ok());
+    // The bundled catalogues say so by their names, so a slip does not lead to another scenario.
+    let may_be_one = |name: &str| !project.is_bundled() || name.starts_with("soak");
+    let own = project.own(catalogue).filter(|_| may_be_one(catalogue));
+    let named = own.or_else(|| project.scenario(&format!("soak-{catalogue}")).ok());
     match catalogue {
         METADATA => Ok((bundled.require("soak")?, None)),
         _ if path.is_file() && manifest::has_manifest_extension(path) => {
             Ok((project.scenario(YAML_READER)?, Some(catalogue.into())))
         }
         _ if path.is_file() => Ok((Origin::File(path.into()), None)),
-        _ if let Some(origin) = named().filter(|_| !catalogue.contains(['/', '.'])) => Ok((origin, None)),
+        _ if let Some(origin) = named.filter(|_| !catalogue.contains(['/', '.'])) => Ok((origin, None)),
         _ => {
-            let names: Vec<_> = project.scenarios().iter().map(Origin::name).collect();
+            let names: Vec<_> =
+                project.scenarios().iter().map(Origin::name).filter(|it| may_be_one(it)).collect();
             let names = names.iter().map(|name| name.trim_start_matches("soak-")).chain([METADATA]);
             bail!(
                 "the catalogue {catalogue:?} is no file and no scenario{}",

@@ -10,7 +10,7 @@ for name in ["left", "right", "up", "down"] {
     });
 }
 
-soak::declare(#{}, || {
+soak::declare(#{ operators: ["keystone-operator"] }, || {
     let panel = object("Deployment", "shop/panel").tunnel(8080).address;
     [
         probe_log(objects("Pod", #{ namespace: "shop", labels: "app=asker" })),

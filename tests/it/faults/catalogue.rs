@@ -42,9 +42,6 @@ fn on_real_openstack() {
     here.write("example.rhai", example("docs/faults.md", "rhai"));
     here.run("run example.rhai").exits(0).says(&["PASS fault agent-survives on n1"]);
     here.act_as("breaker", &["read", "fault"]);
-    here.run("fault run agent-down --node n2 --kubeconfig breaker")
-        .exits(0)
-        .says(&["PASS agent-down: Neutron lists the agent as dead", "Neutron agents: green > red"]);
     here.run("fault run agent-kill --node n3").exits(2).says(&["n1, n2"]);
     no_entry_passes_without_its_injection(
         &here,
@@ -55,6 +52,9 @@ fn on_real_openstack() {
     }
     scripts_drive_openstack_and_leave_nothing(&here);
     if is_full() {
+        here.run("fault run agent-down --node n2 --kubeconfig breaker")
+            .exits(0)
+            .says(&["PASS agent-down: Neutron lists the agent as dead", "Neutron agents: green > red"]);
         nova_guests_whose_console_shows_no_probe_are_blind(&here);
         here.run("fault run boot-storm --set STORM_LIMIT_MIB=100")
             .exits(1)

@@ -14,7 +14,7 @@ const IMAGE: &str = "localhost/labrig/tools:1";
 const ONLY_LEGACY_IPTABLES: &str = "cd /usr/sbin; rm nft
     ln -sf xtables-legacy-multi iptables; ln -sf xtables-legacy-multi ip6tables";
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_node_without_nft_takes_iptables_and_one_with_neither_is_refused() {
     let Some(toy) = Toy::deploy_on_own_nodes("filters") else { return };
     let (node, uid) = toy.web_pod();

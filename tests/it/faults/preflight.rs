@@ -42,7 +42,7 @@ impl Drop for Restoring {
     }
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn nodes_without_a_packet_filter_are_refused_before_any_fault() {
     let Some(restoring) = RunbookLab::quiet_turn("the lab with OpenStack").map(Restoring) else { return };
     let lab = &restoring.0;
@@ -55,7 +55,7 @@ fn nodes_without_a_packet_filter_are_refused_before_any_fault() {
     }
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_quota_refuses_a_storm_beforehand_and_fails_nothing() {
     let Some(restoring) = RunbookLab::quiet_turn("the lab with OpenStack").map(Restoring) else { return };
     let lab = &restoring.0;

@@ -14,12 +14,12 @@ const FAULTS: [&str; 5] = ["drop", "freeze", "scale", "hold-down", "kill"];
 /// A cluster has one lock, and a seed mostly waits.
 const CLUSTERS: usize = 3;
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn nothing_passes_falsely_hangs_or_stays_behind() {
     if !has_root("faults behind a flaky proxy") {
         return;
     }
-    let (seeds, passed) = (super::seeds(3, 100), Mutex::new(Vec::new()));
+    let (seeds, passed) = (super::seeds(100), Mutex::new(Vec::new()));
     let (count, queue) = (seeds.clone().count(), Mutex::new(seeds));
     let _load = crate::support::cluster::shared_machine();
     std::thread::scope(|threads| {

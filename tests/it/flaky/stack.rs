@@ -5,7 +5,7 @@ use crate::stack::cycle::NOTHING_LEFT;
 use crate::stack::lab::Lab;
 use crate::support::command::succeed;
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_stack_comes_and_goes() {
     let Some(lab) = Lab::start("the stack behind a flaky proxy", "--platform --delay 0") else { return };
     let weather = Weather::over(&lab);
@@ -13,7 +13,7 @@ fn the_stack_comes_and_goes() {
     let namespaces = || succeed(lab.kubectl("get namespaces --output name"));
     let before = namespaces();
 
-    for seed in super::seeds(1, 3) {
+    for seed in super::seeds(3) {
         eprintln!("seed {seed}");
         weather.reseed(seed);
         lab.run(&format!("up {through}"))

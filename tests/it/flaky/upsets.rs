@@ -22,7 +22,7 @@ const BOUND: Duration = Duration::from_secs(300);
 
 #[apply(case!)]
 fn no_false_pass_hang_open_fault_or_leak() {
-    let seeds = super::seeds(5, 300);
+    let seeds = super::seeds(if crate::support::is_full() { 300 } else { 5 });
     let (count, queue) = (seeds.clone().count(), Mutex::new(seeds));
     let (codes, findings) = (Mutex::new(BTreeMap::new()), Mutex::new(Vec::new()));
     let _load = crate::support::cluster::shared_machine();

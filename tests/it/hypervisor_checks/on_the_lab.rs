@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use crate::runbooks::RunbookLab;
 use crate::runbooks::lab::CLOUD;
 use crate::support::command::{run, succeed};
-use crate::support::only_in_full;
 use crate::support::verdict::names_with;
 use crate::support::{LABRIG, Ran, proxy, source};
 
@@ -108,7 +107,7 @@ fn names(ran: &Ran, verdict: &str) -> Vec<String> {
     names
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_sound_lab_passes_and_is_left_as_it_was() {
     let Some(lab) = Lab::turn() else { return };
     let secret = || lab.get("secret tls-libvirt-n1 --namespace hypervisor-system")["metadata"]["uid"].clone();
@@ -133,9 +132,8 @@ fn a_sound_lab_passes_and_is_left_as_it_was() {
     lab.task(logging).exits(0).says(&["3:stderr"]);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_flawed_lab_fails_each_check() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = Lab::turn() else { return };
     lab.quirks(&["console-log-stops", "migration-in-clear", "readable-keys"]);
     lab.set_keystone("http://elsewhere:5000/v3");
@@ -184,9 +182,8 @@ fn a_flawed_lab_fails_each_check() {
     assert_eq!(names(&ran, "inconclusive").len(), 3);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_cpu_follows_the_pod_that_takes_the_reboot() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = Lab::turn() else { return };
     lab.quirks(&["nova-operator"]);
     let before = lab.pool()["spec"]["libvirt"].clone();
@@ -215,9 +212,8 @@ fn the_cpu_follows_the_pod_that_takes_the_reboot() {
     is_as_before();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_roll_moves_each_node_and_server_to_the_new_image() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = Lab::turn() else { return };
     // The sandbox's own servers get a domain at their first hard reboot.
     let reboot_all = format!(

@@ -8,7 +8,6 @@ use super::meshed_lab::MeshedLab;
 use crate::runbooks::lab::CLOUD;
 use crate::support::Running;
 use crate::support::command::run;
-use crate::support::only_in_full;
 
 const BRISK: &str =
     "--set LAB_FAULTS_PROBE_PAUSE=1 --set LAB_FAULTS_WINDOW=2s --set LAB_FAULTS_STATE_PAUSE=4s";
@@ -61,7 +60,7 @@ impl Drop for NfsLab {
     }
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn an_nfs_server_that_loses_the_guests_lock_fails_f4_and_f5_and_nothing_else() {
     let Some(lab) = NfsLab::turn("the lab's faults") else { return };
     lab.quirks(&["nfs-forgets-clients"]);
@@ -94,9 +93,8 @@ fn an_nfs_server_that_loses_the_guests_lock_fails_f4_and_f5_and_nothing_else() {
     lab.assert_as_found();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn an_nfs_server_that_remembers_its_clients_only_stalls_the_guest() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = NfsLab::turn("a lab that survives") else { return };
     lab.faults("f4 f5 --out run --set LAB_FAULTS_HOLD=6s").finish().exits(0);
     let scaled = lab.json("run/verdict.json")["faults"][1].take();
@@ -105,9 +103,8 @@ fn an_nfs_server_that_remembers_its_clients_only_stalls_the_guest() {
     lab.assert_as_found();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn f5_is_scaled_back_after_a_signal_and_by_recover_after_a_kill() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = NfsLab::turn("an interrupted fault run") else { return };
     let interrupted = |signal| {
         let running = lab.faults("f5 --set LAB_FAULTS_HOLD=1h");
@@ -124,9 +121,8 @@ fn f5_is_scaled_back_after_a_signal_and_by_recover_after_a_kill() {
     lab.assert_as_found();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_gate_that_fails_after_the_reboot_too_ends_the_session() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = NfsLab::turn("a guest that stays cut off") else { return };
     lab.quirks(&["nfs-forgets-clients"]);
     let running = lab.faults("f4 f5 --out run --set LAB_FAULTS_NFS_GATE=1s --set LAB_FAULTS_GATE=20s");
@@ -138,9 +134,8 @@ fn a_gate_that_fails_after_the_reboot_too_ends_the_session() {
     lab.assert_as_found();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_stuck_volume_lost_writes_and_a_dead_console_fail_their_checks() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = NfsLab::turn("the closing checks") else { return };
     let failures = |name: &str, arguments: &str, quirk: &str| {
         // Without the tunnel the baseline's gate waits, so the quirk begins between the set-up and the steps.
@@ -171,9 +166,8 @@ fn a_stuck_volume_lost_writes_and_a_dead_console_fail_their_checks() {
     lab.assert_as_found();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_lab_that_is_not_fit_gets_no_fault() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = NfsLab::turn("an unfit lab") else { return };
     lab.faults("--set FAULT_NODE=elsewhere").finish().exits(2).says(&["up only on n1, n2"]);
     lab.quirks(&["domains-paused"]);

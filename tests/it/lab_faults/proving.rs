@@ -4,10 +4,9 @@ use super::meshed_lab::MeshedLab;
 use crate::stack::ownership::{deploy, namespaces};
 use crate::support::chaos_mesh::ChaosMesh;
 use crate::support::command::succeed;
-use crate::support::only_in_full;
 use crate::support::{Cluster, LABRIG, definitions};
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn steps_1_to_5_pass_with_a_controller_that_acts() {
     let Some(lab) = MeshedLab::turn("the proving run", &[]) else { return };
     // The machine is shared, so the limits leave more room than the runbook's.
@@ -22,9 +21,8 @@ fn steps_1_to_5_pass_with_a_controller_that_acts() {
     lab.assert_no_fault_is_left();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_controller_that_only_says_so_and_selects_anywhere_fails_steps_3_to_5() {
-    let Some(()) = only_in_full() else { return };
     let Some(lab) = MeshedLab::turn("a flawed Chaos Mesh", &["inert", "unfiltered"]) else { return };
     let bounds = "--set CHAOS_REPLACE_TIMEOUT=2s --set PROVING_SCOPE_HOLD=4s \
                   --set PROVING_MIN_SLOWDOWN=20s --set PROVING_MAX_RESIDUE=20s";

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::shoot::{Shoot, data};
 use super::{assert_checks, checks};
 use crate::support::command::succeed;
-use crate::support::only_in_full;
 use crate::support::{Ran, Running, eventually};
 
 const CONTROL_PLANE: &str = "controlplane/controlplane -n openstack";
@@ -99,9 +98,9 @@ fn the_vpa_cases_pass_and_a_stalled_operator_fails_the_gates() {
     assert_checks(&ran, "inconclusive", &["V1 is run: the baseline did not hold"]);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_lab_is_restored_on_every_path() {
-    let Some(shoot) = only_in_full().and_then(|()| lab("the autoscaling runbook's clean-up")) else { return };
+    let Some(shoot) = lab("the autoscaling runbook's clean-up") else { return };
 
     for (case, kind) in [("V4", "vpa"), ("V5", "vpa"), ("H4", "job")] {
         let running = start(&shoot, case, "VPA_HOLD=1h HPA_LOAD=1h");
@@ -133,9 +132,9 @@ fn the_lab_is_restored_on_every_path() {
 }
 
 /// The HPA controller looks every 15 s.
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_load_scales_keystone_out_and_its_end_scales_it_in() {
-    let Some(shoot) = only_in_full().and_then(|()| lab("the HPA part")) else { return };
+    let Some(shoot) = lab("the HPA part") else { return };
 
     let ran = run(&shoot, "hpa --out hpa", "HPA_LOAD=40s", 0).never_says(&["the-credential-secret"]);
     assert_eq!(checks(&ran, "pass").len(), 13, "{ran}");
@@ -146,9 +145,9 @@ fn the_load_scales_keystone_out_and_its_end_scales_it_in() {
     assert!(!shoot.exists("pod/fernet-rotate -n openstack"));
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn each_gate_of_the_hpa_part_can_fail() {
-    let Some(shoot) = only_in_full().and_then(|()| lab("the HPA part's gates")) else { return };
+    let Some(shoot) = lab("the HPA part's gates") else { return };
 
     let ran = run(shoot.quirks("never-hot keystone-fails"), "hpa", "HPA_LOAD=1s HPA_SCALE_TIMEOUT=1s", 1);
     assert_checks(&ran, "fail", &["H3: three replicas", "H4: the load Job succeeds: RESULT total="]);

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::shoot::{Shoot, data};
 use super::{assert_checks, checks};
 use crate::support::command::succeed;
-use crate::support::only_in_full;
 use crate::support::{Ran, source};
 
 const OPERATORS: [&str; 9] =
@@ -78,7 +77,7 @@ fn run(shoot: &Shoot, arguments: &str, settings: &str, code: i32) -> Ran {
     shoot.runbook("prometheus", arguments, &format!("PROMETHEUS_SETTLE=0 {settings}")).finish().exits(code)
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_run_passes_from_a_bare_lab_to_the_teardown() {
     let Some(shoot) = Shoot::start("the Prometheus runbook") else { return };
     run(&shoot, "before-deploy --out before", "", 0).says(&["--set KUBE_SYSTEM_BEFORE="]);
@@ -115,9 +114,9 @@ fn the_run_passes_from_a_bare_lab_to_the_teardown() {
     );
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_broken_stack_fails_each_check() {
-    let Some(shoot) = only_in_full().and_then(|()| Shoot::start("a broken Prometheus stack")) else { return };
+    let Some(shoot) = Shoot::start("a broken Prometheus stack") else { return };
     succeed(shoot.kubectl("delete storageclass standard"));
     let manifests = [
         ("inject: disable", "inject: enable"),

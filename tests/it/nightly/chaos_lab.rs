@@ -11,7 +11,6 @@ use serde_json::json;
 use crate::stack::lab::{Lab, STAND_IN_KORC};
 use crate::support::cluster::manifest;
 use crate::support::command::succeed;
-use crate::support::only_in_full;
 use crate::support::proxy::{self, Exchange};
 use crate::support::{Running, Workspace, eventually};
 
@@ -111,9 +110,9 @@ fn chaos_lab_is_refused_on_an_external_cluster_and_under_another_name() {
     here.run("run chaos-lab --set CONTROLPLANE_NAME=other").exits(2).says(&["leave CONTROLPLANE_NAME unset"]);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn chaos_lab_comes_up_in_stages_after_a_kind_deploy_and_converges() {
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("chaos-lab", "")) else { return };
+    let Some(lab) = Lab::start("chaos-lab", "") else { return };
     lab.run(&format!("up --set WITH_CONTROLPLANE=true --set WITH_NFS=true {STAND_IN_KORC}")).exits(0);
     lab.run("run chaos-lab").exits(2).says(&["deployed with WITH_MESSAGING=true"]);
     lab.run(&format!("up messaging --set WITH_CONTROLPLANE=true --set WITH_MESSAGING=true {STAND_IN_KORC}"))

@@ -2,7 +2,6 @@
 
 use super::lab::{CLOUD, RunbookLab};
 use crate::support::command::succeed;
-use crate::support::is_full;
 
 #[apply(case!)]
 fn part_1_finds_what_is_missing() {
@@ -28,7 +27,7 @@ fn part_1_finds_what_is_missing() {
     ]);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn parts_2_and_3_find_what_a_guest_would_suffer() {
     let Some(lab) = RunbookLab::turn("the quick start's checks") else { return };
     lab.quirks(&["no-libvirt", "no-aggregate", "domains-paused", "no-metadata", "jumbo-frames"]);
@@ -73,9 +72,7 @@ fn parts_2_and_3_find_what_a_guest_would_suffer() {
     // The next detach takes the leftover mount along.
     lab.quirks(&[]);
     lab.runbook("nfs-backend volume").exits(0);
-    if is_full() {
-        a_migration_loses_the_markers(&lab);
-    }
+    a_migration_loses_the_markers(&lab);
     lab.runbook("hypervisors clean-up").exits(0);
 }
 

@@ -40,7 +40,7 @@ fn counts(lab: &RunbookLab) -> String {
     lab.task(&format!("{CLOUD} {body}")).exits(0).stdout.split(['<', '>']).nth(1).unwrap().into()
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn only_the_labs_own_openstack_is_emptied_of_all_projects() {
     let Some(lab) = RunbookLab::turn("emptying OpenStack") else { return };
     lab.with_servers().task(&format!("{CLOUD} {FILL}")).exits(0);

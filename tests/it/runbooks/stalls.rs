@@ -4,8 +4,6 @@ use serde_json::json;
 
 use super::lab::RunbookLab;
 use crate::support::command::succeed;
-use crate::support::is_full;
-use crate::support::only_in_full;
 
 /// A quirk, the run, the bound that it shortens, and the check that fails. Where one bound serves several
 /// waits, those before the stalled one have to pass within it.
@@ -54,18 +52,16 @@ const UNDER_SERVERS: [Stall; 16] = [
     ("secret-refused", "hypervisors rotate", "ROLLOUT_TIMEOUT=20", "each node's libvirt has"),
 ];
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_controller_that_stalls_fails_its_bound() {
     let Some(lab) = RunbookLab::turn("the quick start's bounds") else { return };
-    CONTROLLERS[..if is_full() { CONTROLLERS.len() } else { 3 }]
-        .iter()
-        .for_each(|stall| provoke(&lab, stall));
+    CONTROLLERS.iter().for_each(|stall| provoke(&lab, stall));
     lab.quirks(&[]);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn pods_that_do_not_come_fail_their_bounds() {
-    let Some(lab) = only_in_full().and_then(|()| RunbookLab::turn("the quick start's bounds")) else {
+    let Some(lab) = RunbookLab::turn("the quick start's bounds") else {
         return;
     };
     // No pod of a workload starts once its template waits for a scheduler that does not exist.
@@ -100,9 +96,9 @@ fn pods_that_do_not_come_fail_their_bounds() {
     lab.runbook("hypervisors nodes apply onboarding").exits(0);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_step_that_fails_under_servers_ends_the_run_and_the_next_run_mends_it() {
-    let Some(lab) = only_in_full().and_then(|()| RunbookLab::turn("the quick start's bounds")) else {
+    let Some(lab) = RunbookLab::turn("the quick start's bounds") else {
         return;
     };
     lab.runbook("hypervisors clean-up").exits(0);
@@ -123,7 +119,7 @@ fn a_step_that_fails_under_servers_ends_the_run_and_the_next_run_mends_it() {
     lab.runbook("hypervisors clean-up").exits(0);
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_maintenance_that_a_killed_run_left_is_over_only_when_the_scheduler_takes_the_node() {
     let Some(lab) = RunbookLab::turn("the quick start's eviction") else { return };
     let maintenance = json!({"spec": {"maintenance": "manual", "maintenanceReason": "lab eviction check"}});

@@ -42,7 +42,7 @@ fn flaws_of_the_declarations_are_found() {
         ("task(\"a\", [\"nope\"], || {});", "unknown task \"nope\""),
         ("task(\"a\", [\"b\"]); task(\"b\", [\"a\"]);", "cycle: a -> b -> a"),
         ("task(\"a\", || {}); task(\"a\", || {});", "declared twice"),
-        ("task(\"a\", #{ need: [] }, || {});", "unknown field `need`"),
+        ("task(\"a\", #{ need: [] }, || {});", "no option need"),
         ("object(\"Pod\", \"a\").get();", "belongs inside a task"),
         ("import \"absent\" as a;", "there is no module"),
         ("import \"s\" as s;", "cycle"),

@@ -3,7 +3,6 @@
 use super::checks::RECOVERY;
 use super::shop::{Shop, step};
 use crate::support::command::run;
-use crate::support::only_in_full;
 use crate::support::verdict::assert_check;
 
 pub fn a_lab_that_does_not_recover_ends_the_search(shop: &Shop) {
@@ -34,9 +33,9 @@ pub fn a_lab_that_does_not_recover_ends_the_search(shop: &Shop) {
     assert!(!shop.events(&format!("{attempt}/soak"))[0]["command"].to_string().contains("KEY="));
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_soak_of_eight_faults_is_shrunk_to_the_pair_that_shows_the_defect() {
-    let Some(shop) = only_in_full().and_then(|()| Shop::open("shrinking")) else { return };
+    let Some(shop) = Shop::open("shrinking") else { return };
     let settings = "--set SOAK_MIN_REST=0 --set SOAK_MAX_REST=1 --set SOAK_SETTLE=1s --set SOAK_PATIENCE=20s";
     let soak =
         format!("soak --catalogue catalogue.rhai --duration 3m --seed 19 --set SOAK_TAIL=2s {settings}");

@@ -7,12 +7,11 @@ use super::tree;
 use crate::support::cluster::manifest;
 use crate::support::command::{run, succeed};
 use crate::support::eventually;
-use crate::support::only_in_full;
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_deploy_goes_on_with_it_and_a_teardown_removes_it_once_it_is_adopted() {
     let Some(checkout) = Lab::checkout() else { return };
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("the lab that kubectl applied", "")) else {
+    let Some(lab) = Lab::start("the lab that kubectl applied", "") else {
         return;
     };
     succeed(lab.kubectl("create namespace tenant"));

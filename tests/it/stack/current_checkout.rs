@@ -9,7 +9,6 @@ use super::lab::{AS_EXTERNAL, Lab};
 use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::command::{run, succeed};
-use crate::support::only_in_full;
 use crate::support::{Ran, Running, Workspace};
 
 const LAB: &str = "--overlays checkout --target external --yes";
@@ -18,7 +17,7 @@ const SERVICE: &str = "service/envoy-openstack-openstack-gw -n envoy-gateway-sys
 const SHOOT: &str = "configmap/shoot-info -n kube-system";
 const PROXY: &str = "checkout/deploy/overlays/metal-stack/infrastructure/public.yaml";
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_lab_is_published_only_to_the_given_sources() {
     let Some(lab) = Lab::start("a current checkout's lab", "--platform") else { return };
     tree::current_checkout(&lab);
@@ -93,9 +92,9 @@ fn the_lab_is_published_only_to_the_given_sources() {
     lab.finish();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_kind_stack_comes_and_goes_with_its_opt_ins() {
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("a current checkout on kind", "")) else {
+    let Some(lab) = Lab::start("a current checkout on kind", "") else {
         return;
     };
     tree::current_checkout(&lab);

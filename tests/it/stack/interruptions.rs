@@ -9,15 +9,14 @@ use super::cycle::NOTHING_LEFT;
 use super::lab::{AS_EXTERNAL, Lab};
 use super::snapshot::{Snapshot, assert_kept};
 use super::vault;
-use crate::support::only_in_full;
 use crate::support::{Running, eventually};
 
 const SEED: u64 = 20_261_005;
 const KILLS: usize = 6;
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn killed_runs_reach_the_state_of_an_undisturbed_one() {
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("the killed deploy", "")) else { return };
+    let Some(lab) = Lab::start("the killed deploy", "") else { return };
     let mut random = ChaCha8Rng::seed_from_u64(SEED);
     lab.run("up").exits(0);
     let (undisturbed, length) = (Snapshot::take(&lab), progress(&lab));

@@ -9,7 +9,6 @@ use super::{tree, vault};
 use crate::support::cluster::manifest;
 use crate::support::command::{run, succeed};
 use crate::support::eventually;
-use crate::support::only_in_full;
 
 #[apply(case!)]
 fn the_bundled_stack_comes_and_goes() {
@@ -39,10 +38,10 @@ fn the_bundled_stack_comes_and_goes() {
     lab.finish();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_checkouts_stack_comes_and_goes_and_the_checkout_stays_as_it_is() {
     let Some(checkout) = Lab::checkout() else { return };
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("the corpus's kind stack", "")) else { return };
+    let Some(lab) = Lab::start("the corpus's kind stack", "") else { return };
     let bare = Snapshot::take(&lab);
     tree::copy(&lab, &checkout, "checkout");
     let before = lab.all_text("checkout");
@@ -59,10 +58,10 @@ fn a_checkouts_stack_comes_and_goes_and_the_checkout_stays_as_it_is() {
     lab.finish();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_control_plane_with_every_opt_in_is_removed_from_an_older_checkout() {
     let Some(checkout) = Lab::checkout() else { return };
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("the kind stack's opt-ins", "")) else { return };
+    let Some(lab) = Lab::start("the kind stack's opt-ins", "") else { return };
     let bare = Snapshot::take(&lab);
     let opt_ins = flags(&["CHAOS_MESH", "PROMETHEUS", "DIZZY", "NFS", "MESSAGING", "VPA", "REGISTRY_CACHE"]);
     let control_plane = flags(&["CONTROLPLANE", "CONTROLPLANE_CR", "OVN_KERNEL_MODULES"]);

@@ -13,7 +13,6 @@ use super::snapshot::Snapshot;
 use super::{tree, vault};
 use crate::support::cluster::manifest;
 use crate::support::command::{run, succeed};
-use crate::support::only_in_full;
 use crate::support::{Running, eventually};
 
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
@@ -54,9 +53,9 @@ fn the_keys_outlive_a_forbidden_secret_and_a_kill() {
     lab.finish();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn three_restarted_servers_are_unsealed_by_deploy_and_by_teardown() {
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("OpenBao with three servers", "")) else {
+    let Some(lab) = Lab::start("OpenBao with three servers", "") else {
         return;
     };
     let three = json!({

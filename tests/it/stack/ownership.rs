@@ -7,7 +7,6 @@ use super::lab::Lab;
 use super::snapshot::{Snapshot, assert_kept};
 use crate::support::cluster::{definition, manifest};
 use crate::support::command::{run, succeed};
-use crate::support::only_in_full;
 use crate::support::{Cluster, Workspace, eventually};
 
 const DOWN: &str = "down --target external --yes";
@@ -173,10 +172,10 @@ fn a_clusters_own_cert_manager_and_gateway_crds_are_used_and_stay() {
     lab.finish();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_clusters_own_flux_is_used_and_stays() {
     let options = "--platform --delay 0";
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("the cluster with its own Flux", options)) else {
+    let Some(lab) = Lab::start("the cluster with its own Flux", options) else {
         return;
     };
     succeed(lab.kubectl(&format!("apply --server-side -f {}", lab.urls["FLUX_OPERATOR_URL"])));

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::lab::Lab;
 use crate::support::command::{overriding, run, succeed};
-use crate::support::only_in_full;
 use crate::support::{Ran, proxy};
 
 const CONTROLPLANE: &str = "--set WITH_CONTROLPLANE=true";
@@ -28,10 +27,10 @@ fn rotten_pins_are_found_before_any_change_and_an_expired_one_is_replaced() {
     lab.finish();
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_deadline_starts_when_the_dependency_is_ready_and_no_retry_interval_is_sat_out() {
     let slow = "--slow cert-manager=25 --slow mariadb-operator=25";
-    let Some(lab) = only_in_full().and_then(|()| Lab::start("slow releases", slow)) else { return };
+    let Some(lab) = Lab::start("slow releases", slow) else { return };
     lab.run("up releases rabbitmq-operators --set HELMRELEASE_TIMEOUT=45").exits(0);
     lab.finish();
 }

@@ -39,14 +39,6 @@ pub fn is_full() -> bool {
     std::env::var_os("LABRIG_TEST_FULL").is_some_and(|value| !value.is_empty())
 }
 
-/// For a test that only `just test-full` runs.
-pub fn only_in_full() -> Option<()> {
-    if !is_full() {
-        crate::harness::ignore("only in `just test-full`".into());
-    }
-    is_full().then_some(())
-}
-
 /// `.ci/run` looks for the word.
 pub fn skip(what: &str, lacking: &str) {
     crate::harness::ignore(format!("SKIPPED: {what} needs {lacking}"));
