@@ -193,9 +193,9 @@ fn of_requests<'a>(
     }
 }
 
-/// A reading is a request that lasts until the next. A signal that was not green at the baseline is no witness.
+/// A reading is a request that lasts until the next. A witness is green at the baseline or at the end.
 fn of_readings<'a>(signal: &'a SignalResult, injected_ms: u64, history: &'a History) -> Option<Account<'a>> {
-    signal.readings.first().filter(|baseline| baseline.health == Health::Green)?;
+    [signal.readings.first()?, signal.readings.last()?].into_iter().find(|it| it.health == Health::Green)?;
     let own = history.timeline.iter().filter(|change| change.signal == signal.name);
     let mut changes: Vec<_> = own.rev().take(signal.readings.len() - 1).collect();
     changes.reverse();

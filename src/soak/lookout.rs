@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::base::text;
 use crate::event::{Expectation, Health, Kind, Sample};
-use crate::judge::history::History;
+use crate::judge::history::{History, Series};
 use crate::judge::outage::LONGEST_SILENCE_MS;
 
 #[derive(Default)]
@@ -17,8 +17,6 @@ pub struct Lookout {
     /// A step's window lasts until its budget is spent, even if the lab seemed well before.
     excuse: Option<(Expectation, u64)>,
     strays: BTreeMap<String, Stray>,
-    /// Something has failed within that window, after its faults were judged.
-    pub has_relapse: bool,
     /// Requests of an observer, or readings of a signal where there is no observer.
     pub looks: usize,
     pub blind_ms: u64,
@@ -48,6 +46,27 @@ impl Lookout {
 
     pub fn excuse(&mut self, expected: Expectation, until_ms: u64) {
         self.excuse = Some((expected, until_ms));
+    }
+
+    /// Whether something that the window excuses has failed since its faults were judged.
+    pub fn sees_relapse(&self, history: &History) -> bool {
+        let Some((expected, until_ms)) = &self.excuse else { return false };
+        let has_failed = |series: &Series| {
+            series
+                .since(history.ended_ms)
+                .iter()
+                .any(|sample| !sample.ok && series.start_of(sample) <= *until_ms)
+        };
+        let mut changes =
+            history.timeline.iter().filter(|it| (history.ended_ms..=*until_ms).contains(&it.at_ms));
+        match history.series.is_empty() {
+            true => changes.any(|change| change.reading.health == Health::Red),
+            false => history.series.iter().filter(|series| expected.reaches(&series.node)).any(has_failed),
+        }
+    }
+
+    pub fn excuse_nothing(&mut self) {
+        self.excuse = None;
     }
 
     /// The outages outside any window since the last call.
@@ -126,7 +145,6 @@ impl Lookout {
         let is_excused = self.excuse.as_ref().is_some_and(|(expected, until_ms)| {
             at_ms <= *until_ms && node.is_none_or(|node| expected.reaches(node))
         });
-        self.has_relapse |= is_excused;
         if !is_excused {
             let first = Stray { first_ms: at_ms, requests: 0, detail: detail.into() };
             self.strays.entry(name.into()).or_insert(first).requests += usize::from(node.is_some());
@@ -138,7 +156,6 @@ impl Lookout {
 mod tests {
     use super::*;
     use crate::event::{Reading, SignalResult};
-    use crate::judge::history::Series;
     use crate::judge::history::SignalChange;
 
     /// A request a second on each node: `.` answered, `x` failed, `_` its line was lost.
@@ -175,7 +192,6 @@ mod tests {
             strays,
             ["guest-a lost 1 request from 5s on (timeout)", "guest-b lost 1 request from 2s on (timeout)"]
         );
-        assert!(lookout.has_relapse);
     }
 
     #[test]
@@ -184,7 +200,7 @@ mod tests {
         let gaps = scanned(&mut lookout, &[("a", &format!("..___{}", ".".repeat(500)))], None);
         assert_eq!(gaps, [Kind::Gap { what: "no line of guest-a for 4s".into(), since_ms: 1000 }]);
         assert_eq!((lookout.blind_ms, lookout.looks), (4000, 502));
-        assert!(lookout.take_outages().is_empty() && !lookout.has_relapse);
+        assert!(lookout.take_outages().is_empty());
     }
 
     #[test]

@@ -167,8 +167,9 @@ impl Play<'_> {
             self.scan(u64::MAX);
             // An observer's lines come a little late.
             if self.window.as_ref().is_some_and(|it| self.now_ms() > it.until_ms + LONGEST_SILENCE_MS) {
-                if self.lookout.has_relapse {
+                if self.has_relapse() {
                     self.obstacle()?;
+                    self.scan(u64::MAX);
                 }
                 self.close_window();
             }
@@ -248,14 +249,19 @@ impl Play<'_> {
     fn close_window(&mut self) -> bool {
         let Some(Window { step, round, .. }) = self.window.take() else { return false };
         let has_failed = round.results().iter().any(|result| result.verdict == Verdict::Fail);
-        if std::mem::take(&mut self.lookout.has_relapse) && !has_failed {
+        if self.has_relapse() && !has_failed {
             self.scope.events.note(format!("{step} has relapsed within its budget, and is judged again"));
             round.judge_again();
             self.report_failure(&step, &round);
         }
         self.measured.extend(round.results().iter().map(|result| (result.name.clone(), Times::of(result))));
+        self.lookout.excuse_nothing();
         self.watch.mark(Mark::Closed);
         true
+    }
+
+    fn has_relapse(&self) -> bool {
+        self.watch.read(|history| self.lookout.sees_relapse(history))
     }
 
     fn report_failure(&mut self, step: &str, round: &Round) {

@@ -17,7 +17,11 @@ const CATALOGUE: &str = "faults";
 #[derive(clap::Subcommand)]
 pub enum FaultCommand {
     /// Show each fault with its scope and expected effect
-    List,
+    List {
+        /// Those of a soak's catalogue, as `labrig soak` names it
+        #[arg(long, alias = "catalog", value_name = "NAME|FILE")]
+        catalogue: Option<String>,
+    },
     /// Run faults one after another, each from a healthy baseline
     #[command(after_help = "Examples:
   labrig fault run agent-kill
@@ -42,8 +46,13 @@ pub enum FaultCommand {
 }
 
 pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
+    let project = &common.project;
+    let has_only_a_soak = project.own(CATALOGUE).is_none() && project.own("soak").is_some();
     match command {
-        FaultCommand::List => {
+        FaultCommand::List { catalogue } if catalogue.is_some() || has_only_a_soak => {
+            soak::list(common, catalogue)
+        }
+        FaultCommand::List { .. } => {
             let scenario = scenarios::load(common, &common.project.scenario(CATALOGUE)?)?;
             let entries = scenario
                 .graph
@@ -59,9 +68,8 @@ pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
             common.print(json!({"faults": document}), &text::table(&rows)).map(|()| 0)
         }
         FaultCommand::Run { names, node, hold, catalogue, repeat } => {
-            let (mut common, project) = (common.clone(), &common.project);
+            let mut common = common.clone();
             common.set.extend(node.map(|node| ("FAULT_NODE".into(), node)));
-            let has_only_a_soak = project.own(CATALOGUE).is_none() && project.own("soak").is_some();
             if catalogue.is_some() || repeat > 1 || has_only_a_soak {
                 let hold = hold.as_deref().map(text::parse_duration).transpose()?;
                 return soak::run_alone(&common, catalogue, &names, hold, repeat);
@@ -89,7 +97,7 @@ pub fn recover(common: &Common) -> Result<u8> {
         if let unrepaired @ [_, ..] = &ledger.unrepaired()[..] {
             let acts = unrepaired.join(", ");
             return Err(Error::inconclusive(format!(
-                "the lab may still be changed: a run has died, and nothing undoes {acts}"
+                "the lab may still be changed: a run has died or lost the lock, and nothing undoes {acts}"
             )));
         }
         scope.events.emit(Kind::Output { text: "no fault is open".into() });

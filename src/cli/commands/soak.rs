@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::scenarios;
 use crate::base::error::{Context, Result, bail};
 use crate::base::{paths, text};
@@ -69,6 +71,16 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
     }
     let replay = is_drawn.then(|| command(common, redraw(&plan)));
     play(&given, scenario, Soak::new(plan), replay)
+}
+
+pub fn list(common: &Common, catalogue: Option<String>) -> Result<u8> {
+    let (origin, scenario) = load_catalogue(&name_catalogue(common, catalogue)?, None, &mut common.clone())?;
+    let (entries, _) = entries_of(&origin, &scenario)?;
+    let faults = scenario.graph.tasks.iter().filter(|task| entries.iter().any(|it| it.name == task.name));
+    let rows: Vec<_> = faults.map(|task| [task.name.clone(), task.about.clone()]).collect();
+    let document: Vec<_> =
+        rows.iter().map(|[name, effect]| json!({"name": name, "effect": effect})).collect();
+    common.print(json!({"faults": document}), &text::table(&rows)).map(|()| 0)
 }
 
 /// Plays these faults of a catalogue one after another, so many times each.

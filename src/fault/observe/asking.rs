@@ -18,6 +18,7 @@ const LONGEST_GAP: Duration = Duration::from_secs(10);
 /// Of an answer, so that one without end cannot fill the memory.
 const MOST_BYTES: usize = 1 << 20;
 const DETAIL_CHARACTERS: usize = 200;
+const REFUSED: &str = "connection refused";
 
 #[derive(Clone)]
 pub struct Asking {
@@ -99,7 +100,7 @@ impl Asking {
                 local
                     .set_port(Some(door.local_addr().context("a local port")?.port()))
                     .expect("it has a host");
-                let request = client.get(local).header("Host", url.authority());
+                let request = client.get(local);
                 // The connection stays open, so that a refusal is seen before the client finds it closed.
                 let (began, mut connection) = (Instant::now(), None);
                 let refusal = async {
@@ -110,6 +111,8 @@ impl Asking {
                 tokio::select! {
                     biased;
                     Err(error) = refusal => match error.is(Blame::Lab) {
+                        // A kubelet says so at the end of a long line.
+                        true if error.message.contains(REFUSED) => Ok((began, Some(REFUSED.into()))),
                         true => Ok((began, Some(error.message))),
                         false => Err(error),
                     },

@@ -1,7 +1,7 @@
 //! Carrying an undo out.
 
 use super::kinds::{Successors, Undo};
-use super::record::{MARK, Progress, Record};
+use super::record::{MARK, Record};
 use super::saved::{self, Saved};
 use crate::base::error::{Result, bail};
 use crate::clients::openstack::Cloud;
@@ -23,7 +23,7 @@ impl Undo {
                 let secret = saved::secret_of(record, object);
                 await_create(cluster, record, &secret).await?;
                 Saved::restore(cluster, record, object).await?;
-                record.set_progress(Progress::Unmade);
+                record.let_go(cluster).await?;
                 remove(cluster, &secret, id).await
             }
             Self::Notice {} => Ok(()),

@@ -113,6 +113,12 @@ impl Record {
         self.patch(cluster, json!({"data": {CREATING: null}})).await.ok();
     }
 
+    /// Tells every run that what the record covers may be absent again, as it was before its create.
+    pub(in crate::fault) async fn let_go(&self, cluster: &Cluster) -> Result<()> {
+        self.set_progress(Progress::Unmade);
+        self.patch(cluster, json!({"data": {CREATING: "true"}})).await
+    }
+
     pub(in crate::fault) async fn remove(&self, cluster: &Cluster) -> Result<()> {
         delete(cluster, &self.selection()).await
     }

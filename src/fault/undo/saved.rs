@@ -62,14 +62,14 @@ impl Saved {
         }))
     }
 
-    /// Puts back what the record's Secret holds. Without that Secret the change was never made, or is undone.
+    /// Puts back what the record's Secret holds. That may be absent only before the change and after its undo.
     pub async fn restore(cluster: &Cluster, record: &Record, object: &ObjectId) -> Result<()> {
         let secret = secret_of(record, object);
         let is_its = |it: &Object| it["type"] == TYPE && it["metadata"]["labels"][MARK] == record.id.as_str();
         let Some(stored) = find(cluster, &secret).await?.filter(is_its) else {
             let is_lost = match record.is_own() {
                 true => record.progress() != Progress::Unmade,
-                false => !record.is_creating && find(cluster, object).await?.is_none(),
+                false => !record.is_creating,
             };
             if is_lost {
                 bail!("{secret}, which held the undo, is gone");
@@ -106,7 +106,7 @@ async fn find(cluster: &Cluster, id: &ObjectId) -> Result<Option<Object>> {
     Ok(cluster.list(&Subject::from(id).into()).await?.pop())
 }
 
-/// A successor that a controller has made stays as it is.
+/// A successor that another has made stays as it is, and is not labrig's.
 async fn bring_back(cluster: &Cluster, uid: &str, manifest: &Object) -> Result<()> {
     let id = manifest.id();
     if let Some(held) = find(cluster, &id).await?.filter(Object::is_deleting) {
@@ -117,5 +117,8 @@ async fn bring_back(cluster: &Cluster, uid: &str, manifest: &Object) -> Result<(
         cluster.create(manifest, &CancellationToken::new()).await?;
     }
     let successor = cluster.get(&Subject::from(&id).into()).await?;
-    Inventory::hand_down(cluster, uid, &successor).await
+    match successor.items("/metadata/managedFields").iter().any(|entry| entry["manager"] == "labrig") {
+        true => Inventory::hand_down(cluster, uid, &successor).await,
+        false => Ok(()),
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HOST, HeaderMap, HeaderName, HeaderValue};
 use rhai::{Dynamic, NativeCallContext};
 use serde::Deserialize;
 
@@ -94,6 +94,9 @@ fn http_probe(destination: Destination, Data(options): Data<HttpOptions>) -> Res
         }
     };
     let mut headers = HeaderMap::new();
+    if inside.is_some() {
+        headers.insert(HOST, HeaderValue::try_from(url.authority()).context("the port")?);
+    }
     for (name, value) in &options.headers {
         register_if_secret(name, value);
         let what = format!("the header {name:?}");

@@ -182,7 +182,7 @@ impl Task {
     /// A deferred clean-up dies with its process, so a run that changes the lab leaves word of it.
     pub fn give_notices(&self, ledger: &Ledger) -> Result<()> {
         for (name, is_known) in lock(&self.host.deferred).iter_mut().filter(|(_, is_known)| !**is_known) {
-            self.scope.block_on(ledger.give_notice(format!("what is left to the {name}")))?;
+            self.scope.block_on(ledger.give_notice(format!("the change that awaits the {name}")))?;
             *is_known = true;
         }
         Ok(())

@@ -42,7 +42,7 @@ fn a_run_that_has_lost_the_lock_writes_to_no_other_api() {
     running.finish().exits(3).says(&["lost the lab's lock", "read: 0"]);
     assert_eq!(*writes.lock().unwrap(), ["POST /v3/volumes"]);
     succeed(lab.kubectl("delete lease labrig --namespace labrig-system"));
-    lab.run("recover").exits(0).says(&["undone: a volume"]);
+    lab.run("recover").exits(3).says(&["undone: a volume", "clean-up of one"]);
 }
 
 /// The test stands in for the kubelet.

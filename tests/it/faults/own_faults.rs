@@ -59,11 +59,15 @@ fn each_is_undone_at_its_end_and_after_a_kill_and_no_record_holds_the_data() {
     eventually("the fault to expire", || lab.exists("cm/gate") && lab.exists("secret/key"));
     lab.run("recover").exits(0);
 
-    // What has come back is labrig's still.
+    // What labrig has brought back is its own still, and another's successor is not.
+    let wait = r#"print("held"); eventually("a successor", || object("cm", "gate").exists());"#;
+    let running = lab.write("s.rhai", conducting("", &format!("{deletes} {wait}"))).start("run s.rhai");
+    running.until("held");
+    lab.create(&manifest("v1", "ConfigMap", "gate", "data: {mode: theirs}"));
+    running.finish().exits(0);
     lab.create(&manifest("v1", "ConfigMap", "keeper, namespace: labrig-system", ""));
-    lab.run("delete stock")
-        .exits(0)
-        .says(&["ConfigMap own-faults/gate deleted", "Secret own-faults/key deleted"]);
+    lab.run("delete stock").exits(0).says(&["Secret own-faults/key deleted"]);
+    assert_eq!(lab.get("cm/gate")["data"]["mode"], "theirs");
 }
 
 #[apply(case!)]

@@ -129,6 +129,7 @@ fn its_soak_passes_without_metrics_and_a_planted_outage_turns_it_red() {
     assert_check(&relapsed, "every fault recovers within its budget", "fail", "s01-blip: shop was out for");
     here.run("judge relapse --max-outage 1m").exits(0);
 
+    here.run("fault list --catalogue catalogue.rhai").exits(0).says(&["blip\nlong\nthief"]);
     let alone = "fault run --catalogue catalogue.rhai --set SOAK_SETTLE=300ms";
     here.run(&format!("{alone} blip --repeat 2")).exits(0).says(&["blip in 2 runs: outage ", "median"]);
     here.run(&format!("{alone} blib")).exits(2).says(&["did you mean \"blip\""]);
