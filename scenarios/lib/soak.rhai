@@ -5,7 +5,7 @@ guard("plan", #{ about: "Only `labrig soak` has a plan to play" }, || { soak_pla
 
 import "breaking" as breaking;
 import "growth" as growth;
-import "soak/checks" as checks;
+import "soak/checks" as soak_checks;
 import "soak/leftovers" as leftovers;
 import "soak/platform" as platform;
 import "soak/workloads" as workloads;
@@ -67,11 +67,11 @@ fn declare(lab, watchers) {
     declare_rules(lab);
 
     task("checks", #{ needs: lab.needs, about: "Wait until all is ready, and choose the checks" }, || {
-        let made = ["ready"].filter(|name| checks::is_made(lab, name));
+        let made = ["ready"].filter(|name| soak_checks::is_made(lab, name));
         if "ready" in made {
             workloads::await_baseline(lab);
         }
-        made + checks::ALL.filter(|name| name != "ready" && checks::is_made(lab, name))
+        made + soak_checks::ALL.filter(|name| name != "ready" && soak_checks::is_made(lab, name))
     });
     task("baseline", #{ needs: ["checks"], about: "Note what exists" }, || {
         describe_sandbox();
@@ -86,7 +86,7 @@ fn declare(lab, watchers) {
         });
     });
     task("platform", #{ needs: ["load"], about: "Meanwhile, watch restarts, memory and the operators" }, || {
-        platform::watch(lab, result("checks"), checks::asked(lab) != ());
+        platform::watch(lab, result("checks"), soak_checks::asked(lab) != ());
     });
     task("soak", #{ needs: ["faults", "platform"], about: "Check what the soak has left" }, || {
         if lab.finish != () {

@@ -1,6 +1,6 @@
 // A soak of a CobaltCore lab: `lib/soak`, with dizzy as its load and the audits of OpenStack at its end.
 
-import "lib/soak" as soak;
+import "lib/soak" as plain_soak;
 import "lib/soak/workloads" as workloads;
 import "consent";
 import "control_plane" as control_plane;
@@ -35,7 +35,7 @@ fn declare_soak(lab, watchers) {
             ending::audit(plane, before);
         },
     };
-    soak::declare(lab + global::WATCHED + own, watchers);
+    plain_soak::declare(lab + global::WATCHED + own, watchers);
 }
 
 // Green while every workload is ready.
