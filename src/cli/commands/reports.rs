@@ -93,7 +93,10 @@ pub fn judge(
         // It only repeats the faults' verdicts by their old bounds.
         summary.checks.retain(|record| record.check.name != checks::RECOVERY);
     }
-    common.print(verdict::document(&summary), &results::render(&summary))?;
+    crate::cli::output::write_stdout(&match common.format {
+        Format::Human => results::render(&summary),
+        Format::Json => format!("{:#}", verdict::document(&summary)),
+    })?;
     Ok(summary.verdict_code())
 }
 

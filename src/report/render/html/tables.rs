@@ -129,7 +129,7 @@ pub fn outages(story: &Story) -> Markup {
     html! {
         @if !outages.is_empty() {
             h3 { "The longest outages" }
-            (table(&["At", "Guest", "Length", "During", "First error"], rows, 0))
+            (table(&["At", "Observer", "Length", "During", "First error"], rows, 0))
         }
     }
 }
