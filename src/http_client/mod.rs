@@ -31,6 +31,12 @@ pub fn builder(url: &Url, timeout: Duration) -> Result<reqwest::ClientBuilder> {
     Ok(if is_local(url) { builder.no_proxy() } else { builder })
 }
 
+/// Trusts the authorities in `pem` besides the usual ones.
+pub fn trusting(client: reqwest::ClientBuilder, pem: &str) -> reqwest::Result<reqwest::ClientBuilder> {
+    let authorities = reqwest::Certificate::from_pem_bundle(pem.as_bytes())?;
+    Ok(authorities.into_iter().fold(client, reqwest::ClientBuilder::add_root_certificate))
+}
+
 /// For a URL that a client is to ask besides the one that it was built for.
 pub fn require_dialable(url: &Url) -> Result<()> {
     if address(url).is_some_and(is_link_local) {

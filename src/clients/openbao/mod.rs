@@ -73,11 +73,7 @@ impl OpenBao {
             .resolve(&options.server_name, tunnel.address)
             .tls_built_in_root_certs(false)
             .identity(identity.context(client_secret.id())?);
-        for authority in
-            reqwest::Certificate::from_pem_bundle(authority?.as_bytes()).context(client_secret.id())?
-        {
-            builder = builder.add_root_certificate(authority);
-        }
+        builder = http_client::trusting(builder, &authority?).context(client_secret.id())?;
         let (client, tunnel) = (builder.build().context("OpenBao's client")?, Arc::new(tunnel));
         let (events, is_dry_run) = (cluster.events().clone(), cluster.is_dry_run());
         Ok(Self { client, base, tunnel, token: None, patience: options.patience, events, is_dry_run })

@@ -132,11 +132,7 @@ fn http(task: Task, url: String, Data(options): Data<HttpOptions>) -> Result<Dyn
     let is_read = method.is_safe();
     let send = async {
         let mut client = http_client::builder(&url, Span::or(options.timeout, HTTP_TIMEOUT))?;
-        for authority in
-            reqwest::Certificate::from_pem_bundle(options.ca.unwrap_or_default().as_bytes()).context("ca")?
-        {
-            client = client.add_root_certificate(authority);
-        }
+        client = http_client::trusting(client, &options.ca.unwrap_or_default()).context("ca")?;
         let mut request = match options.via {
             Some(tunnel) => through(tunnel, client, method, &mut url)?,
             None => client.build().context("HTTP client")?.request(method, url.clone()),

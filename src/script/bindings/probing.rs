@@ -105,9 +105,7 @@ fn http_probe(destination: Destination, Data(options): Data<HttpOptions>) -> Res
     }
     // A connection that is kept would go on to a server that takes no new one.
     let mut client = http_client::builder(&url, timeout)?.pool_max_idle_per_host(0).default_headers(headers);
-    for authority in reqwest::Certificate::from_pem_bundle(options.ca.as_bytes()).context("ca")? {
-        client = client.add_root_certificate(authority);
-    }
+    client = http_client::trusting(client, &options.ca).context("ca")?;
     if inside.is_some() {
         let door = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         client = client.redirect(reqwest::redirect::Policy::none()).resolve("localhost", door);
