@@ -67,6 +67,9 @@ pub struct Expectation {
     /// For how long requests must succeed to count as healthy.
     pub settle_ms: u64,
     pub partner: Option<Partner>,
+    /// What the bounds come from. A failure names it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promise: Option<String>,
 }
 
 /// A fault that overlaps with the one that is judged.

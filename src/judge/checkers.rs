@@ -29,11 +29,18 @@ pub fn judge(history: &History, Case { name, expected, overruling }: &Case) -> F
         None => FaultResult { detail: "nothing was injected".into(), ..unjudged },
     };
     result.detail.extend(expected.partner.iter().map(|partner| format!(" (together with {})", partner.name)));
-    overrule(result, overruling.clone())
+    result = overrule(result, overruling.clone());
+    if let Some(promise) = expected.promise.as_ref().filter(|_| result.verdict == Verdict::Fail) {
+        result.detail = format!("the promise \"{promise}\" is broken: {}", result.detail);
+    }
+    result
 }
 
 pub fn overrule(result: FaultResult, overruling: Option<Overruling>) -> FaultResult {
     match overruling {
+        Some(Overruling { verdict: Verdict::Fail, detail }) if result.verdict == Verdict::Fail => {
+            FaultResult { detail: format!("{detail}; {}", result.detail), ..result }
+        }
         Some(Overruling { verdict, detail }) => FaultResult { verdict, detail, ..result },
         None => result,
     }
@@ -45,9 +52,7 @@ fn weigh(unjudged: FaultResult, history: &History, injected_ms: u64, expected: &
         true => {
             history.series.iter().map(|series| of_requests(series, injected_ms, history, expected)).collect()
         }
-        false => {
-            history.signals.iter().filter_map(|signal| of_readings(signal, injected_ms, history)).collect()
-        }
+        false => history.signals.iter().filter_map(|signal| of_readings(signal, history)).collect(),
     };
     let worst = |time: fn(&Account) -> Option<u64>| {
         let in_scope = accounts.iter().filter(|account| expected.reaches(account.node));
@@ -174,8 +179,7 @@ fn of_requests<'a>(
     let recovery_ms = match first_good {
         None => Some(0),
         Some(_) if series.steady_ms(injected_ms) < expected.settle_ms => None,
-        Some(first_good) => first_good
-            .map(|sample| series.start_of(sample).saturating_sub(history.lifted_ms.unwrap_or(injected_ms))),
+        Some(first_good) => first_good.map(|sample| history.since_release(series.start_of(sample))),
     };
     // The request before the injection belongs to the chain, or a gap right at it would go unseen.
     let chain = &series.samples[(series.samples.len() - samples.len()).saturating_sub(1)..];
@@ -194,7 +198,7 @@ fn of_requests<'a>(
 }
 
 /// A reading is a request that lasts until the next. A witness is green at the baseline or at the end.
-fn of_readings<'a>(signal: &'a SignalResult, injected_ms: u64, history: &'a History) -> Option<Account<'a>> {
+fn of_readings<'a>(signal: &'a SignalResult, history: &'a History) -> Option<Account<'a>> {
     [signal.readings.first()?, signal.readings.last()?].into_iter().find(|it| it.health == Health::Green)?;
     let own = history.timeline.iter().filter(|change| change.signal == signal.name);
     let mut changes: Vec<_> = own.rev().take(signal.readings.len() - 1).collect();
@@ -219,7 +223,7 @@ fn of_readings<'a>(signal: &'a SignalResult, injected_ms: u64, history: &'a Hist
         failures: details(Health::Red).chain(details(Health::NotObserved)).collect(),
         outage_ms: outage::outage_ms(&changes.iter().zip(ends).map(as_request).collect::<Vec<_>>()),
         blindness: details(Health::Unreadable).next().map(String::from),
-        recovery_ms: is_back.then(|| back_ms.saturating_sub(history.lifted_ms.unwrap_or(injected_ms))),
+        recovery_ms: is_back.then(|| history.since_release(back_ms)),
     })
 }
 

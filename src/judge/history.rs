@@ -94,6 +94,10 @@ impl History {
         self.lifted_ms.or(self.injected_ms)
     }
 
+    pub fn since_release(&self, at_ms: u64) -> u64 {
+        at_ms.saturating_sub(self.released_ms().unwrap_or(at_ms))
+    }
+
     /// A signal that was green at the baseline and is not now, or before the injection one that is red.
     pub fn unhealthy_signal(&self) -> Option<&SignalResult> {
         self.signals.iter().find(|signal| {

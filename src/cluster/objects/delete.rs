@@ -81,6 +81,21 @@ impl Cluster {
         Ok(objects)
     }
 
+    /// Asks again for as long as a disruption budget refuses.
+    pub async fn evict(&self, pod: &Object, patience: Duration) -> Result<()> {
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": pod.namespace(), "name": pod.name()},
+            "deleteOptions": {"preconditions": {"uid": pod.uid()}},
+        });
+        let request = Request::new(Method::POST, format!("{}/eviction", self.path_of(pod).await?));
+        match self.send(&request.body("application/json", &eviction).patience(patience)).await {
+            Err(error) if error.code == 429 => Err(Error::lab(error.message).within(pod.id())),
+            answer => Ok(answer.map(drop)?),
+        }
+    }
+
     async fn delete_object(&self, object: &Object, options: &DeleteOptions) -> Result<()> {
         // A plan asks nothing: admission may refuse today what it will allow once earlier steps have run.
         if self.is_dry_run {

@@ -8,7 +8,8 @@ set -u
 processes() {
   grep -lF "/$POD_UID/containers/${CONTAINER:+$CONTAINER/}" /proc/[0-9]*/mountinfo 2>/dev/null | cut -d / -f 3 |
     while read -r pid; do
-      tr '\0' ' ' <"/proc/$pid/cmdline" 2>/dev/null | grep -qF -- "$PROCESS" && echo "$pid"
+      { tr '\0' ' ' <"/proc/$pid/cmdline" && sed -n 's/^NSpid:.*\s\(.*\)/(pid \1)/p' "/proc/$pid/status"; } 2>/dev/null |
+        grep -qF -- "$PROCESS" && echo "$pid"
     done
 }
 

@@ -23,6 +23,7 @@ pub enum Fault {
         pods: Selection,
         grace_seconds: Option<u32>,
     },
+    EvictPods(Selection),
     /// Deletes pods and keeps their successors from being scheduled.
     HoldDown(Selection),
     Scale {
@@ -135,6 +136,7 @@ impl Fault {
     pub fn selection(&self) -> &Selection {
         match self {
             Self::DeletePods { pods, .. }
+            | Self::EvictPods(pods)
             | Self::HoldDown(pods)
             | Self::OnNode { pods, .. }
             | Self::ChaosMesh { pods, .. } => pods,
@@ -147,7 +149,8 @@ impl Fault {
     /// Whether it lasts until it is lifted.
     pub(in crate::fault) fn is_held(&self) -> bool {
         match self {
-            Self::DeletePods { .. } | Self::OnNode { action: NodeAction::Kill { .. }, .. } => false,
+            Self::DeletePods { .. } | Self::EvictPods(_) => false,
+            Self::OnNode { action: NodeAction::Kill { .. }, .. } => false,
             Self::ChaosMesh { spec, .. } => {
                 !matches!(spec["action"].as_str(), Some("pod-kill" | "container-kill"))
             }
@@ -160,6 +163,7 @@ impl Fault {
             Self::DeletePods { grace_seconds: Some(0), .. } => "kill".into(),
             Self::DeletePods { .. } | Self::DeleteObjects(_) => "delete".into(),
             Self::PatchField { pointer, .. } => format!("change {pointer} of"),
+            Self::EvictPods(_) => "evict".into(),
             Self::HoldDown(_) => "hold down".into(),
             Self::Scale { replicas, .. } => format!("scale to {replicas}"),
             Self::SwapSecret { .. } => "give a wrong Secret to".into(),

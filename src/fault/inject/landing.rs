@@ -34,6 +34,11 @@ impl Landing<'_> {
     pub async fn land(&self) -> Result<()> {
         match &self.injection.fault {
             Fault::DeletePods { grace_seconds, .. } => self.delete_targets(*grace_seconds).await,
+            Fault::EvictPods(_) => {
+                let pods = self.injection.targets.iter().filter(|_| self.options.acts);
+                try_join_all(pods.map(|pod| self.cluster.evict(pod, self.options.landing))).await?;
+                self.await_gone(None).await
+            }
             Fault::HoldDown(_) => self.hold_down().await,
             Fault::Scale { replicas, .. } => self.swap("/spec/replicas", (*replicas).into()).await,
             Fault::SwapSecret { pointer, key, .. } => self.swap_secret(pointer, key).await,
@@ -54,16 +59,20 @@ impl Landing<'_> {
 
     async fn delete_targets(&self, grace_seconds: Option<u32>) -> Result<()> {
         let targets = &self.injection.targets;
-        let selection = Selection::of(targets);
         if self.options.acts {
             let options = DeleteOptions { grace_seconds, wait: false, ..DeleteOptions::default() };
-            let (cluster, pods) = (self.cluster.clone(), selection.clone());
+            let (cluster, pods) = (self.cluster.clone(), Selection::of(targets));
             let deleted =
                 self.ledger.under_way.finish(async move |_| cluster.delete(&pods, &options).await).await?;
             if deleted.len() < targets.len() {
                 return Err(Error::lab("a pod went away before it could be deleted"));
             }
         }
+        self.await_gone(grace_seconds).await
+    }
+
+    async fn await_gone(&self, grace_seconds: Option<u32>) -> Result<()> {
+        let targets = &self.injection.targets;
         let grace = targets
             .iter()
             .filter_map(|pod| pod.int("/spec/terminationGracePeriodSeconds"))
@@ -71,7 +80,11 @@ impl Landing<'_> {
             .filter(|_| grace_seconds.is_none());
         let gone = Goal::Deleted(targets.iter().map(|pod| pod.uid().into()).collect());
         self.cluster
-            .wait(&selection, &gone, self.options.landing + Duration::from_secs(grace.unwrap_or(0) as u64))
+            .wait(
+                &Selection::of(targets),
+                &gone,
+                self.options.landing + Duration::from_secs(grace.unwrap_or(0) as u64),
+            )
             .await
             .map(drop)
     }
@@ -165,16 +178,12 @@ impl Landing<'_> {
         for target in targets.iter().filter(|_| self.options.acts) {
             self.ledger.delete(self.cluster, target).await?;
         }
-        let gone = Goal::Deleted(targets.iter().map(|target| target.uid().into()).collect());
-        self.cluster.wait(&Selection::of(targets), &gone, self.options.landing).await.map(drop)
+        self.await_gone(None).await
     }
 
     async fn save(&self, saved: Saved) -> Result<Record> {
-        let id = self.ledger.next_id();
-        let record = self.store(id.clone(), Undo::Saved { object: saved.object() }).await?;
-        let created = self.ledger.create(&self.cluster.silent(), &record, saved.secret(&id)).await;
-        created
-            .map_err(|error| Error::harness(error).within("cannot store the undo, so nothing was changed"))?;
+        let record = self.ledger.save(self.cluster, self.injection.describe(), saved).await?;
+        lock(&self.injection.records).push(record.clone());
         Ok(record)
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use futures::StreamExt;
 
 use super::asking::Asking;
-use crate::clients::openstack::Cloud;
+use crate::clients::openstack::{Cloud, ResourceKind};
 use crate::cluster::{Cluster, LogOptions};
 use crate::event::Sample;
 use crate::manifest::Object;
@@ -17,23 +17,26 @@ const PAUSE: Duration = Duration::from_millis(500);
 /// A stream that has been silent for this long may have died, and is opened again.
 const SILENCE: Duration = Duration::from_secs(15);
 
-/// Enough for a few minutes without a read.
-const CONSOLE_LINES: u32 = 300;
+const CONSOLE_PAUSE: Duration = Duration::from_secs(1);
+/// How many lines are asked for: these for each second since the last new one, and for ten seconds more.
+const CONSOLE_LINES: u64 = 10;
 
 #[derive(Clone)]
 pub enum Observer {
-    Log {
-        pod: Object,
-        container: Option<String>,
-    },
-    /// A Nova server. Its probe cannot know its own UUID, so it writes the one that it got as the detail.
-    Console {
-        cloud: Cloud,
-        server: String,
-        name: String,
-        node: String,
-    },
+    Log { pod: Object, container: Option<String> },
+    Console(Box<Console>),
     Asking(Box<Asking>),
+}
+
+/// A Nova server.
+#[derive(Clone)]
+pub struct Console {
+    pub cloud: Cloud,
+    pub server: String,
+    /// What the lines begin with, in place of `probe`.
+    pub word: Option<String>,
+    pub name: String,
+    pub node: String,
 }
 
 /// Passes on each sample once, however often its line is read.
@@ -47,7 +50,7 @@ impl Observer {
     pub fn name(&self) -> String {
         match self {
             Self::Log { pod, .. } => pod.name().into(),
-            Self::Console { name, .. } => name.clone(),
+            Self::Console(console) => console.name.clone(),
             Self::Asking(asking) => asking.name.clone(),
         }
     }
@@ -55,41 +58,51 @@ impl Observer {
     pub fn node(&self) -> &str {
         match self {
             Self::Log { pod, .. } => pod.text("/spec/nodeName"),
-            Self::Console { node, .. } => node,
+            Self::Console(console) => &console.node,
             Self::Asking(asking) => &asking.node,
         }
     }
 
     /// Passes on each new sample. It returns only when the observer is lost, with the reason.
     pub(in crate::fault) async fn follow(self, cluster: Cluster, on_sample: impl FnMut(Sample)) -> String {
-        let (mut reader, mut failures) = (Reader { on_sample, latest: None, arrived: Instant::now() }, 0);
-        loop {
-            let before = reader.latest;
-            let failure = match &self {
-                Self::Asking(asking) => return asking.follow(&cluster, reader.on_sample).await,
-                Self::Log { pod, container } => {
-                    Some(reader.follow_log(&cluster, pod, container.clone()).await)
-                }
-                Self::Console { cloud, server, .. } => {
-                    match cloud.console_log(server, Some(CONSOLE_LINES)).await {
-                        Ok(console) => {
-                            console_samples(&console, server).for_each(|sample| reader.take(sample));
-                            None
-                        }
-                        Err(error) => Some(error.message),
+        let mut reader = Reader { on_sample, latest: None, arrived: Instant::now() };
+        match self {
+            Self::Asking(asking) => asking.follow(&cluster, reader.on_sample).await,
+            Self::Console(console) => reader.follow_console(&console).await,
+            Self::Log { pod, container } => {
+                let mut failures = 0;
+                loop {
+                    let before = reader.latest;
+                    let failure = reader.follow_log(&cluster, &pod, container.clone()).await;
+                    failures = if reader.latest == before { failures + 1 } else { 0 };
+                    if failures >= ATTEMPTS && !cluster.is_patient() {
+                        return failure;
                     }
+                    tokio::time::sleep(PAUSE).await;
                 }
-            };
-            failures = if reader.latest == before && failure.is_some() { failures + 1 } else { 0 };
-            if let Some(failure) = failure.filter(|_| failures >= ATTEMPTS && !cluster.is_patient()) {
-                return failure;
             }
-            tokio::time::sleep(PAUSE).await;
         }
     }
 }
 
 impl<F: FnMut(Sample)> Reader<F> {
+    /// A fault may take Nova away. The lines of that time come later, and their numbers show if any is missing.
+    async fn follow_console(&mut self, Console { cloud, server, word, .. }: &Console) -> String {
+        loop {
+            let lines = (self.arrived.elapsed().as_secs() + 10) * CONSOLE_LINES;
+            match cloud.console_log(server, lines.try_into().ok()).await {
+                Ok(log) => {
+                    console_samples(&log, server, word.as_deref()).for_each(|sample| self.take(sample))
+                }
+                Err(error) if matches!(cloud.show(ResourceKind::Server, server).await, Ok(None)) => {
+                    return error.message;
+                }
+                Err(error) => tracing::debug!("the console of {server}: {}", error.message),
+            }
+            tokio::time::sleep(CONSOLE_PAUSE).await;
+        }
+    }
+
     /// Returns why the log broke off.
     async fn follow_log(&mut self, cluster: &Cluster, pod: &Object, container: Option<String>) -> String {
         let options = match self.latest {
@@ -104,7 +117,10 @@ impl<F: FnMut(Sample)> Reader<F> {
         match cluster.follow_log(pod, &options).await {
             Ok(mut lines) => {
                 while let Ok(Some(Ok(line))) = tokio::time::timeout(SILENCE, lines.next()).await {
-                    parse(&line).into_iter().for_each(|sample| self.take(sample));
+                    line.strip_prefix("probe ")
+                        .and_then(parse)
+                        .into_iter()
+                        .for_each(|sample| self.take(sample));
                 }
                 "its log ended".into()
             }
@@ -122,16 +138,23 @@ impl<F: FnMut(Sample)> Reader<F> {
 }
 
 /// A console is shared with the kernel and a login prompt, and its last line may be half written.
-fn console_samples<'a>(console: &'a str, server: &'a str) -> impl Iterator<Item = Sample> + 'a {
-    let lines = console.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-    let samples = lines.filter_map(|line| parse(&line[line.find("probe ")?..]));
-    samples.map(move |sample| Sample { ok: sample.ok && sample.detail.starts_with(server), ..sample })
+/// The plain probe cannot know its own UUID, so it writes the one that it got as the detail.
+fn console_samples<'a>(
+    log: &'a str,
+    server: &'a str,
+    word: Option<&str>,
+) -> impl Iterator<Item = Sample> + 'a {
+    let (start, wanted) = word.map_or(("probe ".into(), server), |word| (format!("{word} "), ""));
+    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    let samples = lines.filter_map(move |line| parse(line.split_once(&start)?.1));
+    samples.map(move |sample| Sample { ok: sample.ok && sample.detail.starts_with(wanted), ..sample })
 }
 
+/// What follows a line's first word.
 fn parse(line: &str) -> Option<Sample> {
     // Far beyond any real clock or count, and small enough that no sum overflows.
     const LARGEST: u64 = 1 << 50;
-    let mut words = line.strip_prefix("probe ")?.split_whitespace();
+    let mut words = line.split_whitespace();
     let mut number = || words.next()?.parse().ok().filter(|number| *number < LARGEST);
     let (sequence, started_ms, latency_ms) = (number()?, number()?, number()?);
     let ok = words.next().filter(|word| matches!(*word, "ok" | "fail"))? == "ok";
@@ -148,10 +171,8 @@ mod tests {
     fn only_whole_probe_lines_are_samples() {
         let sample =
             Sample { sequence: 7, started_ms: 1000, latency_ms: 12, ok: false, detail: "timed out".into() };
-        assert_eq!(parse("probe 7 1000 12 fail timed out\r"), Some(sample));
-        for line in
-            ["", "plugged", "probe 7 1000 12", "probe 7 1000 12 o", "probe 7 18446744073709551615 1 ok"]
-        {
+        assert_eq!(parse("7 1000 12 fail timed out\r"), Some(sample));
+        for line in ["", "plugged", "7 1000 12", "7 1000 12 o", "7 18446744073709551615 1 ok"] {
             assert_eq!(parse(line), None, "{line}");
         }
     }
@@ -161,8 +182,10 @@ mod tests {
         let console =
             "[ 1.0] booting\r\nlogin: probe 1 10 5 ok own\r\nprobe 2 20 5 ok other\r\nprobe 3 30 5 ok ow";
         let seen: Vec<_> =
-            console_samples(console, "own").map(|sample| (sample.sequence, sample.ok)).collect();
+            console_samples(console, "own", None).map(|sample| (sample.sequence, sample.ok)).collect();
         assert_eq!(seen, [(1, true), (2, false)]);
+        let other = console_samples("probe 1 10 5 ok own\nnet 7 20 0 ok\n", "own", Some("net"));
+        assert_eq!(other.map(|sample| (sample.sequence, sample.ok)).collect::<Vec<_>>(), [(7, true)]);
     }
 
     proptest! {
@@ -173,7 +196,7 @@ mod tests {
             console in "((\\PC{0,3}probe )([0-9]{1,3} |[0-9]{14,21} |\\PC{0,2} ){2,4}(ok|fail|\\PC{0,2}) (own|\\PC{0,4})\r?\n?){0,5}"
         ) {
             let mut series = crate::judge::history::Series::new("guest", "node");
-            for sample in console_samples(&console, "own") {
+            for sample in console_samples(&console, "own", None) {
                 prop_assert!(!sample.ok || console.contains("own"));
                 series.record(sample, 0);
             }

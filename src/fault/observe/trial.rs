@@ -40,6 +40,8 @@ pub struct Trial {
     notices: Mutex<Vec<Record>>,
     /// Why the fault did not do what it should. It is kept here so that no `catch` loses it.
     doubt: Mutex<Option<String>>,
+    /// The checks of its script that have failed.
+    breaches: Mutex<Vec<String>>,
 }
 
 impl Trial {
@@ -52,8 +54,8 @@ impl Trial {
     ) -> Self {
         let events = cluster.events().clone();
         events.emit(Kind::FaultStarted { name: spec.name.clone(), node: spec.expected.node.clone() });
-        let (injections, notices, doubt) = Default::default();
-        Self { spec, watch, cluster, target, ledger, events, injections, notices, doubt }
+        let (injections, notices, doubt, breaches) = Default::default();
+        Self { spec, watch, cluster, target, ledger, events, injections, notices, doubt, breaches }
     }
 
     /// Fails unless every observer and signal sees a healthy lab. A lab that is broken already gets no fault.
@@ -112,6 +114,10 @@ impl Trial {
         }
     }
 
+    pub fn note_breach(&self, check: &str) {
+        lock(&self.breaches).push(format!("the check \"{check}\" has failed"));
+    }
+
     /// Lets time pass, and ends early if a held fault is reverted.
     pub async fn hold(&self, duration: Duration) -> Result<()> {
         let (end, waiting) = (tokio::time::Instant::now() + duration, self.events.waiting());
@@ -164,7 +170,10 @@ impl Trial {
 
     /// Records the verdict that the history gives. `cut_short` is the error that ended the trial early, if one did.
     pub fn judge(&self, expected: Expectation, cut_short: Option<&Error>) -> (Case, FaultResult) {
-        let case = Case { name: self.spec.name.clone(), expected, overruling: self.overruling(cut_short) };
+        let breaches = Some(lock(&self.breaches).join("; ")).filter(|detail| !detail.is_empty());
+        let breach = breaches.map(|detail| Overruling { verdict: Verdict::Fail, detail });
+        let overruling = self.overruling(cut_short).or(breach);
+        let case = Case { name: self.spec.name.clone(), expected, overruling };
         (case.clone(), self.watch.judge(case, &self.events, Kind::FaultJudged))
     }
 

@@ -17,6 +17,8 @@ pub enum Undo {
     Restore(Swap),
     /// Puts back a field or a whole object, from the Secret beside it that has the record's name.
     Saved { object: ObjectId },
+    /// Puts back a field of an object without a namespace, if the object bears this record's signature.
+    Signed(Swap),
     /// Nothing. Whoever finds it after its run has died says that the act was not undone.
     Notice {},
     /// Deletes an object that the run made.
@@ -121,6 +123,7 @@ mod tests {
                 "injected": 0,
             }),
             json!({"action": "saved", "object": object}),
+            json!({"action": "signed", "object": object, "uid": "u", "pointer": "/a", "prior": null, "injected": 1}),
             json!({"action": "notice"}),
             json!({"action": "remove", "object": object}),
             json!({"action": "requeue", "namespace": "ns", "labels": {"app": "a"}}),

@@ -9,8 +9,9 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::expiry::Expiry;
-use super::kinds::Undo;
+use super::kinds::{Swap, Undo};
 use super::record::{self, Progress, Record};
+use super::saved::{self, Saved};
 use super::under_way::UnderWay;
 use crate::base::error::{Blame, Error, Result, bail};
 use crate::base::text;
@@ -132,6 +133,40 @@ impl Ledger {
         Ok(record)
     }
 
+    pub(in crate::fault) async fn save(
+        &self,
+        cluster: &Cluster,
+        what: String,
+        saved: Saved,
+    ) -> Result<Record> {
+        let record =
+            self.store(cluster, self.next_id(), what, Undo::Saved { object: saved.object() }).await?;
+        let created = self.create(&cluster.silent(), &record, saved.secret(&record.id)).await;
+        created
+            .map_err(|error| Error::harness(error).within("cannot store the undo, so nothing was changed"))?;
+        Ok(record)
+    }
+
+    /// Sets a field until the record is settled.
+    pub async fn change_field(
+        &self,
+        cluster: &Cluster,
+        object: &Object,
+        pointer: &str,
+        to: &Value,
+    ) -> Result<Record> {
+        let swap = Swap::of_any(cluster, object, pointer, to).await?;
+        let what = format!("change {pointer} of {}", swap.object);
+        let record = if object.namespace().is_empty() {
+            let record = self.store(cluster, self.next_id(), what, Undo::Signed(swap.clone())).await?;
+            swap.sign(cluster, &record).await.map(|()| record)?
+        } else {
+            saved::check(&swap.object)?;
+            self.save(cluster, what, Saved::Field(swap.clone())).await?
+        };
+        swap.make(cluster, &record).await.map(|()| record)
+    }
+
     /// Stores the removal of `object`. [`Self::create`] then makes it.
     pub(in crate::fault) async fn cover(
         &self,
@@ -222,8 +257,12 @@ impl Ledger {
         self.under_way.finish(async move |_| cluster.delete(&selection, &options).await.map(drop)).await
     }
 
+    pub fn is_pending(&self, record: &Record) -> bool {
+        lock(&self.own).contains_key(&record.id)
+    }
+
     /// Undoes the change, and only then removes the record.
-    pub(in crate::fault) async fn settle(&self, cluster: &Cluster, record: &Record) -> Result<()> {
+    pub async fn settle(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         self.under_way.await_end().await;
         let undone = record.undo.perform(cluster, record).await;
         undone.map_err(|error| error.within(format!("{}: cannot undo {}", record.id, record.what)))?;

@@ -19,6 +19,7 @@ impl Undo {
         let id = &record.id;
         match self {
             Self::Restore(swap) => swap.restore(cluster, record).await,
+            Self::Signed(swap) => swap.restore_if_signed(cluster, record).await,
             Self::Saved { object } => {
                 let secret = saved::secret_of(record, object);
                 await_create(cluster, record, &secret).await?;

@@ -2,6 +2,7 @@
 
 use backon::BackoffBuilder;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::kinds::Swap;
 use super::record::{Progress, Record};
@@ -59,6 +60,30 @@ impl Swap {
     pub async fn restore(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         self.check()?;
         self.put_back(cluster, record).await
+    }
+
+    /// Only who may change the object can do this, so a forged record restores nothing.
+    pub async fn sign(&self, cluster: &Cluster, record: &Record) -> Result<()> {
+        self.annotate(cluster, record, self.signature().into()).await
+    }
+
+    pub async fn restore_if_signed(&self, cluster: &Cluster, record: &Record) -> Result<()> {
+        let is_signed =
+            |live: &Object| live["metadata"]["annotations"][signature_key(record)] == self.signature();
+        if self.live(cluster).await?.is_some_and(|live| is_signed(&live)) {
+            self.put_back(cluster, record).await?;
+            self.annotate(cluster, record, Value::Null).await?;
+        }
+        Ok(())
+    }
+
+    fn signature(&self) -> String {
+        hex::encode(Sha256::digest(json!(self).to_string()))
+    }
+
+    async fn annotate(&self, cluster: &Cluster, record: &Record, value: Value) -> Result<()> {
+        let patch = json!({"metadata": {"uid": self.uid, "annotations": {signature_key(record): value}}});
+        cluster.silent().patch(&self.selection(), &patch, &PatchOptions::default()).await
     }
 
     pub async fn put_back(&self, cluster: &Cluster, record: &Record) -> Result<()> {
@@ -160,6 +185,10 @@ impl Swap {
     fn selection(&self) -> Selection {
         Subject::from(&self.object).into()
     }
+}
+
+fn signature_key(record: &Record) -> String {
+    format!("undo.labrig.dev/{}", record.id)
 }
 
 fn field<'a>(object: &'a Object, pointer: &str) -> &'a Value {

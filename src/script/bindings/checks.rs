@@ -87,6 +87,7 @@ fn expect(task: Task, position: Position, name: String, holds: bool, detail: Opt
         task.host.interpreter.sources.place(position).filter(|_| !holds).map(|place| format!("(at {place})"));
     let detail = detail.map(|detail| detail.0).into_iter().chain(place).collect::<Vec<_>>().join(" ");
     let verdict = if holds { Verdict::Pass } else { Verdict::Fail };
+    task.trial.iter().filter(|_| !holds).for_each(|trial| trial.note_breach(&name));
     record(&task, Check { name, verdict, detail });
     Ok(holds)
 }

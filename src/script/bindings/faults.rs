@@ -1,6 +1,7 @@
 //! The faults that a script can inject, and the lab's lock.
 
 pub mod consent;
+mod temporary;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +14,6 @@ use crate::base::error::{Error, Result};
 use crate::cluster::{DEFAULT_TIMEOUT, Selection};
 use crate::event::lock;
 use crate::fault::{Fault, Injection, NodeAction, Trial};
-use crate::manifest::Object;
 use crate::script::host::api::Api;
 use crate::script::host::callback::Callback;
 use crate::script::host::convert::{Data, Handle, Span};
@@ -33,6 +33,9 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     });
     api.add("delete_pods(pods)", "Deletes pods gracefully.", |pods| {
         Ok(Handle(Fault::DeletePods { pods, grace_seconds: None }))
+    });
+    api.add("evict_pods(pods)", "Evicts pods, as fast as their disruption budget allows.", |pods| {
+        Ok(Handle(Fault::EvictPods(pods)))
     });
     api.add(
         "hold_down(pods)",
@@ -57,7 +60,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
     );
     api.add(
         "kill_process(pods, container, text)",
-        "Sends SIGKILL to the processes whose command line holds the text.",
+        "Sends SIGKILL to the processes whose command line holds the text. It ends in `(pid N)`, with the \
+         process's id in the container.",
         |pods, container, process| on_node(pods, container, NodeAction::Kill { process }),
     );
     api.add(
@@ -151,17 +155,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             Ok(())
         },
     );
-    api.add(
-        "temporary(object)",
-        "Creates an object that is removed when the run ends, or by `labrig recover`.",
-        |task: Task, object: Object| {
-            task.unless_planning(format!("create {} for the length of the run", object.id()), || {
-                let ledger = task.ledger()?;
-                task.with_cluster(async |cluster| ledger.create_temporary(&cluster, object).await)
-                    .map(rhai::Dynamic::from)
-            })
-        },
-    );
+    temporary::register(api, engine);
 }
 
 fn on_node(pods: Selection, container: Option<String>, action: NodeAction) -> Result<Handle<Fault>> {

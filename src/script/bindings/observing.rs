@@ -24,7 +24,8 @@ pub fn register(api: &mut Api) {
         "observe(name, observers, options, body) -> Map",
         "Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery \
          and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, \
-         `signals` and `findings`. [faults.md](faults.md) lists the options.",
+         `signals`, `findings` and `targets`, the UIDs of what it was aimed at. A check that fails in `body` fails \
+         the fault. [faults.md](faults.md) lists the options.",
         observe,
     );
     api.add(
@@ -51,6 +52,7 @@ pub fn register(api: &mut Api) {
 #[serde(default, deny_unknown_fields)]
 struct ObserveOptions {
     node: String,
+    promise: Option<String>,
     disrupts: bool,
     symptom: Option<String>,
     max_outage: Option<Span>,
@@ -116,7 +118,7 @@ fn observe(
         if ended.is_ok() {
             invariants.check(&task, &format!("after {}", trial.spec.name))?;
         }
-        hand_back(&task, &result, ended.err())
+        hand_back(&task, &trial, &result, ended.err())
     })
 }
 
@@ -132,8 +134,8 @@ fn observe_in_soak(task: &Task, turn: &Turn, spec: TrialSpec, body: &Callback) -
         }
     }
     let (case, result) = trial.judge(expected, acted.as_ref().err());
-    turn.report(trial, case, result.clone());
-    hand_back(task, &result, acted.err())
+    turn.report(trial.clone(), case, result.clone());
+    hand_back(task, &trial, &result, acted.err())
 }
 
 fn may_recover(acted: &Result<()>) -> bool {
@@ -180,7 +182,7 @@ fn conduct(
         if failure.is_none() {
             invariants.check(&task, &format!("after {}", trial.spec.name))?;
         }
-        hand_back(&task, &result, failure)
+        hand_back(&task, &trial, &result, failure)
     })
 }
 
@@ -218,11 +220,11 @@ fn act(task: &Task, trial: &Arc<Trial>, body: &Callback) -> Result<Dynamic> {
     returned.and_then(|returned| lifted.map(|()| returned))
 }
 
-fn hand_back(task: &Task, result: &FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
+fn hand_back(task: &Task, trial: &Trial, result: &FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
     match cut_short {
         // The fault's own verdict says it all, and other faults may still be run.
         Some(error) if !error.is(Blame::Inconclusive) || task.may_go_on().is_err() => Err(error),
-        _ => Ok(for_script(result)),
+        _ => Ok(for_script(trial, result)),
     }
 }
 
@@ -256,7 +258,7 @@ impl ObserveOptions {
         let or_seconds = |span, seconds| Span::or(span, Duration::from_secs(seconds));
         let [max_outage_ms, max_recovery_ms] =
             [self.max_outage, self.max_recovery].map(|limit| Some(limit?.0.as_millis() as u64));
-        let Self { node, disrupts, symptom, helper_image, .. } = self;
+        let Self { node, disrupts, symptom, promise, helper_image, .. } = self;
         TrialSpec {
             name,
             expected: Expectation {
@@ -267,6 +269,7 @@ impl ObserveOptions {
                 max_recovery_ms,
                 settle_ms: or_seconds(self.settle, 2).as_millis() as u64,
                 partner: None,
+                promise,
             },
             max_latency: self.max_latency.map(|limit| limit.0),
             injecting: InjectOptions {
@@ -283,11 +286,13 @@ impl ObserveOptions {
 }
 
 /// A time that was not measured is `()`, and comparing that is an error.
-fn for_script(result: &FaultResult) -> Dynamic {
+fn for_script(trial: &Trial, result: &FaultResult) -> Dynamic {
     let time = |millis: Option<u64>| {
         millis.map_or(Dynamic::UNIT, |millis| Dynamic::from(Duration::from_millis(millis)))
     };
     let mut fields: Map = from_data(result).cast();
+    let targets: Array = trial.targets().iter().map(|target| target.uid().into()).collect();
+    fields.insert("targets".into(), targets.into());
     fields.extend([("outage".into(), time(result.outage_ms)), ("recovery".into(), time(result.recovery_ms))]);
     fields.into()
 }

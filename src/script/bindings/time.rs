@@ -9,10 +9,10 @@ use rand::{RngExt, SeedableRng};
 use rhai::{Dynamic, Engine};
 
 use crate::base::error::{Context, Error, Result, bail};
-use crate::base::text;
+use crate::base::{certificates, text};
 use crate::event::{lock, secrets};
 use crate::script::host::api::Api;
-use crate::script::host::convert::{Data, Handle};
+use crate::script::host::convert::{Data, Handle, from_data};
 use crate::script::host::task::Task;
 
 type Comparison = fn(&Duration, &Duration) -> bool;
@@ -93,6 +93,16 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             let secret = hex::encode(rand::random_iter().take(bytes.into()).collect::<Vec<u8>>());
             secrets::register(&secret);
             Ok(secret)
+        },
+    );
+    api.add(
+        "random_certificate(names) -> Map",
+        "A certificate for a server and a client with these names or addresses, from a new authority whose key is \
+         thrown away. Returns `ca.crt`, `tls.crt` and `tls.key`, which is masked.",
+        |names: Vec<String>| {
+            let [authority, certificate, key] = certificates::identity(names).context("a certificate")?;
+            secrets::register(&key);
+            Ok(from_data(&serde_json::json!({"ca.crt": authority, "tls.crt": certificate, "tls.key": key})))
         },
     );
 }

@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::clients::openstack::{Cloud, ResourceKind};
 use crate::cluster::{Cluster, Selection};
 use crate::event::{Health, Reading};
-use crate::fault::{Asking, Observer, Question, Watch};
+use crate::fault::{Asking, Console, Observer, Question, Watch};
 use crate::manifest::Object;
 use crate::readiness::Status;
 use crate::run::STACK_BYTES;
@@ -33,9 +33,10 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |pods, container| Ok(Handle(Watcher::Logs { pods, container })),
     );
     api.add(
-        "probe_console(cloud, server_id)",
-        "An observer that reads them from a Nova server's console log.",
-        |Handle(cloud): Handle<Cloud>, server| Ok(Handle(Watcher::Console { cloud, server })),
+        "probe_console(cloud, server_id, word?)",
+        "An observer that reads them from a Nova server's console log, where a good answer has the server's id. \
+         With `word` it reads the lines that begin with that in place of `probe`, whatever their answer.",
+        |Handle(cloud): Handle<Cloud>, server, word| Ok(Handle(Watcher::Console { cloud, server, word })),
     );
     api.add(
         "signal(name, read, pause?)",
@@ -58,7 +59,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
 #[derive(Clone)]
 pub enum Watcher {
     Logs { pods: Selection, container: Option<String> },
-    Console { cloud: Cloud, server: String },
+    Console { cloud: Cloud, server: String, word: Option<String> },
     Asking(Box<Asking>),
     InPods { pods: Selection, asking: Arc<dyn Fn(Object) -> Asking + Send + Sync> },
     Signal(Signal),
@@ -167,14 +168,15 @@ impl Watcher {
                         .map(|pod| Observer::Log { pod, container: container.clone() }),
                 );
             }
-            Self::Console { cloud, server } => {
+            Self::Console { cloud, server, word } => {
                 let shown = cloud
                     .show(ResourceKind::Server, &server)
                     .await?
                     .ok_or_else(|| Error::lab(format!("there is no server {server}")))?;
                 let [name, node] = ["name", "OS-EXT-SRV-ATTR:host"]
                     .map(|field| shown[field].as_str().unwrap_or_default().to_string());
-                observers.push(Observer::Console { cloud, server, name, node });
+                let name = word.iter().fold(name, |name, word| format!("{name} {word}"));
+                observers.push(Observer::Console(Box::new(Console { cloud, server, word, name, node })));
             }
             Self::Asking(asking) => {
                 if let Question::Http { inside: Some((target, _)), .. } = &asking.question {

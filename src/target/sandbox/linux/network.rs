@@ -31,7 +31,8 @@ pub fn seal(root: &Path) -> Result<SocketAddr> {
         "link set lo up
         link add br0 address 02:00:00:00:00:01 type bridge
         address add {GATEWAY}/24 dev br0
-        link set br0 up"
+        link set br0 up
+        link add br1 up type bridge"
     );
     ip(root, &commands)?;
     // With no route out, this makes a packet for the outside fail at once, not time out.
@@ -44,11 +45,13 @@ pub fn seal(root: &Path) -> Result<SocketAddr> {
     Ok(entrance)
 }
 
-/// Gives the network namespace of `pid` an `eth0` on the bridge.
+/// Gives the network namespace of `pid` an `eth0` on the bridge, and an `eth1` on another that no address uses.
 pub fn attach(root: &Path, node: Node, pid: u32) -> Result<()> {
     let commands = format!(
         "link add {node} type veth peer name eth0 netns {pid}
         link set {node} master br0 up
+        link add {node}-spare type veth peer name eth1 netns {pid}
+        link set {node}-spare master br1 up
         route add {} via {}",
         node.pod_cidr(),
         node.address()

@@ -4,11 +4,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
-};
+use rcgen::{DnType, ExtendedKeyUsagePurpose, KeyPair};
 
+use crate::base::certificates::{authority, subject};
 use crate::base::error::{Context, Result};
 use crate::base::paths::write_credential;
 
@@ -63,10 +61,7 @@ users:
 
 /// File names and contents, the CA's certificate first. Its key is never stored.
 fn generate_pems(api_addresses: &[Ipv4Addr]) -> Result<[(&'static str, String); 7], rcgen::Error> {
-    let mut authority = subject("labrig sandbox CA", Vec::new())?;
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let authority = authority("labrig sandbox CA")?;
 
     let names = ["localhost", "kubernetes.default.svc"].map(str::to_owned);
     let names = api_addresses.iter().map(Ipv4Addr::to_string).chain(names).collect();
@@ -88,13 +83,4 @@ fn generate_pems(api_addresses: &[Ipv4Addr]) -> Result<[(&'static str, String); 
         ("service-account.pub", account_key.public_key_pem()),
         ("service-account.key", account_key.serialize_pem()),
     ])
-}
-
-fn subject(common_name: &str, alternative_names: Vec<String>) -> Result<CertificateParams, rcgen::Error> {
-    let mut params = CertificateParams::new(alternative_names)?;
-    params.distinguished_name.push(DnType::CommonName, common_name);
-    params.is_ca = IsCa::ExplicitNoCa;
-    // Python's strict verification refuses a certificate without it.
-    params.use_authority_key_identifier_extension = true;
-    Ok(params)
 }
