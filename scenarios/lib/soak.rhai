@@ -104,12 +104,8 @@ fn declare(lab, watchers) {
 // For `labrig shrink`, which makes the sandbox anew.
 private fn describe_sandbox() {
     if breaking::is_on_sandbox() {
-        let form = object("ConfigMap", "openstack/lab-endpoints").list().at("0.data.LAB_FORM", "");
-        let scenario = if form != "" {
-            #{ scenario: "sandbox-lab", settings: #{ OPENSTACK: `${form == "openstack"}` } }
-        } else {
-            #{}
-        };
+        let settings = object("ConfigMap", "openstack/lab-endpoints").list().at("0.data.LAB_SETTINGS", "");
+        let scenario = if settings != "" { #{ scenario: "sandbox-lab", settings: settings.parse_json() } } else { #{} };
         write_file("lab.json", to_json(scenario + #{ nodes: objects("Node").list().len() }));
     }
 }

@@ -21,6 +21,7 @@ spec:
             - --ovnnb-db=$(OVN_NB_CONNECTION)
             - --ovnsb-db=$(OVN_SB_CONNECTION)
             - --unixctl=/run/ovn/ovn-northd.ctl
+          args: [-p, /etc/ovn/tls/tls.key, -c, /etc/ovn/tls/tls.crt, -C, /etc/ovn/tls/ca.crt]
           envFrom:
             - configMapRef: {name: lab-endpoints}
           readinessProbe:
@@ -37,6 +38,9 @@ spec:
             failureThreshold: 600
           volumeMounts:
             - {name: run, mountPath: /run/ovn}
+            - {name: tls, mountPath: /etc/ovn/tls}
       volumes:
         - name: run
           emptyDir: {}
+        - name: tls
+          secret: {secretName: controlplane-ovn-tls}

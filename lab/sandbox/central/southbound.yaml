@@ -5,6 +5,7 @@ metadata:
   labels: {app.kubernetes.io/component: sb}
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true
   selector: {app.kubernetes.io/component: sb}
   ports:
     - {name: client, port: 6642}
@@ -28,19 +29,20 @@ metadata:
 spec:
   serviceName: controlplane-ovn-sb
   replicas: 1
+  podManagementPolicy: Parallel
   selector:
     matchLabels: {app.kubernetes.io/component: sb}
   template:
     metadata:
       labels: {app.kubernetes.io/component: sb}
     spec:
-      # Where its database file is.
-      nodeSelector: {kubernetes.io/hostname: n1}
       containers:
         - name: ovsdb
           image: localhost/labrig/ovn:1
           imagePullPolicy: Never
           command: [sh, /scripts/database.sh, sb, "6642"]
+          envFrom:
+            - configMapRef: {name: lab-endpoints}
           ports:
             - {name: client, containerPort: 6642}
           readinessProbe:
@@ -50,8 +52,14 @@ spec:
           volumeMounts:
             - {name: db, mountPath: /var/lib/ovn}
             - {name: scripts, mountPath: /scripts}
+            - {name: tls, mountPath: /etc/ovn/tls}
       volumes:
-        - name: db
-          hostPath: {path: /var/lib/controlplane-ovn-sb, type: DirectoryOrCreate}
+        - name: tls
+          secret: {secretName: controlplane-ovn-tls}
         - name: scripts
           configMap: {name: controlplane-ovn-central-scripts}
+  volumeClaimTemplates:
+    - metadata: {name: db}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: 1Gi}}

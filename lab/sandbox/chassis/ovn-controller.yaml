@@ -24,15 +24,19 @@ spec:
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: NODE_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
+          securityContext:
+            capabilities: {add: [NET_ADMIN]}
           volumeMounts: &mounts
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: run-ovn, mountPath: /run/ovn}
             - {name: scripts, mountPath: /scripts}
+            - {name: tls, mountPath: /etc/ovn/tls}
       containers:
         - name: ovn-controller
           image: localhost/labrig/ovn:1
           imagePullPolicy: Never
           command: [sh, /scripts/daemon.sh, ovn-controller, "unix:/run/openvswitch/db.sock"]
+          args: [-p, /etc/ovn/tls/tls.key, -c, /etc/ovn/tls/tls.crt, -C, /etc/ovn/tls/ca.crt]
           securityContext:
             capabilities: {add: [NET_ADMIN]}
           readinessProbe:
@@ -55,3 +59,5 @@ spec:
           hostPath: {path: /run/ovn, type: DirectoryOrCreate}
         - name: scripts
           configMap: {name: lab-chassis-chassis-scripts}
+        - name: tls
+          secret: {secretName: lab-chassis-client}

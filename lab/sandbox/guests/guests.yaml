@@ -31,6 +31,7 @@ spec:
             - {name: run-netns, mountPath: /run/netns, mountPropagation: Bidirectional}
             - {name: state, mountPath: /run/lab-guests}
             - {name: scripts, mountPath: /scripts}
+            - {name: tls, mountPath: /etc/ovn/tls}
       volumes:
         - name: run-openvswitch
           hostPath: {path: /run/openvswitch, type: DirectoryOrCreate}
@@ -40,3 +41,5 @@ spec:
           hostPath: {path: /run/lab-guests, type: DirectoryOrCreate}
         - name: scripts
           configMap: {name: lab-guest-scripts}
+        - name: tls
+          secret: {secretName: controlplane-ovn-tls}

@@ -14,6 +14,7 @@ uuid() {
 
 # Waits for a database that is not served yet.
 nbctl() {
+  export OVN_NBCTL_OPTIONS='-p /etc/ovn/tls/tls.key -c /etc/ovn/tls/tls.crt -C /etc/ovn/tls/ca.crt'
   tries=0
   until ovn-nbctl --db="$OVN_NB_CONNECTION" --timeout=5 list NB_Global >/dev/null 2>&1; do
     [ $((tries += 1)) -lt 600 ] || break

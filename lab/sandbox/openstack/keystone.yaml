@@ -12,6 +12,15 @@ spec:
   ports:
     - {name: api, port: 5000}
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: controlplane-keystone
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: keystone, app.kubernetes.io/component: api}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -17,6 +17,8 @@ resources:
 patches:
   - path: patches/api.yaml
     target: {kind: Deployment, labelSelector: "app.kubernetes.io/component in (api, metadata)"}
+  - path: patches/neutron.yaml
+    target: {kind: Deployment, labelSelector: app.kubernetes.io/name=neutron}
   - path: patches/guests.yaml
   - path: patches/agent.yaml
 configMapGenerator:

@@ -1,6 +1,7 @@
 // Guests, whichever kind the lab has: the sandbox's network namespaces, or Nova servers.
 
 import "../lib/lab" as lab;
+import "../lib/probing_servers" as probing;
 import "sandbox_guests" as sandbox;
 import "nova_guests" as nova;
 
@@ -20,7 +21,7 @@ fn start_new(nursery, number) {
     if nursery.it.has_sandbox_guests {
         sandbox::plug(nursery.pod, name)
     } else {
-        nova::boot(nursery.it, nursery.it.node, name)
+        nova::boot(nursery.it, name, #{})
     }
 }
 
@@ -29,7 +30,7 @@ fn is_served(nursery, guest) {
     if nursery.it.has_sandbox_guests {
         sandbox::ask(nursery.pod, guest)
     } else {
-        nova::has_logged_own_uuid(nursery.it, guest)
+        probing::has_logged_own_uuid(nursery.it.cloud, guest.server)
     }
 }
 

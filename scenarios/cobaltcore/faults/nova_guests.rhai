@@ -1,63 +1,39 @@
-// Nova servers as guests. Their probe comes by config drive, because user data itself needs metadata.
+// Nova servers as guests.
 
-setting(
-    "GUEST_IMAGE",
-    "cirros-kvm",
-    "The image of Nova guests; it needs BusyBox, and must run user data from a config drive",
-);
-setting("GUEST_FLAVOR", "hvo-smoke-test", "Their flavor");
+import "../lib/cloud" as clouds;
+import "../lib/probing_servers" as probing;
 
+// The lab's own where it has one on each node, else new ones on one network.
 fn observers(it) {
-    if it.cloud == () {
+    let cloud = it.cloud;
+    if cloud == () {
         refuse(`Nova guests need the Secret ${setting("CLOUD_SECRET")}`);
     }
+    let standing = probing::standing(cloud);
+    if it.nodes.all(|node| standing.some(|server| clouds::host_of(server) == node)) {
+        return standing.map(|server| probe_console(cloud, server.id));
+    }
+    let network = probing::create_network(cloud, "labrig-guests");
     parallel_map(it.nodes, |node| {
-        let guest = boot(it, node, `guest-${node}`);
-        it.cloud.wait_status("server", guest.server, "ACTIVE");
-        probe_console(it.cloud, guest.server)
+        let server = cloud.create("server", probing::server_fields(cloud, `labrig-guest-${node}`, node, network, #{}));
+        cloud.wait_status("server", server.id, "ACTIVE");
+        probe_console(cloud, server.id)
     })
 }
 
-// A server on a network of its own.
-fn boot(it, node, name) {
+// A server on the fault's node, and on a network of its own. `options` may have `ipv6`, and the probe's `variables`.
+fn boot(it, name, options) {
     let cloud = it.cloud;
-    let name = `labrig-${name}`;
-    let network = cloud.create("network", #{ name: name });
-    cloud.create("subnet", #{ name: name, network_id: network.id, ip_version: 4, cidr: "10.239.0.0/24" });
-    let server = cloud.create("server", #{
-        name: name,
-        host: node,
-        imageRef: by_name(cloud, "image", setting("GUEST_IMAGE")).id,
-        flavorRef: flavor(cloud).id,
-        networks: [#{ uuid: network.id }],
-        config_drive: true,
-        user_data: base64_encode(read_beside("guest-probe.sh")),
-    });
-    #{ server: server.id, network: network.id }
-}
-
-fn flavor(cloud) {
-    by_name(cloud, "flavor", setting("GUEST_FLAVOR"))
-}
-
-fn has_logged_own_uuid(it, guest) {
-    let status = it.cloud.resource("server", guest.server).status;
-    if status == "ERROR" {
-        // This raises the reason, which may be a quota that servers have raced for.
-        it.cloud.wait_status("server", guest.server, "ACTIVE");
+    let network = probing::create_network(cloud, `labrig-${name}`);
+    if "ipv6" in options {
+        let modes = #{ ipv6_address_mode: "slaac", ipv6_ra_mode: "slaac" };
+        cloud.create("subnet", probing::subnet_fields(network) + modes + #{ ip_version: 6, cidr: "fd00:239::/64" });
     }
-    // Nova serves no console log of a server that it is still building.
-    status == "ACTIVE" && it.cloud.console_log(guest.server, 50).contains(` ok ${guest.server}`)
+    let fields = probing::server_fields(cloud, network.name, it.node, network, options.get("variables") ?? #{});
+    #{ server: cloud.create("server", fields).id, network: network.id }
 }
 
 fn discard(it, guest) {
     it.cloud.destroy("server", guest.server);
     it.cloud.destroy("network", guest.network);
-}
-
-private fn by_name(cloud, kind, name) {
-    for found in cloud.resources(kind).filter(|resource| resource.name == name) {
-        return found;
-    }
-    refuse(`OpenStack has no ${kind} named ${name}`);
 }

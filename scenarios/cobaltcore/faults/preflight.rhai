@@ -1,7 +1,7 @@
 // What single entries need of the lab. These tasks are declared ahead of the entries, so they run before any fault.
 
 import "../lib/lab" as lab;
-import "nova_guests" as nova;
+import "../lib/probing_servers" as probing;
 
 setting("STORM_NETWORKS", 32, "How many networks boot-storm leaves on the node in all", #{ min: 2, max: 32 });
 
@@ -23,7 +23,7 @@ fn partition() {
 }
 
 private fn refuse_beyond_quota(cloud, servers, present) {
-    let flavor = nova::flavor(cloud);
+    let flavor = probing::flavor(cloud);
     let limits = cloud.request("compute", "limits").limits.absolute;
     let quotas = [
         #{ name: "instances", each: 1, limit: limits.maxTotalInstances, used: limits.totalInstancesUsed },

@@ -6,7 +6,7 @@ const MARIADB = "10.96.0.33:3306";
 const RABBITMQ = "10.96.0.56:5672";
 
 // Returns the values that hold. Pods read a Secret once, at their start, so a second run must keep it.
-fn create_once(name, values) {
+private fn create_once(name, values) {
     for existing in object("Secret", `openstack/${name}`).list() {
         for key in values.keys() {
             values[key] = base64_decode(existing.data[key]);
@@ -15,6 +15,16 @@ fn create_once(name, values) {
     }
     store(name, values);
     values
+}
+
+// The keys are there in every form, so that only the addresses say whether TLS is spoken.
+fn create_for_ovn(with_gateway) {
+    create_once("controlplane-nova-metadata-secret", #{ shared_secret: random_secret(32) });
+    store("lab-chassis-client", create_once("controlplane-ovn-tls", random_certificate([])));
+    if with_gateway {
+        let gateway = create_once("controlplane-metadata-gateway-tls", random_certificate(["10.96.0.77"]));
+        store("nova-metadata-ca", #{ "ca.crt": gateway["ca.crt"] });
+    }
 }
 
 // Draws OpenStack's passwords and keys, and stores for each service the options that hold one.

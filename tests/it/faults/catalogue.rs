@@ -81,7 +81,7 @@ fn the_cirros_probe_logs_that_uuid(here: &Workspace, cluster: &Cluster) {
         "--namespace openstack exec ds/lab-guest -- sh -c cat${IFS}/run/lab-guests/guest.*;hostname",
     ));
     let (uuid, node) = uuid.split_once('\n').unwrap();
-    let script = super::guest_probe::cirros("http://169.254.169.254") + "probe_lines 3";
+    let script = super::guest_probe::cirros("169.254.169.254") + "probe_lines 3";
     let guest = format!("--net=/run/netns/guest-{node}");
     let in_guest =
         ["exec", node, "--", "nsenter", &guest, "unshare", "--pid", "--fork", "sh", "-ec", &script];

@@ -3,19 +3,19 @@
 use crate::support::command::succeed;
 use crate::support::{Cluster, has_root, source};
 
-/// Shell for a node: defines `probe_lines COUNT`, which boots the probe at `url` and prints its first lines.
+/// Shell for a node: defines `probe_lines COUNT`, which boots the probe at `address` and prints its first lines.
 /// It belongs in a PID namespace of its own, whose end is the probe's.
-pub fn cirros(url: &str) -> String {
+pub fn cirros(address: &str) -> String {
     let read = |path| std::fs::read_to_string(source(path)).unwrap();
-    let listed = read("tests/support/runbook_lab/guest_applets.txt");
+    let listed = read("lab/sandbox/images/hypervisor/guest/applets.txt");
     let applets = listed.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
-    let probe = read("scenarios/cobaltcore/faults/guest-probe.sh").replace("http://169.254.169.254", url);
+    let probe = read("scenarios/cobaltcore/lib/guest-probe.sh");
     format!(
         r#"cd "$(mktemp -d)"; mkdir bin; mkfifo console
         for applet in {applets}; do ln -s /bin/busybox "bin/$applet"; done
         cat >probe.sh <<'END'
 {probe}END
-        probe_lines() {{ env -i PATH="$PWD/bin" CONSOLE=console sh probe.sh; head -n "$1" console; }}
+        probe_lines() {{ env -i PATH="$PWD/bin" CONSOLE=console ADDRESS={address} sh probe.sh; head -n "$1" console; }}
         "#
     )
 }
@@ -36,7 +36,7 @@ case $(wc -l <asked) in
 esac
 END
         chmod +x cgi-bin/metadata; ip link set lo up; httpd -p 127.0.0.1:80; probe_lines 5"#;
-    let script = cirros("http://127.0.0.1/cgi-bin/metadata") + server;
+    let script = cirros("127.0.0.1/cgi-bin/metadata") + server;
     let apart = ["exec", "n1", "--", "unshare", "--net", "--pid", "--fork", "sh", "-ec", &script];
     let console = succeed(Cluster::with_nodes().sandbox(&apart));
     let lines: Vec<&str> = console.lines().collect();

@@ -32,7 +32,7 @@ def enter(root: Path, line: str) -> None:
 
 
 def install_applets(folder: Path) -> None:
-    for line in (HERE / "guest_applets.txt").read_text().splitlines():
+    for line in (HERE.parent / "applets.txt").read_text().splitlines():
         for applet in line.partition("#")[0].split():
             (folder / applet).symlink_to(BUSYBOX)
 

@@ -9,3 +9,8 @@ packages:
   - procps
   - python3-venv
   - rabbitmq-server
+  # For Nova's libvirt driver.
+  - genisoimage
+  - iproute2
+  - python3-libvirt
+  - qemu-utils

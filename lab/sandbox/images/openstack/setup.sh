@@ -4,10 +4,16 @@ set -eu
 
 python3 -m venv /opt/openstack
 /opt/openstack/bin/pip install --no-cache-dir --no-deps --requirement requirements.txt
-ln -s /opt/openstack/bin/*-manage /opt/openstack/bin/uwsgi /usr/local/bin/
-for program in compute conductor scheduler; do
-  ln -s "/opt/openstack/bin/nova-$program" /usr/local/bin/
-done
+cd /opt/openstack/bin
+ln -s "$PWD"/*-manage "$PWD"/neutron-ovn-* "$PWD"/neutron-periodic-workers "$PWD"/privsep-helper "$PWD"/uwsgi \
+  "$PWD"/nova-compute "$PWD"/nova-conductor "$PWD"/nova-scheduler /usr/local/bin/
+cd -
+# Through a link, Python would not find its environment.
+printf '#!/bin/sh\nexec /opt/openstack/bin/python "$@"\n' >/usr/local/bin/python
+chmod +x /usr/local/bin/python
+# pip would compile these bindings.
+ln -s /usr/lib/python3/dist-packages/libvirt*.py /usr/lib/python3/dist-packages/libvirtmod*.so \
+  /opt/openstack/lib/python3*/site-packages/
 
 # What the packages made for a server of their own.
 rm -rf /var/lib/mysql /var/lib/rabbitmq/.erlang.cookie

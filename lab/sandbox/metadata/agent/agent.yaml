@@ -34,16 +34,20 @@ spec:
           volumeMounts:
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: scripts, mountPath: /scripts}
+            - {name: ovn-tls, mountPath: /etc/ovn/tls, readOnly: true}
       containers:
         - name: metadata-agent
           image: localhost/labrig/ovn:1
           imagePullPolicy: Never
-          command: [neutron-ovn-metadata-agent, --config-file, /etc/neutron/neutron_ovn_metadata_agent.ini]
+          command: [/opt/neutron/bin/neutron-ovn-metadata-agent]
+          args: [--config-file, /etc/neutron/neutron_ovn_metadata_agent.ini]
           env:
             - name: OS_DEFAULT__METADATA_PROXY_SHARED_SECRET
               valueFrom: {secretKeyRef: {name: controlplane-nova-metadata-secret, key: shared_secret}}
             - name: OS_DEFAULT__NOVA_METADATA_HOST
               valueFrom: {configMapKeyRef: {name: lab-endpoints, key: NOVA_METADATA_HOST}}
+            - name: OS_DEFAULT__NOVA_METADATA_PROTOCOL
+              valueFrom: {configMapKeyRef: {name: lab-endpoints, key: NOVA_METADATA_PROTOCOL}}
             - name: OS_OVN__OVN_SB_CONNECTION
               valueFrom: {configMapKeyRef: {name: lab-endpoints, key: OVN_SB_CONNECTION}}
           securityContext: {privileged: true, runAsUser: 0, runAsNonRoot: false}
@@ -58,6 +62,8 @@ spec:
             - {name: run-netns, mountPath: /run/netns, mountPropagation: Bidirectional}
             - {name: config, mountPath: /etc/neutron, readOnly: true}
             - {name: state, mountPath: /var/lib/neutron}
+            - {name: ovn-tls, mountPath: /etc/ovn/tls, readOnly: true}
+            - {name: nova-ca, mountPath: /etc/nova-metadata-ca, readOnly: true}
       volumes:
         - name: run-openvswitch
           hostPath: {path: /run/openvswitch, type: DirectoryOrCreate}
@@ -69,3 +75,8 @@ spec:
           configMap: {name: lab-metadata-agent-scripts}
         - name: state
           emptyDir: {}
+        - name: ovn-tls
+          secret: {secretName: lab-chassis-client}
+        # Only a lab that reaches Nova over TLS has it.
+        - name: nova-ca
+          secret: {secretName: nova-metadata-ca, optional: true}

@@ -10,7 +10,8 @@ fi
 
 # Usage: query SERVER DATABASE TABLE CONDITIONS COLUMN
 query() {
-  ovsdb-client --timeout=5 --no-leader-only query "$1" \
+  ovsdb-client --timeout=5 --no-leader-only \
+    -p /etc/ovn/tls/tls.key -c /etc/ovn/tls/tls.crt -C /etc/ovn/tls/ca.crt query "$1" \
     "[\"$2\", {\"op\": \"select\", \"table\": \"$3\", \"where\": $4, \"columns\": [\"$5\"]}]" 2>/dev/null
 }
 

@@ -11,4 +11,8 @@
   value: {httpGet: {path: /, port: api}, periodSeconds: 1, timeoutSeconds: 60, failureThreshold: 600}
 - op: add
   path: /spec/template/spec/terminationGracePeriodSeconds
-  value: 1
+  value: 3
+# For the requests that are on their way while the pod leaves its Service.
+- op: add
+  path: /spec/template/spec/containers/0/lifecycle
+  value: {preStop: {sleep: {seconds: 2}}}

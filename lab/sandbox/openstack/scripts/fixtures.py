@@ -1,6 +1,11 @@
 """Adds the image and the flavor that servers boot with, under a real lab's names."""
 
+from pathlib import Path
+
 from cloud import COMPUTE, FLAVOR_ID, IMAGE, IMAGE_NAME, Cloud
+
+# Only the hypervisor's image has it. The fake driver reads no disk.
+GUEST = Path("/opt/guest.qcow2")
 
 
 def add_image(cloud: Cloud) -> None:
@@ -8,14 +13,14 @@ def add_image(cloud: Cloud) -> None:
     fields = {
         "name": IMAGE_NAME,
         "visibility": "public",
-        "disk_format": "raw",
+        "disk_format": "qcow2" if GUEST.exists() else "raw",
         "container_format": "bare",
     }
     found = cloud.find(images, name=IMAGE_NAME)
     image = found[0] if found else cloud.call("POST", images, fields)
     if image["status"] == "queued":
-        # The fake driver never reads it.
-        cloud.call("PUT", f"{images}/{image['id']}/file", bytes(1024 * 1024))
+        disk = GUEST.read_bytes() if GUEST.exists() else bytes(1024 * 1024)
+        cloud.call("PUT", f"{images}/{image['id']}/file", disk)
 
 
 def add_flavor(cloud: Cloud) -> None:

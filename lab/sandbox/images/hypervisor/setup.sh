@@ -1,0 +1,7 @@
+#!/bin/sh
+# Builds the guest's disk, and gives libvirt the account that it looks for.
+set -eu
+
+sh guest/build.sh /opt/guest.qcow2
+rm -rf /boot/* /lib/modules
+useradd --system --user-group libvirt-qemu
