@@ -14,9 +14,8 @@ exclusive();
 task("platform", #{ about: "What the platform provides; changes nothing" }, || platform::judge(platform::read()));
 
 task("consent", #{ after: ["platform"], about: "The ControlPlane sets neither block, and the user agrees" }, || {
-    block::refuse_if_foreign(block::vertical());
-    block::refuse_if_foreign(block::horizontal());
     consent::ask("Patch the ControlPlane, replace Placement's pod and put Keystone under load");
+    block::refuse_foreign();
 });
 
 task("baseline", #{ needs: ["platform", "consent"], about: "One Placement pod with its rendered request" }, || {

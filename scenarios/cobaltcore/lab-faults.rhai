@@ -3,16 +3,21 @@
 // Needs Chaos Mesh, two hypervisors and the NFS backend. It makes and removes its own servers and volumes.
 
 import "lib/chaos_mesh" as mesh;
+import "lib/watched_server" as watched;
 import "runbooks/lab-faults/preflight" as preflight;
-import "runbooks/lab-faults/guests" as guests;
-import "runbooks/lab-faults/gate" as gate;
 import "runbooks/lab-faults/faults" as faults;
 import "runbooks/lab-faults/ending" as ending;
 import "runbooks/lab-faults/session" as session;
 
 exclusive();
 
-guard("consent", #{ about: "The user agrees" }, || mesh::ask("Kill hypervisor pods and the NFS server"));
+let with_nfs = setting("LAB_FAULTS_NFS", true, "false leaves out the volume and all after F3, for a lab without NFS");
+setting("FAULT_INJECTOR", "chaos-mesh", "What kills pods: chaos-mesh or direct", #{ one_of: ["direct", "chaos-mesh"] });
+
+guard("consent", #{ about: "The user agrees" }, || {
+    let action = "Kill hypervisor pods and the NFS server";
+    if setting("FAULT_INJECTOR") == "direct" { ask_before_faults(action) } else { mesh::ask(action) }
+});
 guard("table", #{ about: "Print the faults' table when the run ends" }, || {
     defer(|| session::print_table(), #{ local: true })
 });
@@ -22,15 +27,17 @@ task("guests", #{
     needs: ["preflight"],
     about: "Boot lab-chaos-0 with an NFS volume and both probes, and its peer",
 }, || {
-    guests::create_all(result("preflight"))
+    let site = result("preflight");
+    watched::create_all(site.cloud, site.hosts, if with_nfs { "nfs" })
 });
 task("baseline", #{ needs: ["guests"], about: "Read the state that the faults are measured against" }, || {
-    gate::baseline(result("guests"))
+    session::baseline(result("guests"))
 });
 
 // Each step needs the baseline, and follows the step before it if that is in the run.
 fn step(name, previous, about, body) {
-    task(name, #{ needs: ["baseline"], after: [previous], about: about }, body);
+    let is_on = setting("LAB_FAULTS_NFS") || name in ["f1", "f2", "f3"];
+    task(name, #{ needs: ["baseline"], after: [previous], when: is_on, about: about }, body);
 }
 
 step("f1", "baseline", "Kill the libvirt pod of the server's node", || faults::libvirt());

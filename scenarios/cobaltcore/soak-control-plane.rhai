@@ -1,8 +1,11 @@
 // What `labrig soak --catalogue control-plane` runs: faults of the control plane's components, or those of your own
-// YAML file, judged by when all is ready again. Needs a Ready ControlPlane and, for network faults, Chaos Mesh.
+// YAML file, judged by when all is ready again, and on a lab by a guest.
+// Needs a Ready ControlPlane and, for network faults, Chaos Mesh.
 
+import "lib/cloud" as clouds;
 import "lib/control_plane" as control_plane;
 import "lib/lab_soak" as soak;
+import "lib/watched_server" as watched;
 import "soak/experiments" as experiments;
 
 let environment = setting(
@@ -34,8 +37,24 @@ let path = if path == "" { "soak/control-plane.yaml" } else { path };
 
 experiments::declare_faults(chaos_catalogue(path, #{ "@CP@": plane.name, "@NS@": plane.namespace }), environment);
 
+let volume_type = setting("SOAK_VOLUME_TYPE", "nfs", "Of the guest's volume, where the lab has it; else it has none");
+
+// After an NFS kill a guest's disk can stay broken while every status is green.
+task("guest", #{ needs: ["preflight"], when: is_lab, about: "Boot a guest whose metadata, network and disk are watched" }, || {
+    let cloud = clouds::admin();
+    let computes = cloud.resources("compute_service", #{ binary: "nova-compute" });
+    let hosts = computes.filter(|each| each.state == "up" && each.status == "enabled").map(|each| each.host);
+    if hosts.is_empty() {
+        refuse("CHAOS_RANDOM_ENV=lab needs a hypervisor, and no nova-compute is up");
+    }
+    hosts.sort();
+    let types = if cloud.has_service("block-storage") { cloud.request("block-storage", "types").volume_types } else { [] };
+    let lab = watched::create_all(cloud, [hosts[0], hosts[-1]], types.find(|each| each.name == volume_type)?.name);
+    watched::observers(lab) + [probe_console(cloud, lab.server)]
+});
+
 let rules = #{
-    needs: ["preflight"],
+    needs: ["preflight", "guest"],
     duration: warmup + window + tail,
     warmup: warmup,
     tail: tail,
@@ -43,4 +62,4 @@ let rules = #{
     rest: if is_lab { [seconds(60), seconds(600)] } else { [seconds(30), seconds(120)] },
     control_plane: plane,
 };
-soak::declare_soak(rules, || [soak::all_workloads()]);
+soak::declare_soak(rules, || [soak::all_workloads()] + (result("guest") ?? []));

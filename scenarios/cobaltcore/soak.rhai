@@ -12,5 +12,5 @@ task("preflight", #{ needs: ["lab"], about: "The nodes can take the faults that 
 
 soak::declare_soak(#{ needs: ["preflight"] }, || {
     let it = result("lab");
-    it.guests + faults::signals::all(it)
+    it.guests + faults::signals::of_lab(it)
 });

@@ -15,4 +15,4 @@ pub use observe::watch::Watch;
 pub use undo::expiry::Order;
 pub use undo::kinds::NodeAction;
 pub use undo::ledger::Ledger;
-pub use undo::record::{Record, open_records};
+pub use undo::record::open_records;

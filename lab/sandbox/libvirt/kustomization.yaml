@@ -8,7 +8,8 @@ resources:
   - nova-compute.yaml
 patches:
   - target: {kind: Job, name: controlplane-fixtures}
-    patch: '[{op: replace, path: /spec/template/spec/containers/0/image, value: "localhost/labrig/hypervisor:1"}]'
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/image, value: "localhost/labrig/hypervisor:1"}
 configMapGenerator:
   - name: lab-hypervisor
     files: [libvirtd.sh, libvirtd.conf, qemu.conf, nova-compute.conf]

@@ -38,6 +38,7 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /config}
             - {name: hypervisor, mountPath: /hypervisor}
+            - {name: dev, mountPath: /dev}
             - {name: run-libvirt, mountPath: /run/libvirt}
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: state, mountPath: /var/lib/nova}
@@ -47,6 +48,9 @@ spec:
           configMap: {name: controlplane-nova-config}
         - name: hypervisor
           configMap: {name: lab-hypervisor}
+        # Nova serves no console log without the terminal that it comes from.
+        - name: dev
+          hostPath: {path: /dev}
         - name: run-libvirt
           hostPath: {path: /run/libvirt, type: DirectoryOrCreate}
         - name: run-openvswitch

@@ -1,28 +1,42 @@
-// Faults against OVN's central services. Agents and chassis have their own copies of the database, and
-// mostly serve on. An agent can also stop answering until it has reconnected, so only the recovery is bounded.
+// Faults against OVN's central services as a whole. Agents and chassis have their own copies of the database.
 
 import "../lib/lab" as lab;
+import "guests" as guests;
 import "preflight" as preflight;
 import "trial" as trial;
 
-trial::entry("southbound-down", #{ scope: "lab", recovery: seconds(60), is_held: true, group: "central" },
-    "Every member and relay is away; any outage ends within 60 s of the hold", |it| {
-    trial::judge(it, #{ max_recovery: seconds(60) }, || {
-        trial::keep_down(it, lab::central("sb,sb-relay"));
-    });
+let unharmed = #{ scope: "lab", bound: "No guest loses a request", group: "central" };
+let without_southbound = unharmed + #{ promise: "The agent serves on without the Southbound database", is_held: true };
+
+trial::entry("southbound-down", without_southbound + #{ recovery: seconds(60) }, |it| {
+    trial::judge(it, #{ max_outage: seconds(0) }, || trial::keep_down(it, lab::central("sb,sb-relay")));
 });
 
-trial::entry("southbound-partition",
-    #{ scope: "lab", recovery: seconds(120), is_held: true, group: "central", needs: ["packet-filter"] },
-    "No client reaches a member or relay; any outage ends within 2 minutes of the hold", |it| {
-    trial::judge(it, #{ max_recovery: minutes(2) }, || {
+trial::entry("southbound-partition", without_southbound + #{ recovery: seconds(120), needs: ["packet-filter"] }, |it| {
+    trial::judge(it, #{ max_outage: seconds(0) }, || {
         inject(preflight::partition());
         hold(it.hold);
     });
 });
 
-trial::entry("northd-kill", #{ scope: "lab", recovery: seconds(30), group: "central" },
-    "No guest loses a request", |it| {
+trial::entry("northbound-down", unharmed + #{
+    promise: "Metadata does not need the Northbound database",
+    bound: "No guest loses a request, and a new one is served afterwards",
+    recovery: seconds(60),
+    is_held: true,
+    group: (),
+}, |it| {
+    let nursery = guests::nursery(it);
+    trial::judge(it, #{ max_outage: seconds(0) }, || {
+        trial::keep_down(it, lab::central("nb"));
+        // Neutron's connection comes back in its own time.
+        let newcomer = retry(|| guests::start_new(nursery, 1), #{ pause: seconds(10) });
+        trial::expect_within(it, "a new guest is served", minutes(3), || guests::is_served(nursery, newcomer));
+        guests::remove_new(nursery, [newcomer]);
+    });
+});
+
+trial::entry("northd-kill", unharmed + #{ promise: "Running guests do not need northd", recovery: seconds(30) }, |it| {
     trial::judge(it, #{ max_outage: seconds(0) }, || {
         inject(trial::kill(lab::central("northd"))).wait_replaced();
     });

@@ -5,38 +5,59 @@ import "guests" as guests;
 import "signals" as signals;
 import "trial" as trial;
 
-trial::entry("ovn-controller-kill", #{ scope: "node", recovery: seconds(30), group: "chassis" },
-    "The flows stay, so its guests lose at most 3 s", |it| {
+trial::entry("ovn-controller-kill", #{
+    scope: "node",
+    promise: "The flows outlive ovn-controller",
+    bound: "Its guests lose at most 3 s",
+    recovery: seconds(30),
+    group: "chassis",
+}, |it| {
     trial::judge(it, #{ max_outage: seconds(3) }, || {
         inject(trial::kill(lab::chassis("ovn-controller", it.node))).wait_replaced();
     });
 });
 
-trial::entry("ovn-controller-down", #{ scope: "node", recovery: seconds(60), is_held: true },
-    "Old guests lose at most 3 s; one on a new network is served only afterwards", |it| {
+trial::entry("ovn-controller-down", #{
+    scope: "node",
+    promise: "Only a new port needs ovn-controller",
+    bound: "Old guests lose at most 3 s; one on a new network is served only afterwards",
+    recovery: seconds(60),
+    is_held: true,
+}, |it| {
     let nursery = guests::nursery(it);
     trial::judge(it, #{ max_outage: seconds(3) }, || {
-        let held = inject(hold_down(lab::chassis("ovn-controller", it.node)));
-        let newcomer = guests::start_new(nursery, 1);
-        hold(it.hold);
-        expect(`${it.name}: a guest on a new network is not served meanwhile`, !guests::is_served(nursery, newcomer));
-        held.lift();
-        held.wait_replaced();
-        eventually("the new guest to be served", || guests::is_served(nursery, newcomer), #{ timeout: minutes(3) });
+        let newcomer = ();
+        trial::while_down(lab::chassis("ovn-controller", it.node), || {
+            newcomer = guests::start_new(nursery, 1);
+            hold(it.hold);
+            expect(`${it.name}: a guest on a new network is not served yet`, !guests::is_served(nursery, newcomer));
+        });
+        trial::expect_within(it, "it is served afterwards", minutes(3), || guests::is_served(nursery, newcomer));
         guests::remove_new(nursery, [newcomer]);
     });
 });
 
 // The kernel's datapath forwards on without the daemons. The sandbox's is inside them.
-trial::entry("ovs-kill", #{ scope: "node", recovery: seconds(60), group: "chassis" },
-    "Its guests lose at most 30 s", |it| {
+trial::entry("ovs-kill", #{
+    scope: "node",
+    promise: "A new Open vSwitch gets its flows back",
+    bound: "Its guests lose at most 30 s",
+    recovery: seconds(60),
+    group: "chassis",
+}, |it| {
     trial::judge(it, #{ disrupts: it.is_sandbox, max_outage: seconds(30) }, || {
         inject(trial::kill(lab::chassis("ovs", it.node))).wait_replaced();
     });
 });
 
-trial::entry("stale-system-id", #{ scope: "node", recovery: seconds(90), is_held: true },
-    "Sandbox only. The gate holds a new agent, and no stray chassis is left", |it| {
+trial::entry("stale-system-id", #{
+    scope: "node",
+    promise: "The gate holds an agent whose chassis has a stale id",
+    bound: "Sandbox only. No stray chassis is left, and its guests recover within 90 s",
+    recovery: seconds(90),
+    is_held: true,
+    on_request: true,
+}, |it| {
     if !it.is_sandbox {
         let why = "stale-system-id runs on a sandbox only: a real chassis must keep its identity";
         if planned() == () { refuse(why) } else { skip(why) }

@@ -2,6 +2,7 @@
 
 import "../lib/lab" as lab;
 import "../lib/probing_servers" as probing;
+import "neutron_state" as neutron_state;
 
 setting("STORM_NETWORKS", 32, "How many networks boot-storm leaves on the node in all", #{ min: 2, max: 32 });
 
@@ -16,6 +17,38 @@ task("storm-quota", #{ needs: ["lab"], on_request: true, about: "Nova's quota ha
         refuse_beyond_quota(it.cloud, setting("STORM_NETWORKS") - present, present);
     }
 });
+
+requirement("neutron", "Neutron, with its maintenance worker", |it| {
+    it.cloud != () && lab::neutron("ovn-maintenance-worker").exists()
+});
+requirement("api-workers", "two or more workers of Neutron's API", |it| {
+    it.cloud != () && neutron_state::read().workers.len() > 1
+});
+requirement("raft", "three members of each OVN database", |it| {
+    ["nb", "sb"].all(|kind| lab::central(kind).list().len() >= 3)
+});
+requirement("ovn-tls", "TLS to the Southbound database", |it| {
+    "ovnsb-db=ssl:" in lab::central("northd").exec(["cat", "/proc/1/cmdline"]).stdout
+});
+requirement("nova-https", "agents with a CA bundle for Nova", |it| {
+    lab::mounted_secret("/etc/nova-metadata-ca").exists()
+});
+requirement("real-guests", "Nova servers that run", |it| !it.has_sandbox_guests);
+requirement("nova-cache", "the sandbox's Nova, whose cache lasts", |it| it.is_sandbox && it.cloud != ());
+requirement("secret-hash", "an operator that rolls the agents", |it| {
+    lab::secret_hash(lab::agent_on(it.node).get()) != ""
+});
+requirement("memory-limits", "the agent's operator, and nodes that apply memory limits", |it| {
+    !it.is_sandbox && lab::agent_resource().exists()
+});
+
+private fn requirement(name, what, is_met) {
+    task(name, #{ needs: ["lab"], on_request: true, about: `The lab has ${what}` }, || {
+        if !is_met.call(result("lab")) {
+            refuse(`a fault that was named needs ${what}, which this lab lacks`);
+        }
+    });
+}
 
 // A rule on the servers' side needs no certificate, and leaves the nodes' own networks and Raft alone.
 fn partition() {

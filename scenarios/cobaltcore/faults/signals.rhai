@@ -2,7 +2,7 @@
 
 import "../lib/lab" as lab;
 
-fn all(it) {
+fn of_lab(it) {
     let kinds = ["NeutronMetadataAgent.neutron", "OVNChassis.ovn", "OVNCentral.ovn"].map(|kind| {
         `${kind}.openstack.c5c3.io`
     });
@@ -61,9 +61,10 @@ private fn of_southbound() {
     if ping == () {
         return pending("the database is empty");
     }
-    let agents = registrations().filter(|chassis| chassis.ids.has("neutron:ovn-metadata-id"));
+    let prefixes = ["neutron:ovn-metadata", "neutron:ovn-neutron-agent"];
+    let agents = registrations().filter(|chassis| prefixes.some(|prefix| `${prefix}-id` in chassis.ids));
     for agent in agents {
-        if parse_int(agent.ids.at("neutron:ovn-metadata-sb-cfg", "0")) < ping - 1 {
+        if prefixes.all(|prefix| parse_int(agent.ids.at(`${prefix}-sb-cfg`, "0")) < ping - 1) {
             return pending(`the heartbeat of chassis ${agent.name} is behind`);
         }
     }

@@ -7,8 +7,12 @@ import "trial" as trial;
 
 setting("STORM_LIMIT_MIB", 0, "The agent's memory limit; by default its pod's, or the operator's 2 GiB", #{ min: 1 });
 
-trial::entry("boot-storm", #{ scope: "node", needs: ["storm-quota"] },
-    "Every new guest is served under 90 % of the agent's memory limit; old ones lose at most 10 s", |it| {
+trial::entry("boot-storm", #{
+    scope: "node",
+    promise: "The agent's memory limit fits 32 networks",
+    bound: "Every new guest is served under 90 % of it, and old ones lose at most 10 s",
+    needs: ["storm-quota"],
+}, |it| {
     let agent = lab::agent_on(it.node);
     let nursery = guests::nursery(it);
     let before = networks_on(agent);

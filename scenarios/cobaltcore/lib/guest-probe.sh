@@ -1,10 +1,11 @@
 #!/bin/sh
 # Runs in a guest, with nothing but the applets of CirrOS's BusyBox. Each second it asks for its metadata,
-# and writes a numbered line to the console with the UUID that it got. ADDRESS takes the place of the usual one,
-# and each of the latest REPEAT lines is written again, for a console that is about to be cut.
+# and writes a numbered line to the console with the UUID that it got. ADDRESS takes the place of the usual one.
+# A console's log can cut a line, so each has its length and is written REPEAT times.
 
 uptime_ms() {
-  awk '{ printf "%d\n", $1 * 1000 }' /proc/uptime
+  read -r seconds _ </proc/uptime
+  echo "${seconds%.*}${seconds#*.}0"
 }
 
 # CirrOS has no `timeout`, and wget's own limit is on each silence and not on the request.
@@ -24,7 +25,8 @@ probe() {
     answer=$(ask 2>/dev/null)
     uuid=$(echo "$answer" | sed -n 's/.*"uuid": *"\([0-9a-f-]*\)".*/\1/p')
     if [ -n "$uuid" ]; then result="ok $uuid"; else result="fail $(echo "${answer:-timeout}" | head -n 1 | cut -c 1-80)"; fi
-    lines=$(printf '%s\n' "$lines" "probe $number $start $(($(uptime_ms) - start)) $result" | tail -n "${REPEAT:-1}")
+    line="$number $start $(($(uptime_ms) - start)) $result"
+    lines=$(printf '%s\n' "$lines" "probe $line #${#line}" | tail -n "${REPEAT:-2}" | grep .)
     echo "$lines"
     sleep 1
   done

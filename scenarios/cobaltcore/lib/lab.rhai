@@ -5,6 +5,28 @@ fn agent_on(node) {
     pods_of("neutronmetadataagent", "metadata-agent", node)
 }
 
+fn agent_workload() {
+    objects("DaemonSet", #{ namespace: "openstack", labels: "app.kubernetes.io/name=neutronmetadataagent" })
+}
+
+// A lab without the operator has none.
+fn agent_resource() {
+    objects("NeutronMetadataAgent.neutron.openstack.c5c3.io", #{ namespace: "openstack" }).if_served()
+}
+
+// What the operator writes on an agent's pod, or "".
+fn secret_hash(pod) {
+    pod.at("metadata.annotations.neutron.c5c3.io/metadata-secret-hash", "")
+}
+
+// The Secret that an agent has mounted there. It selects nothing where there is none.
+fn mounted_secret(path) {
+    let spec = agent_on(()).list()[0].spec;
+    let mount = spec.containers[0].volumeMounts.find(|mount| mount.mountPath == path);
+    let name = spec.volumes.find(|volume| volume.name == mount?.name)?.secret?.secretName;
+    objects("Secret", #{ namespace: "openstack", fields: #{ "metadata.name": name ?? "" } })
+}
+
 // `parts` is one or more of `ovs` and `ovn-controller`, with commas between.
 fn chassis(parts, node) {
     pods_of("ovnchassis", parts, node)
@@ -13,6 +35,11 @@ fn chassis(parts, node) {
 // Likewise of `nb`, `sb`, `sb-relay` and `northd`.
 fn central(parts) {
     pods_of("ovncentral", parts, ())
+}
+
+// `part` is `api` or `ovn-maintenance-worker`.
+fn neutron(part) {
+    pods_of("neutron", part, ())
 }
 
 fn nova_metadata() {
@@ -38,7 +65,7 @@ fn is_sandbox() {
     objects("Node", #{ labels: "labrig.dev/sandbox=true" }).exists()
 }
 
-private fn pods_of(name, parts, node) {
+fn pods_of(name, parts, node) {
     let labels = `app.kubernetes.io/name=${name},app.kubernetes.io/component in (${parts})`;
     objects("Pod", #{ namespace: "openstack", labels: labels, node: node })
 }

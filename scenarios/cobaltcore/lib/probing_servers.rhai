@@ -31,7 +31,7 @@ fn create_network(cloud, name) {
 
 // `variables` are those of guest-probe.sh.
 fn server_fields(cloud, name, node, network, variables) {
-    let settings = variables.keys().map(|name| `${name}=${shell_word(variables[name])}` + "\n").join("");
+    let settings = keys(variables).map(|name| `${name}=${shell_word(variables[name])}` + "\n").join("");
     #{
         name: name,
         host: node,

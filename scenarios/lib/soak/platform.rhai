@@ -2,6 +2,7 @@
 
 import "../growth" as growth;
 import "../breaking" as breaking;
+import "../restarts" as endings;
 import "workloads" as workloads;
 
 setting(
@@ -9,8 +10,6 @@ setting(
     seconds(0),
     "Between samples of memory; by default a fortieth of the soak, from 1 s to a minute",
 );
-
-const NO_RESTARTS = "no restart or OOM kill of an untargeted pod";
 
 // `lab` is as in `soak::declare`, and `checks` are those to make.
 fn watch(lab, checks, were_asked) {
@@ -37,7 +36,7 @@ fn watch(lab, checks, were_asked) {
         let pods = workloads::watched(lab, "Pod");
         // After the list, so that a pod which a fault has just hit is known as a target.
         let progress = soak_progress();
-        let untargeted = containers_of(pods.filter(|pod| pod.metadata.uid !in progress.targeted));
+        let untargeted = endings::containers_of(pods.filter(|pod| pod.metadata.uid !in progress.targeted));
         if "restarts" in checks {
             restarts = note_restarts(restarts, untargeted, progress.when);
         }
@@ -67,45 +66,19 @@ fn watch(lab, checks, were_asked) {
 
 private fn judge_restarts(restarts) {
     if restarts.counts.is_empty() || restarts.looks < 2 {
-        undecided(global::NO_RESTARTS, `too few samples: ${restarts.looks} of ${restarts.counts.len()} containers`);
+        undecided(endings::CHECK, `too few samples: ${restarts.looks} of ${restarts.counts.len()} containers`);
     } else if restarts.found == 0 {
-        expect(global::NO_RESTARTS, true, `${restarts.looks} looks at ${restarts.counts.len()} containers`);
+        expect(endings::CHECK, true, `${restarts.looks} looks at ${restarts.counts.len()} containers`);
     }
 }
 
-private fn containers_of(pods) {
-    let found = [];
-    for pod in pods {
-        for status in pod.at("status.containerStatuses", []) + pod.at("status.initContainerStatuses", []) {
-            let name = `${pod.metadata.namespace}/${pod.metadata.name}/${status.name}`;
-            found.push(#{ id: `${pod.metadata.uid}/${status.name}`, name: name, pod: pod, status: status });
-        }
-    }
-    found
-}
-
-// What a container had at the first look is not the soak's. One that appears later starts from nothing.
+// What a container had at the first look is not the soak's.
 private fn note_restarts(before, containers, when) {
-    let counts = #{};
-    let found = [];
-    for container in containers {
-        let status = container.status;
-        // A container that is never restarted, such as a Job's, shows its OOM kill only in its state.
-        let is_killed = status.at("state.terminated.reason", "") == "OOMKilled";
-        let count = status.restartCount + if is_killed { 1 } else { 0 };
-        counts[container.id] = count;
-        if before.looks > 0 && count > before.counts.at(container.id, 0) {
-            let reason = if is_killed {
-                "OOMKilled"
-            } else {
-                status.at("lastState.terminated.reason", "no reason given")
-            };
-            found.push(`${container.name} ended (${reason})`);
-        }
-    }
+    let counts = endings::counts(containers);
+    let found = if before.looks > 0 { endings::since(before.counts, containers) } else { [] };
     // A crash loop would fill the verdict.
     if !found.is_empty() && before.found < 20 {
-        expect(global::NO_RESTARTS, false, `${when}: ${found.join("; ")}`);
+        expect(endings::CHECK, false, `${when}: ${found.join("; ")}`);
     }
     #{ counts: counts, looks: before.looks + 1, found: before.found + found.len() }
 }

@@ -19,7 +19,7 @@ const SILENCE: Duration = Duration::from_secs(15);
 
 const CONSOLE_PAUSE: Duration = Duration::from_secs(1);
 /// How many lines are asked for: these for each second since the last new one, and for ten seconds more.
-const CONSOLE_LINES: u64 = 10;
+const CONSOLE_LINES: u64 = 20;
 
 #[derive(Clone)]
 pub enum Observer {
@@ -146,8 +146,21 @@ fn console_samples<'a>(
 ) -> impl Iterator<Item = Sample> + 'a {
     let (start, wanted) = word.map_or(("probe ".into(), server), |word| (format!("{word} "), ""));
     let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-    let samples = lines.filter_map(move |line| parse(line.split_once(&start)?.1));
+    let samples = lines.filter_map(move |line| parse(whole(line.rsplit_once(&start)?.1)?));
     samples.map(move |sample| Sample { ok: sample.ok && sample.detail.starts_with(wanted), ..sample })
+}
+
+/// Each time that Nova reads a terminal's log, it appends a copy of what the terminal has, also in the middle of a line.
+/// So a line may end in ` #` and the length of its text.
+fn whole(line: &str) -> Option<&str> {
+    match line
+        .trim_end()
+        .rsplit_once(" #")
+        .and_then(|(text, length)| Some((text, length.parse::<usize>().ok()?)))
+    {
+        Some((text, length)) => (text.len() == length).then_some(text),
+        None => Some(line),
+    }
 }
 
 /// What follows a line's first word.
@@ -186,6 +199,13 @@ mod tests {
         assert_eq!(seen, [(1, true), (2, false)]);
         let other = console_samples("probe 1 10 5 ok own\nnet 7 20 0 ok\n", "own", Some("net"));
         assert_eq!(other.map(|sample| (sample.sequence, sample.ok)).collect::<Vec<_>>(), [(7, true)]);
+    }
+
+    #[test]
+    fn a_line_that_nova_has_spliced_is_no_sample() {
+        let console = "probe 2 20 5 ok oprobe 1 10 5 ok own #13\r\nprobe 2 20 5 ok on #13\r\nprobe 2 20 5 ok own #13\r\n";
+        let seen: Vec<_> = console_samples(console, "own", None).map(|it| (it.sequence, it.ok)).collect();
+        assert_eq!(seen, [(1, true), (2, true)]);
     }
 
     proptest! {

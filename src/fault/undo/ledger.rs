@@ -1,6 +1,6 @@
 //! The undo records in the cluster, and the lock under which they are written and replayed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::base::text;
 use crate::clients::openstack::{Cloud, ResourceKind};
 use crate::cluster::{Cluster, DeleteOptions, NAMESPACE, Selection};
 use crate::event::{Check, Kind, Verdict, lock};
-use crate::manifest::Object;
+use crate::manifest::{Object, ObjectId};
 use crate::run::Scope;
 use crate::target::Target;
 
@@ -36,7 +36,7 @@ pub struct Ledger {
     unrepaired: Mutex<Vec<String>>,
     pub(in crate::fault) under_way: UnderWay,
     /// By their ids, the open records of this run, and the expiries that end with one.
-    own: Mutex<HashMap<String, Record>>,
+    own: Mutex<BTreeMap<String, Record>>,
     expiries: Mutex<HashMap<String, Expiry>>,
 }
 
@@ -147,14 +147,14 @@ impl Ledger {
         Ok(record)
     }
 
-    /// Sets a field until the record is settled.
+    /// Sets a field until the run ends.
     pub async fn change_field(
         &self,
         cluster: &Cluster,
         object: &Object,
         pointer: &str,
         to: &Value,
-    ) -> Result<Record> {
+    ) -> Result<()> {
         let swap = Swap::of_any(cluster, object, pointer, to).await?;
         let what = format!("change {pointer} of {}", swap.object);
         let record = if object.namespace().is_empty() {
@@ -164,7 +164,7 @@ impl Ledger {
             saved::check(&swap.object)?;
             self.save(cluster, what, Saved::Field(swap.clone())).await?
         };
-        swap.make(cluster, &record).await.map(|()| record)
+        swap.make(cluster, &record).await
     }
 
     /// Stores the removal of `object`. [`Self::create`] then makes it.
@@ -257,12 +257,21 @@ impl Ledger {
         self.under_way.finish(async move |_| cluster.delete(&selection, &options).await.map(drop)).await
     }
 
-    pub fn is_pending(&self, record: &Record) -> bool {
-        lock(&self.own).contains_key(&record.id)
+    /// Settles this run's changes to an object, the latest first.
+    pub async fn revert(&self, cluster: &Cluster, object: &ObjectId) -> Result<()> {
+        let is_its = |record: &&Record| match &record.undo {
+            Undo::Saved { object: changed } | Undo::Signed(Swap { object: changed, .. }) => changed == object,
+            _ => false,
+        };
+        let records: Vec<_> = lock(&self.own).values().rev().filter(is_its).cloned().collect();
+        for record in records {
+            self.settle(cluster, &record).await?;
+        }
+        Ok(())
     }
 
     /// Undoes the change, and only then removes the record.
-    pub async fn settle(&self, cluster: &Cluster, record: &Record) -> Result<()> {
+    pub(in crate::fault) async fn settle(&self, cluster: &Cluster, record: &Record) -> Result<()> {
         self.under_way.await_end().await;
         let undone = record.undo.perform(cluster, record).await;
         undone.map_err(|error| error.within(format!("{}: cannot undo {}", record.id, record.what)))?;

@@ -155,7 +155,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             Ok(())
         },
     );
-    temporary::register(api, engine);
+    temporary::register(api);
 }
 
 fn on_node(pods: Selection, container: Option<String>, action: NodeAction) -> Result<Handle<Fault>> {

@@ -3,15 +3,9 @@
 
 import "lib/soak/leftovers" as leftovers;
 import "../nova_manage" as nova;
+import "../ovn_sync" as ovn_sync;
 
 setting("SOAK_OVN_SYNC_TIMEOUT", seconds(600), "For the Job that compares Neutron's database with OVN's");
-
-// How Neutron 29.0.0 words each difference that it finds in log mode, where it exits 0 regardless.
-const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs to|must) be updated|Port Groups to "
-    + "add|ACLs to be added"
-    + "|should (not )?be present in OVN|PG \\S+ (has (wrong|extra|stale)|missing) |PVLAN PG .*invalid";
-// What it also says of a healthy lab: each host in the Southbound pass, and a port group that only private VLANs need.
-const ROUTINE = "OVN SB DB|pvlan_pg_drop not found";
 
 fn placement_audit(cp, ns) {
     leftovers::audited("placement-audit", "nova-manage did not run: ", || {
@@ -29,8 +23,7 @@ fn placement_audit(cp, ns) {
 fn prepare_ovn_sync(cp, ns) {
     let neutron = object("Neutron.neutron.openstack.c5c3.io", `${ns}/${cp}-neutron`).if_served();
     if neutron.exists() && !neutron.get().has("spec.ovnDBSync") {
-        defer(|| neutron.patch(#{ spec: #{ ovnDBSync: () } }));
-        neutron.patch(#{ spec: #{ ovnDBSync: #{ syncMode: "log", suspend: true } } });
+        neutron.temporary_field("/spec/ovnDBSync", #{ syncMode: "log", suspend: true });
     }
 }
 
@@ -65,13 +58,10 @@ private fn compare_databases(ns, template) {
     let output = pods.map(|pod| logs(pod)).join("\n");
     write_file("ovn-db-sync.log", output);
 
-    let differences = output.lines().filter(|line| line.matches(global::DIFFERENCE) && !line.matches(global::ROUTINE));
-    if state.state != "ready" {
-        expect("ovn-db-sync", false, `the Job failed: ${state.reason}` + log_end(output));
-    } else if "Neutron OVN DB sync completed" !in output {
-        expect("ovn-db-sync", false, "the Job's log does not say that the sync completed" + log_end(output));
+    if state.state == "ready" {
+        ovn_sync::expect_agreement("ovn-db-sync", output);
     } else {
-        leftovers::expect_none("ovn-db-sync", differences, "Neutron and OVN's Northbound database agree");
+        expect("ovn-db-sync", false, `the Job failed: ${state.reason}` + log_end(output));
     }
 }
 

@@ -1,5 +1,4 @@
 // An opt-in block on the live ControlPlane, at `spec.sizing.COMPONENT.api.FIELD`.
-// An annotation comes and goes with it, by which a later run tells a killed run's block from the user's own.
 
 import "../../lib/control_plane" as control_plane;
 
@@ -15,33 +14,35 @@ fn control_plane() {
     object("ControlPlane.c5c3.io", control_plane::id()).if_served()
 }
 
-// Returns the ControlPlane.
-fn refuse_if_foreign(block) {
+// Takes the lab's lock, which removes what a killed run has left.
+fn refuse_foreign() {
+    remove();
     let live = control_plane().get();
-    if live.has(path(block)) && !is_ours(block, live) {
-        refuse(`the ControlPlane sets ${path(block)}, which this run would replace and remove`);
+    for block in [vertical(), horizontal()] {
+        let path = `spec.sizing.${block.component}.api.${block.field}`;
+        if live.has(path) {
+            refuse(`the ControlPlane sets ${path}, which this run would replace and remove`);
+        }
     }
-    live
 }
 
-// Takes the lab's lock, and removes what a killed run left.
-fn claim(block) {
-    control_plane().patch(removal(block, refuse_if_foreign(block)));
-}
-
-// Returns why the API server did not take it, or "".
+// Returns why the API server did not take it, or "". Parents that are absent come and go with it.
 fn put(block, value) {
+    let live = control_plane().get();
+    let path = ["spec", "sizing", block.component, "api", block.field];
+    while !live.has(path.extract(0, path.len() - 1).join(".")) {
+        let parent = #{};
+        parent[path.pop()] = value;
+        value = parent;
+    }
     tolerate(|| {
-        control_plane().patch(change(block, keyed(block.component, #{ api: keyed(block.field, value) }), "set"));
+        control_plane().temporary_field("/" + path.join("/"), value);
         ""
     }, |error| error.message)
 }
 
-fn remove(block) {
-    let live = control_plane().get();
-    if is_ours(block, live) {
-        control_plane().patch(removal(block, live));
-    }
+fn remove() {
+    control_plane().revert();
 }
 
 // Why each of these objects is not ready.
@@ -56,36 +57,4 @@ fn unready(selections) {
         if status.state == "ready" { "" } else { `${selection}: ${status.reason}` }
     });
     reasons.filter(|reason| reason != "")
-}
-
-// The parents that held nothing else go too.
-private fn removal(block, live) {
-    if !live.has(path(block)) {
-        return #{ metadata: #{ annotations: keyed(mark(block), ()) } };
-    }
-    let component = live.spec.sizing[block.component];
-    let api = if component.api.len() > 1 { keyed(block.field, ()) };
-    change(block, keyed(block.component, if api != () || component.len() > 1 { #{ api: api } }), ())
-}
-
-private fn change(block, sizing, marked) {
-    #{ metadata: #{ annotations: keyed(mark(block), marked) }, spec: #{ sizing: sizing } }
-}
-
-private fn is_ours(block, live) {
-    live.has(`metadata.annotations.${mark(block)}`)
-}
-
-private fn mark(block) {
-    `labrig.dev/${block.component}-autoscaling`
-}
-
-private fn path(block) {
-    `spec.sizing.${block.component}.api.${block.field}`
-}
-
-private fn keyed(key, value) {
-    let map = #{};
-    map[key] = value;
-    map
 }

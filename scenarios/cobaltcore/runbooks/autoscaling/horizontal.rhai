@@ -7,8 +7,6 @@ import "block" as block;
 import "timeline" as timeline;
 
 fn opt_in() {
-    block::claim(block::horizontal());
-    defer(|| block::remove(block::horizontal()));
     let log = timeline::start("hpa.log", setting("HPA_INTERVAL"));
     timeline::note(log, "H1 applied");
     let scale_down = #{
@@ -109,7 +107,7 @@ fn opt_out() {
     if result("H2") != () && result("H2").stop == "" {
         job().delete();
     }
-    block::remove(block::horizontal());
+    block::remove();
     let gone = gate("H6: no HPA is left", setting("HPA_GONE_TIMEOUT"), |state| state.hpa == ());
     let name = "H6: the ControlPlane is Ready, with one Keystone replica";
     let settled = gate(name, setting("CONTROLPLANE_READY_TIMEOUT"), |state| {

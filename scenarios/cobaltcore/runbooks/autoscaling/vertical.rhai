@@ -7,7 +7,6 @@ import "timeline" as timeline;
 import "judgement" as judgement;
 
 fn baseline() {
-    block::claim(block::vertical());
     if placement::hand_vpa().exists() {
         refuse(`${placement::hand_vpa()} exists already, and this run would replace and remove it`);
     }
@@ -37,7 +36,7 @@ fn run(trial, earlier) {
 
     timeline::note(log, `${trial.name} applied`);
     if is_by_hand {
-        block::remove(block::vertical());
+        block::remove();
     } else {
         let refusal = block::put(
             block::vertical(),
@@ -85,7 +84,7 @@ fn finish(names) {
     let baseline = result("baseline");
     judgement::publish(names.map(|name| result(name)).filter(|outcome| outcome != ()).map(|outcome| outcome.row));
 
-    block::remove(block::vertical());
+    block::remove();
     placement::hand_vpa().delete(#{ timeout: minutes(1) });
     operator_follows(baseline.log, "end", false);
     let successor = recreate(baseline.log, placement::rendered_vpa(), "end").successor;
@@ -96,7 +95,7 @@ fn finish(names) {
 }
 
 private fn restore() {
-    block::remove(block::vertical());
+    block::remove();
     placement::hand_vpa().delete(#{ timeout: minutes(1) });
     placement::rendered_vpa().wait_gone(#{ timeout: setting("VPA_READY_TIMEOUT") });
     placement::restore_requests();

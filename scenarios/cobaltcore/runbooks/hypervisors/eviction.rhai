@@ -19,8 +19,9 @@ fn evict_and_return(cloud) {
         refuse(`${node} is in maintenance already`);
     }
     let eviction = object("Eviction", node);
-    defer(|| clear_if_own(node));
-    hypervisor.patch(#{ spec: #{ maintenance: "manual", maintenanceReason: global::REASON } });
+    // The API takes no maintenance without a reason.
+    hypervisor.temporary_field("/spec/maintenanceReason", global::REASON);
+    hypervisor.temporary_field("/spec/maintenance", "manual");
     bounds::holds("the Eviction appears", "EVICTION_START_TIMEOUT", |within| eviction.wait_exists(within));
     bounds::holds("the Eviction succeeds", "EVICTION_TIMEOUT", |within| {
         eviction.wait_reason("Evicting", "Succeeded", within)
@@ -30,7 +31,8 @@ fn evict_and_return(cloud) {
     }
     let left = cloud.resources("server", #{ all_tenants: true, host: node }).map(|each| each.name);
     expect("no server is left on the evicted node", left.is_empty(), `${node} has ${to_json(left)}`);
-    end_own_maintenance(cloud);
+    hypervisor.revert();
+    await_service(cloud, node);
     let status = cloud.resource("volume", volume.id).status;
     expect(
         "lab-vol has stayed with lab-0",
@@ -39,24 +41,26 @@ fn evict_and_return(cloud) {
     );
 }
 
-// Also one that a killed run has left, whose node would take no server.
+// One that a killed run has left, whose node would take no server.
 fn end_own_maintenance(cloud) {
-    for hypervisor in objects("Hypervisor.kvm.cloud.sap", #{ fields: #{ "spec.maintenanceReason": global::REASON } })
-        .if_served().list() {
-        let node = hypervisor.metadata.name;
-        clear_maintenance(node);
-        if is_plan() {
-            continue;
+    let own = objects("Hypervisor.kvm.cloud.sap", #{ fields: #{ "spec.maintenanceReason": global::REASON } });
+    for hypervisor in own.if_served().list() {
+        hypervisor.patch(#{ spec: #{ maintenance: "", maintenanceReason: "" } });
+        if !is_plan() {
+            await_service(cloud, hypervisor.metadata.name);
         }
-        bounds::holds("the evicted node is back in service", "EVICTION_START_TIMEOUT", |within| {
-            object("Eviction", node).wait_gone(within);
-            eventually(`nova-compute on ${node} to be enabled and up`, || {
-                let services = cloud.resources("compute_service", #{ binary: "nova-compute", host: node });
-                services.some(|service| service.status == "enabled" && service.state == "up")
-            }, within);
-            eventually(`Placement to have ${node} as enabled`, || !is_disabled_in_placement(cloud, node), within);
-        });
     }
+}
+
+private fn await_service(cloud, node) {
+    bounds::holds("the evicted node is back in service", "EVICTION_START_TIMEOUT", |within| {
+        object("Eviction", node).wait_gone(within);
+        eventually(`nova-compute on ${node} to be enabled and up`, || {
+            let services = cloud.resources("compute_service", #{ binary: "nova-compute", host: node });
+            services.some(|service| service.status == "enabled" && service.state == "up")
+        }, within);
+        eventually(`Placement to have ${node} as enabled`, || !is_disabled_in_placement(cloud, node), within);
+    });
 }
 
 // The scheduler goes by this trait. Nova's update of it can lose to a migration's, and is then made up a minute later.
@@ -67,15 +71,4 @@ private fn is_disabled_in_placement(cloud, node) {
         query: #{ required: "COMPUTE_STATUS_DISABLED" },
     });
     disabled.resource_providers.some(|provider| provider.uuid in own)
-}
-
-// The run goes on after this step, and someone else may have begun a maintenance since.
-private fn clear_if_own(node) {
-    if object("Hypervisor", node).get().at("spec.maintenanceReason", "") == global::REASON {
-        clear_maintenance(node);
-    }
-}
-
-private fn clear_maintenance(node) {
-    object("Hypervisor", node).patch(#{ spec: #{ maintenance: "", maintenanceReason: "" } });
 }

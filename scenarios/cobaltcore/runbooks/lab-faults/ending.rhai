@@ -2,9 +2,7 @@
 
 import "../../lib/control_plane" as control_plane;
 import "../../lib/cloud" as clouds;
-import "guests" as guests;
-import "judge" as judge;
-import "probes" as probes;
+import "../../lib/watched_server" as watched;
 
 setting("LAB_FAULTS_VOLUME_TIMEOUT", seconds(300), "For the new volume after F5 to be available");
 
@@ -23,24 +21,20 @@ fn new_volume(lab) {
 }
 
 fn counter(lab) {
+    let last = ();
     let is_released = check("the end: the disk probe stops and the volume is detached", || {
-        guests::stop_disk_probe(lab);
+        last = watched::stop_disk_probe(lab);
         clouds::detach(lab.cloud, #{ id: lab.volume, name: "lab-chaos-nfs" });
     });
     if !is_released {
         return;
     }
-    let written = probes::merged_with([], lab.cloud.console_log(lab.server)).filter(|line| line.contains(" ok"));
-    let history = #{
-        version: 1,
-        last_ok: probes::newest(written, "disk"),
-        marker: block(lab, 0),
-        counter: block(lab, 8),
-    };
-    write_file("history/end.json", to_json(history));
-    for check in judge::ending(history) {
-        expect(`the end: ${check.name}`, check.holds, check.detail);
-    }
+    // Stopping the probe can cut a write short of its line.
+    let allowed = if last == () { [] } else { [`probe-${last}`, `probe-${last + 1}`] };
+    let counter = block(lab, 8);
+    expect("the end: the volume has the disk probe's last counter", counter in allowed, `"${counter}" after ${last}`);
+    let marker = block(lab, 0);
+    expect("the end: the volume still has its marker", marker == "nfs-volume-marker", `it begins with "${marker}"`);
 }
 
 private fn block(lab, number) {

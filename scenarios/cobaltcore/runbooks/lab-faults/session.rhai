@@ -1,19 +1,28 @@
-// One fault's section of the runbook: record its history, have it judged, and give it its row of the table.
+// One fault's section of the runbook: observe it, reboot a server that stays broken, and give it its row of the table.
 
+import "../../lib/guest" as guest;
 import "../../lib/libvirt" as libvirt;
+import "../../lib/watched_server" as watched;
 import "lib/table" as table;
-import "gate" as gate;
-import "guests" as guests;
-import "judge" as judge;
-import "probes" as probes;
 import "row" as row;
-import "rules" as rules;
 import "state" as state;
+
+setting("LAB_FAULTS_GATE", seconds(600), "For the gate to hold at the baseline, after F1 to F3 and after a reboot");
+setting("LAB_FAULTS_WINDOW", seconds(20), "For how long both probes must succeed to pass the gate");
 
 const TASKS = ["f1", "f2", "f3", "f4", "f5"];
 
-// `act` gets the run's time, injects, waits for the pod, and returns the history's `pod`.
-// Returns the `row`, and whether the session `goes_on`.
+// A lab that is not healthy gets no fault.
+fn baseline(lab) {
+    attempt(|| await_gate(lab), |error| {
+        undecided("the baseline is healthy", error.message);
+        inconclusive("there is no healthy baseline, so no fault runs");
+    });
+    expect("the baseline is healthy", true);
+    lab
+}
+
+// `act` injects, waits for the pod, and returns its cell of the table. Returns the `row`, and whether the session `goes_on`.
 fn run(fault, act) {
     let earlier = global::TASKS.filter(|name| name < fault.id.to_lower());
     if earlier.some(|name| result(name)?.goes_on == false) {
@@ -21,27 +30,39 @@ fn run(fault, act) {
         return #{ row: row::unjudged(fault.title, "not run"), goes_on: false };
     }
     let lab = result("baseline");
-    let outcome = ();
-    let options = #{ node: lab.host, landing_timeout: setting("CHAOS_INJECT_TIMEOUT") };
-    let entry = conduct(fault.id, state::signals(lab), options, || {
-        let history = record(lab, fault, act);
-        write_file(`history/${fault.id}.json`, to_json(history));
-        report_probes(lab, history);
-        let judged = judge::fault(history);
-        for check in judged.checks {
-            expect(`${fault.id}: ${check.name}`, check.holds, check.detail);
-        }
-        outcome = #{ row: row::cells(history, judged), goes_on: judge::may_go_on(history) };
-        #{
-            verdict: judged.verdict,
-            detail: judged.detail,
-            findings: judged.findings,
-            outage: millis(judged.outage_ms),
-            recovery: if judged.recovery_ms != () { millis(judged.recovery_ms) },
-        }
+    let gate = fault.get("gate") ?? setting("LAB_FAULTS_GATE");
+    let window = setting("LAB_FAULTS_WINDOW");
+    let options = #{
+        node: lab.host,
+        promise: fault.promise,
+        max_outage: fault.get("max_outage"),
+        max_recovery: gate,
+        settle: window,
+        baseline_timeout: setting("LAB_FAULTS_GATE"),
+        landing_timeout: setting("CHAOS_INJECT_TIMEOUT"),
+        // The runbook tries a gate that has failed once more.
+        recovery_timeout: (gate + window) * 2,
+    };
+    let noted = #{ pids: state::pids(lab), shares: libvirt::shares(lab.host) };
+    let pod = ();
+    let seen = observe(fault.id, watched::observers(lab) + state::signals(lab), options, || {
+        pod = act.call();
+        let now = state::pids(lab).QEMU;
+        let is_kept = now == noted.pids.QEMU && now.matches(#"^\d+$"#);
+        expect(`${fault.id}: QEMU keeps its PID`, is_kept, `it was ${noted.pids.QEMU} and is ${now}`);
     });
     // A fault that did not land ends the session.
-    outcome ?? #{ row: row::unjudged(fault.title, `${entry.verdict}: ${entry.detail}`), goes_on: false }
+    if pod == () {
+        return #{ row: row::unjudged(fault.title, `${seen.verdict}: ${seen.detail}`), goes_on: false };
+    }
+    let after = #{ pod: pod, pids: state::pids(lab), notes: notes(lab, fault, noted) };
+    if "tries_console" in fault {
+        let server = lab.cloud.resource("server", lab.server);
+        after.console = check(`${fault.id}: the console answers`, || guest::run(server, []));
+    }
+    after.rebooted = seen.verdict != "pass" && (seen.recovery == () || state::is_healthy(lab).state != "ready");
+    let goes_on = !after.rebooted || check(`${fault.id}: the gate holds after a hard reboot`, || reboot_hard(lab));
+    #{ row: row::cells(fault.title, seen, noted, after), goes_on: goes_on }
 }
 
 fn print_table() {
@@ -49,76 +70,26 @@ fn print_table() {
     table::publish("faults", row::header(), ran.map(|outcome| outcome.row));
 }
 
-private fn record(lab, fault, act) {
-    let history = #{
-        version: 1,
-        title: fault.title,
-        pause_ms: setting("LAB_FAULTS_PROBE_PAUSE") * 1000,
-        baseline: lab.baseline,
-        pids: #{ before: state::pids(lab) },
-        evidence: #{ shares_before: libvirt::shares(lab.host) },
-    };
-    let console = newest_lines(lab);
-    let began = run_time();
-    history.began_ms = began.millis;
-    history.guest_clock = probes::parsed(console[-1]).clock;
-    history.pod = act.call(began);
-
-    let waited = gate::await_twice(lab, console, began, fault.get("gate") ?? setting("LAB_FAULTS_GATE"));
-    history += #{ console: waited.console, gates: waited.looks, ended_ms: waited.looks[-1].ms };
-    // Before a hard reboot, whose own effects are not the fault's.
-    history.pids.after = state::pids(lab);
-    history.state = state::snapshot(lab);
-    history.timeline = timeline().map(|seen| {
-        #{ ms: seen.at.millis - began.millis, field: seen.signal, value: seen.detail }
-    });
-    history.evidence += evidence(lab, fault);
-    if "tries_console" in fault {
-        history.console_silence = guests::console_silence(lab);
-    }
-    let has_held = history.pod.waits[-1] == "" && rules::obstacles(waited.looks[-1]).is_empty();
-    history.reboot = if !has_held { gate::reboot_hard(lab, waited.console, began) };
-    history
+private fn await_gate(lab) {
+    eventually("the gate", || {
+        let probes = watched::probes_answer(lab, setting("LAB_FAULTS_WINDOW"));
+        if probes.state == "ready" { state::is_healthy(lab) } else { probes }
+    }, #{ timeout: setting("LAB_FAULTS_GATE") })
 }
 
-// The console's lines from the older of the two probes' newest.
-private fn newest_lines(lab) {
-    let console = probes::merged_with([], lab.cloud.console_log(lab.server, 120));
-    let newest = ["net", "disk"].map(|probe| console.index_of(probes::newest(console, probe)));
-    if -1 in newest {
-        inconclusive("the console log lacks the lines of a probe, so the fault is not injected");
-    }
-    console.extract(min(newest[0], newest[1]))
+private fn reboot_hard(lab) {
+    warn("the gate has failed: hard-rebooting lab-chaos-0");
+    lab.cloud.reboot(lab.server, "hard");
+    lab.cloud.wait_status("server", lab.server, "ACTIVE", #{ timeout: setting("SERVER_TIMEOUT") });
+    tolerate(|| watched::start_probes(lab), |error| warn(error.message));
+    await_gate(lab)
 }
 
-// For whoever files the issue. What cannot be read is named in its place.
-private fn evidence(lab, fault) {
-    let pods = fault.pods;
-    let log = lines_or_failure(|| pods.logs(#{ container: fault.container }).lines());
-    let found = #{
-        shares_after: lines_or_failure(|| libvirt::shares(lab.host)),
-        pod_log: log.extract(0, 40),
-        pod_events: lines_or_failure(|| {
-            let about = #{ "involvedObject.uid": pods.get().metadata.uid };
-            objects("Event", #{ namespace: "openstack", fields: about }).list().map(|event| event.at("message", ""))
-        }),
-    };
-    if "counts_errors" in fault {
-        found.errors = log.filter(|line| line.contains("ERROR") || line.contains("Traceback")).extract(0, 40);
-    }
-    found
-}
-
-private fn lines_or_failure(reader) {
-    tolerate(reader, |error| [`ERROR: unreadable: ${error.message}`])
-}
-
-private fn report_probes(lab, history) {
-    let console = history.console + (history.reboot?.console ?? []);
-    for probe in ["net", "disk"] {
-        let samples = probes::samples(console, probe, history.guest_clock).map(|sample| {
-            #{ at: millis(max(0, history.began_ms + sample.ms)), ok: sample.result == "ok", detail: sample.result }
-        });
-        record_probe(`lab-chaos-0 ${probe}`, lab.host, samples);
-    }
+// For whoever files the issue.
+private fn notes(lab, fault, noted) {
+    let log = tolerate(|| fault.pods.logs(#{ container: fault.container }), |error| `ERROR: ${error.message}`);
+    write_file(`${fault.id}.log`, log);
+    let errors = log.lines().filter(|line| "ERROR" in line || "Traceback" in line).len();
+    let found = if "counts_errors" in fault { [`the new pod logged ${errors} lines with ERROR or Traceback`] } else { [] };
+    found + if tolerate(|| libvirt::shares(lab.host)) != noted.shares { ["the node's NFS mounts changed"] } else { [] }
 }

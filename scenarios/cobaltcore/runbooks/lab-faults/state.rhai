@@ -1,13 +1,11 @@
 // What the APIs, the operators and libvirt report for the server and its node. `lab` is what the task `guests` returns.
 
 import "../../lib/libvirt" as libvirt;
-import "rules" as rules;
 
 setting("LAB_FAULTS_STATE_PAUSE", seconds(5), "Between two readings of each field of the state");
 
-const FIELDS = [
-    "server", "domain", "compute", "agents", "volume", "cinder-volume", "ready", "hypervisor", "nfs-server",
-];
+const FIELDS = ["server", "domain", "compute", "agents", "volume", "cinder-volume", "ready", "hypervisor"];
+const KINDS = ["NovaCompute", "OVNChassis", "NeutronMetadataAgent", "Cinder", "CinderBackend"];
 
 fn nfs_pods() {
     objects("Pod", #{ namespace: "openstack", labels: "app.kubernetes.io/name=nfs-server" })
@@ -21,61 +19,54 @@ fn nfs_service(cloud) {
     services.map(|service| service.state).join(",")
 }
 
-fn snapshot(lab) {
-    let state = #{};
-    for name in global::FIELDS {
-        state[name] = field(lab, name);
-    }
-    state
-}
-
 fn signals(lab) {
-    global::FIELDS.map(|name| signal(name, || {
-        let value = field(lab, name);
-        if rules::is_healthy(name, value) { ready(value) } else { pending(value) }
-    }, setting("LAB_FAULTS_STATE_PAUSE")))
+    global::FIELDS.map(|name| signal(name, || status_of(lab, name), setting("LAB_FAULTS_STATE_PAUSE")))
 }
 
-// A read that fails gives a value that no rule takes for healthy.
-fn field(lab, name) {
-    tolerate(|| read_field(lab, name), |error| `unreadable (${error.message.lines()[0]})`)
+// For `eventually`.
+fn is_healthy(lab) {
+    let statuses = global::FIELDS.map(|name| status_of(lab, name));
+    statuses.find(|status| status != () && status.state != "ready") ?? ready("")
 }
 
 // The libvirt pod shares its host's PIDs.
 fn pids(lab) {
-    #{ qemu: pid_of(lab, ["-f", `guest=${lab.domain},`]), libvirtd: pid_of(lab, ["-x", "libvirtd"]) }
+    #{ QEMU: pid_of(lab, ["-f", `guest=${lab.domain},`]), libvirtd: pid_of(lab, ["-x", "libvirtd"]) }
 }
 
 private fn pid_of(lab, pattern) {
-    tolerate(|| {
-        let found = libvirt::run(lab.host, ["pgrep"] + pattern).stdout.lines();
-        if found.is_empty() { "none" } else { found.join(" ") }
-    }, |error| `unreadable (${error.message.lines()[0]})`)
+    let found = tolerate(|| libvirt::run(lab.host, ["pgrep"] + pattern).stdout.lines()) ?? [];
+    if found.is_empty() { "none" } else { found.join(" ") }
 }
 
-private fn read_field(lab, name) {
-    let cloud = lab.cloud;
-    switch name {
-        "server" => cloud.resource("server", lab.server).at("status", "gone"),
-        "domain" => libvirt::virsh(lab.host, ["domstate", "--reason", lab.domain]),
-        "compute" => cloud.resources("compute_service", #{ binary: "nova-compute", host: lab.host })
-            .map(|each| each.state).join(","),
-        "agents" => cloud.resources("agent", #{ host: lab.host }).map(|each| if each.alive { "True" } else { "False" })
-            .join(","),
-        "volume" => cloud.resource("volume", lab.volume).at("status", "gone"),
-        "cinder-volume" => nfs_service(cloud),
-        "ready" => {
-            let kinds = rules::KINDS;
-            let found = kinds.map(|kind| objects(kind, #{ namespace: "openstack" }).if_served()).list();
-            found.map(|each| `${each.kind}:${condition(each, "Ready")}`).join(",")
-        }
-        "hypervisor" => condition(object("Hypervisor", lab.host).get(), "LibVirtConnection"),
-        "nfs-server" => nfs_pods().list().map(|pod| {
-            `${pod.at("spec.nodeName", "")}/${pod.status.phase}/${pod.at("status.containerStatuses.0.ready", false)}`
-        }).join(","),
+private fn status_of(lab, name) {
+    let values = tolerate(|| values_of(lab, name), |error| [`unreadable (${error.message.lines()[0]})`]);
+    if values != () {
+        let is_good = |value| value.matches("^(ACTIVE|running .*|up|alive|in-use|.*:True)$");
+        let text = `${name}=${values.join(",")}`;
+        if !values.is_empty() && values.all(is_good) { ready(text) } else { pending(text) }
     }
 }
 
-private fn condition(found, name) {
-    found.at("status.conditions", []).find(|each| each.type == name)?.status ?? "absent"
+// `()` for what this lab does not have.
+private fn values_of(lab, name) {
+    let cloud = lab.cloud;
+    switch name {
+        "server" => [cloud.resource("server", lab.server).at("status", "gone")],
+        "domain" => [libvirt::virsh(lab.host, ["domstate", "--reason", lab.domain])],
+        "compute" => cloud.resources("compute_service", #{ binary: "nova-compute", host: lab.host })
+            .map(|each| each.state),
+        "agents" => cloud.resources("agent", #{ host: lab.host }).map(|each| if each.alive { "alive" } else { "dead" }),
+        "volume" => if lab.volume != () { [cloud.resource("volume", lab.volume).at("status", "gone")] },
+        "cinder-volume" => if lab.volume != () { [nfs_service(cloud)] },
+        "ready" => by_type(global::KINDS.map(|kind| objects(kind, #{ namespace: "openstack" }).if_served()), "Ready"),
+        "hypervisor" => by_type(object("Hypervisor", lab.host).if_served(), "LibVirtConnection"),
+    }
+}
+
+private fn by_type(selection, type) {
+    let found = selection.list().map(|each| {
+        `${each.kind}:${each.at("status.conditions", []).find(|condition| condition.type == type)?.status ?? "absent"}`
+    });
+    if !found.is_empty() { found }
 }

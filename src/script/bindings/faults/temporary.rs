@@ -1,18 +1,14 @@
 //! Changes that last as long as the run, whose undo is stored first.
 
-use rhai::{Dynamic, Engine};
+use rhai::Dynamic;
 use serde_json::Value;
 
 use crate::cluster::Selection;
-use crate::fault::Record;
 use crate::manifest::Object;
 use crate::script::host::api::Api;
-use crate::script::host::convert::Handle;
 use crate::script::host::task::Task;
 
-pub fn register(api: &mut Api, engine: &mut Engine) {
-    engine.register_type_with_name::<Record>("Change");
-
+pub fn register(api: &mut Api) {
     api.add(
         "temporary(object)",
         "Creates an object that is removed when the run ends, or by `labrig recover`.",
@@ -25,8 +21,8 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         },
     );
     api.add(
-        "temporary_field(object, pointer, value)",
-        "Sets the field at this JSON pointer of one object, or with `()` removes it, and returns the change. It is \
+        "temporary_field(object, pointer, value) -> ()",
+        "Sets the field at this JSON pointer of one object, or with `()` removes it. That is \
          taken back likewise, unless someone else has changed the field by then.",
         |task: Task, object: Selection, pointer: String, value: Value| {
             task.unless_planning(format!("change {pointer} of {object} for the length of the run"), || {
@@ -38,11 +34,19 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
             })
         },
     );
-    api.add("revert(change)", "Takes it back now.", |task: Task, Handle(record): Handle<Record>| {
-        let ledger = task.ledger()?;
-        task.with_cluster(async |cluster| match ledger.is_pending(&record) {
-            true => ledger.settle(&cluster, &record).await,
-            false => Ok(()),
-        })
-    });
+    api.add(
+        "revert(objects) -> ()",
+        "Takes back now what this run has changed in them for a time.",
+        |task: Task, objects: Selection| {
+            task.unless_planning(format!("take back the changes to {objects}"), || {
+                let ledger = task.ledger()?;
+                task.with_cluster(async |cluster| {
+                    for object in cluster.list(&objects).await? {
+                        ledger.revert(&cluster, &object.id()).await?;
+                    }
+                    Ok(Dynamic::UNIT)
+                })
+            })
+        },
+    );
 }
