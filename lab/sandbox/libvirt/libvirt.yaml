@@ -36,7 +36,7 @@ spec:
             - {name: state, mountPath: /etc/libvirt/qemu, subPath: domains}
             - {name: state, mountPath: /var/cache/libvirt, subPath: cache}
             - {name: state, mountPath: /var/log/libvirt, subPath: logs}
-            - {name: instances, mountPath: /var/lib/nova/instances}
+            - {name: nova, mountPath: /var/lib/nova}
       volumes:
         - name: config
           configMap: {name: lab-hypervisor}
@@ -47,14 +47,5 @@ spec:
           hostPath: {path: /run/libvirt, type: DirectoryOrCreate}
         - name: state
           hostPath: {path: /var/lib/libvirt, type: DirectoryOrCreate}
-        - name: instances
-          persistentVolumeClaim: {claimName: lab-instances}
----
-# Every node sees it, so a migration copies no disk.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: lab-instances
-spec:
-  accessModes: [ReadWriteMany]
-  resources: {requests: {storage: 10Gi}}
+        - name: nova
+          hostPath: {path: /var/lib/lab-nova-compute, type: DirectoryOrCreate}

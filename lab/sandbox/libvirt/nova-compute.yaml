@@ -42,7 +42,6 @@ spec:
             - {name: run-libvirt, mountPath: /run/libvirt}
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: state, mountPath: /var/lib/nova}
-            - {name: instances, mountPath: /var/lib/nova/instances}
       volumes:
         - name: config
           configMap: {name: controlplane-nova-config}
@@ -55,8 +54,6 @@ spec:
           hostPath: {path: /run/libvirt, type: DirectoryOrCreate}
         - name: run-openvswitch
           hostPath: {path: /run/openvswitch, type: DirectoryOrCreate}
-        # Holds the compute node's UUID, which a new pod must find again.
+        # Holds the guests' disks, and the compute node's UUID, which a new pod must find again.
         - name: state
           hostPath: {path: /var/lib/lab-nova-compute, type: DirectoryOrCreate}
-        - name: instances
-          persistentVolumeClaim: {claimName: lab-instances}

@@ -51,7 +51,7 @@ fn has_logged_own_uuid(cloud, server) {
     let status = cloud.resource("server", server).status;
     if status == "ERROR" {
         // This raises the reason, which may be a quota that servers have raced for.
-        cloud.wait_status("server", server, "ACTIVE");
+        attempt(|| cloud.wait_status("server", server, "ACTIVE"), |error| fail(error.message));
     }
     // Nova serves no console log of a server that it is still building.
     status == "ACTIVE" && cloud.console_log(server, 50).contains(` ok ${server}`)

@@ -61,6 +61,7 @@ spec:
             - {name: run-openvswitch, mountPath: /run/openvswitch}
             - {name: run-netns, mountPath: /run/netns, mountPropagation: Bidirectional}
             - {name: config, mountPath: /etc/neutron, readOnly: true}
+            - {name: scripts, mountPath: /usr/local/sbin/haproxy, subPath: haproxy.sh}
             - {name: state, mountPath: /var/lib/neutron}
             - {name: ovn-tls, mountPath: /etc/ovn/tls, readOnly: true}
             - {name: nova-ca, mountPath: /etc/nova-metadata-ca, readOnly: true}
@@ -72,7 +73,7 @@ spec:
         - name: config
           configMap: {name: lab-metadata-agent-config}
         - name: scripts
-          configMap: {name: lab-metadata-agent-scripts}
+          configMap: {name: lab-metadata-agent-scripts, defaultMode: 0755}
         - name: state
           emptyDir: {}
         - name: ovn-tls

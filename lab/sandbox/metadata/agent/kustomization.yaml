@@ -13,4 +13,4 @@ configMapGenerator:
         app.kubernetes.io/name: neutronmetadataagent
         app.kubernetes.io/instance: lab-metadata-agent
   - name: lab-metadata-agent-scripts
-    files: [wait-for-chassis.sh]
+    files: [haproxy.sh, wait-for-chassis.sh]
