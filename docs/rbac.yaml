@@ -59,6 +59,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/exec, pods/portforward]
     verbs: [get, create]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
   # A scale, or a reference to a Secret.
   - apiGroups: [apps, neutron.openstack.c5c3.io]
     resources: [daemonsets, deployments, neutronmetadataagents, statefulsets]

@@ -26,7 +26,7 @@ trial::entry("northbound-down", unharmed + #{
     is_held: true,
     group: (),
 }, |it| {
-    let nursery = guests::nursery(it);
+    let nursery = guests::open_nursery(it);
     trial::judge(it, #{ max_outage: seconds(0) }, || {
         trial::keep_down(it, lab::central("nb"));
         // Neutron's connection comes back in its own time.

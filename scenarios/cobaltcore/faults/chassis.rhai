@@ -24,7 +24,7 @@ trial::entry("ovn-controller-down", #{
     recovery: seconds(60),
     is_held: true,
 }, |it| {
-    let nursery = guests::nursery(it);
+    let nursery = guests::open_nursery(it);
     trial::judge(it, #{ max_outage: seconds(3) }, || {
         let newcomer = ();
         trial::while_down(lab::chassis("ovn-controller", it.node), || {

@@ -11,7 +11,7 @@ fn on_each_node(it) {
 }
 
 // Makes ready for new guests on the fault's node. What it returns goes to the functions below.
-fn nursery(it) {
+fn open_nursery(it) {
     #{ it: it, pod: if it.has_sandbox_guests { sandbox::workbench(it) } }
 }
 

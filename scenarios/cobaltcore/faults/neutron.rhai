@@ -9,7 +9,7 @@ import "trial" as trial;
 
 const MAINTENANCE = "ovn-maintenance-worker";
 // Only the holder of the lock logs this.
-const LOOP_RAN = "maintenance task check_for_inconsistencies (completed|finished)";
+const LOOP_RAN = "maintenance task check_for_inconsistencies finished";
 
 // Nova asks Neutron when its cache of a server's metadata is stale, so a guest may fail with the agent at no fault.
 trial::entry("neutron-api-kill", #{
@@ -42,10 +42,10 @@ trial::entry("maintenance-kill", #{
     let all = lab::neutron(worker).list();
     let holders = all.filter(|pod| pod.logs(#{ since: seconds(310) }).matches(ran));
     trial::judge(it, #{ max_outage: seconds(0) }, || {
-        inject(trial::kill(if holders.is_empty() { all } else { holders })).wait_replaced();
         let since = run_time();
+        inject(trial::kill(if holders.is_empty() { all } else { holders }));
         trial::expect_within(it, "the new pod has synced", minutes(2), || {
-            state::has_logged(worker, "Maintenance task thread has started", since - seconds(10))
+            state::has_logged(worker, "Maintenance task thread has started", since)
         });
         trial::expect_within(it, "a successor runs the loop", seconds(330), || state::has_logged(worker, ran, since));
     });
@@ -79,7 +79,7 @@ trial::entry("nova-event-lost", #{
     requires: ["neutron"],
 }, |it| {
     let cloud = it.cloud;
-    let nursery = guests::nursery(it);
+    let nursery = guests::open_nursery(it);
     let before = ids_of(cloud, "port");
     let new_port = || cloud.resources("port").find(|port| port.id !in before && port.device_owner.starts_with("compute"));
     trial::judge(it, #{ max_outage: seconds(3) }, || {

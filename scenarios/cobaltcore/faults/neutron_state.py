@@ -16,10 +16,11 @@ QUERIES = {
 
 
 def is_worker(process: Path) -> bool:
-    """uWSGI's master and its router have few threads."""
+    """A child of uWSGI's master, but not its router, which has few threads."""
     try:
-        is_uwsgi = (process / "comm").read_text().lower().startswith("uwsgi")
-        return is_uwsgi and len(list((process / "task").iterdir())) > 3
+        parent = (process / "stat").read_text().rpartition(")")[2].split()[1]
+        is_child = Path("/proc", parent, "comm").read_text().lower().startswith("uwsgi")
+        return is_child and len(list((process / "task").iterdir())) > 3
     except OSError:
         return False
 

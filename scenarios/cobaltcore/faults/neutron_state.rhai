@@ -22,5 +22,6 @@ fn ring_lacks(count) {
 
 // Whether a pod of this part has logged a line that matches, since that time of the run.
 fn has_logged(part, pattern, since) {
-    lab::neutron(part).list().some(|pod| pod.logs(#{ since: run_time() - since + seconds(1) }).matches(pattern))
+    let running = lab::neutron(part).list().filter(|pod| pod.has("status.containerStatuses.0.state.running"));
+    running.some(|pod| pod.logs(#{ since: run_time() - since + seconds(1) }).matches(pattern))
 }

@@ -52,7 +52,7 @@ trial::entry("secret-rotation", #{
     let source = variable.valueFrom.secretKeyRef;
     let value = random_secret(32);
     let rolling = seconds(90) * it.nodes.len();
-    let nursery = guests::nursery(it);
+    let nursery = guests::open_nursery(it);
     trial::judge(it, #{ max_recovery: rolling, recovery_timeout: rolling * 2 }, || {
         let secret = object("Secret", `openstack/${source.name}`);
         let rotation = inject(patch_field(secret, `/data/${source.key}`, base64_encode(value)));

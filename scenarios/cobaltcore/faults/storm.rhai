@@ -14,7 +14,7 @@ trial::entry("boot-storm", #{
     needs: ["storm-quota"],
 }, |it| {
     let agent = lab::agent_on(it.node);
-    let nursery = guests::nursery(it);
+    let nursery = guests::open_nursery(it);
     let before = networks_on(agent);
     trial::judge(it, #{ max_outage: seconds(10), expires: () }, || {
         let started = disturb(`boot guests on new networks of ${it.node}`, || storm(agent, nursery), || {

@@ -7,7 +7,7 @@ use rhai::{AST, ASTNode, Engine, Expr, FnAccess, FnCallExpr, Position, Stmt};
 use super::Problems;
 use crate::base::text;
 use crate::script::host::source::{Source, Sources};
-use crate::script::host::syntax::{Call, each_call};
+use crate::script::host::syntax::{Call, each_call, walk};
 
 /// Rhai evaluates these itself, without looking for a function.
 const KEYWORDS: [&str; 9] =
@@ -47,6 +47,7 @@ pub fn problems(engine: &Engine, sources: &Sources) -> Problems {
         });
     }
     problems.extend(clashes(sources));
+    problems.extend(sources.0.iter().flat_map(|source| uncaptured(&source.ast)));
     problems
 }
 
@@ -74,6 +75,27 @@ fn clashes(sources: &Sources) -> Vec<(Position, String)> {
         ))
     });
     clashes.collect()
+}
+
+/// A closure captures no variable that has the name of a function above it, and gets that function in its place.
+fn uncaptured(ast: &AST) -> Vec<(Position, String)> {
+    let mut variables: BTreeSet<String> =
+        ast.iter_functions().flat_map(|function| function.params).map(String::from).collect();
+    let mut unbound = Vec::new();
+    walk(ast, &mut |node| match node {
+        ASTNode::Stmt(Stmt::Var(declared, ..)) => _ = variables.insert(declared.0.name.to_string()),
+        ASTNode::Expr(Expr::Variable(used, None, position)) if used.0.is_none() && used.2.is_empty() => {
+            unbound.push((*position, used.1.to_string()));
+        }
+        _ => {}
+    });
+    unbound.retain(|(position, name)| {
+        variables.contains(name)
+            && ast.iter_fn_def().any(|it| it.name == name && it.body.end_position() < *position)
+    });
+    let problem =
+        |name| format!("{name} is a variable and a function, and a closure gets the function: rename one");
+    unbound.into_iter().map(|(position, name)| (position, problem(name))).collect()
 }
 
 /// `receivers` is 1 for a method call, whose first argument stands before the dot.

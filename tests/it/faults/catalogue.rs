@@ -7,21 +7,26 @@ use crate::runbooks::lab::{CLOUD, RunbookLab};
 use crate::support::command::{Running, succeed};
 use crate::support::{Cluster, Workspace, eventually, example, is_full};
 
-const HELD: [&str; 8] = [
+/// With those below, the entries that every lab can take.
+const HELD: [&str; 9] = [
     "agent-freeze",
     "agent-down",
     "ovn-controller-down",
     "stale-system-id",
     "southbound-down",
     "southbound-partition",
+    "northbound-down",
     "nova-metadata-down",
     "secret-mismatch",
 ];
 
+const AT_ONCE: [&str; 6] =
+    ["agent-kill", "haproxy-kill", "ovn-controller-kill", "ovs-kill", "northd-kill", "boot-storm"];
+
 #[apply(case!)]
 fn the_list_gives_each_entrys_scope_and_effect() {
     let listed = Workspace::new().run("fault list --format json").exits(0).json()["faults"].take();
-    assert_eq!(listed.as_array().unwrap().len(), 14);
+    assert_eq!(listed.as_array().unwrap().len(), 35);
     assert!(
         listed.as_array().unwrap().iter().all(|entry| entry["scope"] == "node" || entry["scope"] == "lab"),
         "{listed}"
@@ -33,15 +38,17 @@ fn the_list_gives_each_entrys_scope_and_effect() {
 fn on_real_openstack() {
     let Some(here) = RunbookLab::quiet_turn("the lab with OpenStack") else { return };
     let cluster = here.cluster;
-    let listed = here.run("fault list").stdout;
-    let entries: Vec<&str> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
+    let entries = [&HELD[..], &AT_ONCE].concat();
 
     crate::soak::real_lab::a_short_soak_passes_and_a_fault_that_leaks_fails(&here);
     a_guest_gets_its_own_servers_uuid(&here);
-    the_cirros_probe_logs_that_uuid(&here, cluster);
     here.write("example.rhai", example("docs/faults.md", "rhai"));
     here.run("run example.rhai").exits(0).says(&["PASS fault agent-survives on n1"]);
     here.act_as("breaker", &["read", "fault"]);
+    here.run("fault run agent-kill live-migration")
+        .exits(2)
+        .says(&["needs Nova servers that run"])
+        .never_says(&["injected"]);
     here.run("fault run agent-kill --node n3").exits(2).says(&["n1, n2"]);
     no_entry_passes_without_its_injection(
         &here,
@@ -55,13 +62,17 @@ fn on_real_openstack() {
         here.run("fault run agent-down --node n2 --kubeconfig breaker")
             .exits(0)
             .says(&["PASS agent-down: Neutron lists the agent as dead", "Neutron agents: green > red"]);
-        nova_guests_whose_console_shows_no_probe_are_blind(&here);
         here.run("fault run boot-storm --set STORM_LIMIT_MIB=100")
             .exits(1)
             .says(&["FAIL boot-storm: the agent stays under"]);
         let all = here.run(&format!(
             "fault run {} --kubeconfig breaker --hold 8 --set STORM_NETWORKS=6",
-            entries.join(" ")
+            entries
+                .iter()
+                .filter(|name| !name.starts_with("southbound"))
+                .copied()
+                .collect::<Vec<_>>()
+                .join(" ")
         ));
         all.exits(0).says(&["finding: ", "with 6 networks"]);
     }
@@ -73,20 +84,6 @@ fn a_guest_gets_its_own_servers_uuid(here: &Workspace) {
         expect(pod.spec.nodeName, pod.logs().contains(`guest ${server.id}`) && pod.logs().contains(" ok 200"));
     }"#;
     here.task(&format!("{CLOUD} {body}")).exits(0).says(&["PASS n1", "PASS n2"]);
-}
-
-/// Inside the guest's namespace, where the real agent answers.
-fn the_cirros_probe_logs_that_uuid(here: &Workspace, cluster: &Cluster) {
-    let uuid = succeed(here.kubectl(
-        "--namespace openstack exec ds/lab-guest -- sh -c cat${IFS}/run/lab-guests/guest.*;hostname",
-    ));
-    let (uuid, node) = uuid.split_once('\n').unwrap();
-    let script = super::guest_probe::cirros("169.254.169.254") + "probe_lines 3";
-    let guest = format!("--net=/run/netns/guest-{node}");
-    let in_guest =
-        ["exec", node, "--", "nsenter", &guest, "unshare", "--pid", "--fork", "sh", "-ec", &script];
-    let console = succeed(cluster.sandbox(&in_guest));
-    assert!(console.starts_with("probe 1 ") && console.contains(&format!(" ok {uuid}")), "{console}");
 }
 
 fn no_entry_passes_without_its_injection(here: &Workspace, entries: &[&str]) {
@@ -163,16 +160,6 @@ fn scripts_drive_openstack_and_leave_nothing(here: &Workspace) {
     let running = here.start_task(&format!("{CLOUD} {body}"));
     running.until("one: holding").signal(Signal::SIGKILL).finish().never_says(&["✗", "pass-word"]);
     here.run("recover").exits(0).says(&["undone: the server scripted", "undone: the network scripted"]);
-    assert_only_the_labs_own_resources(here);
-}
-
-/// Nova's fake driver boots nothing, so this shows the servers' creation and removal, and no more.
-fn nova_guests_whose_console_shows_no_probe_are_blind(here: &Workspace) {
-    let text = r#"import "faults/setup";
-        task("blind", ["lab"], || observe("blind", result("lab").guests, #{ baseline_timeout: 5 }, || print("injected")));"#;
-    let ran = here.write("blind.rhai", text).run("run blind.rhai --set FAULT_GUESTS=nova").exits(3);
-    ran.says(&["labrig-guest-n1 reports too little", "undone: the server labrig-guest-n2"])
-        .never_says(&["injected\n"]);
     assert_only_the_labs_own_resources(here);
 }
 

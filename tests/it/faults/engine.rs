@@ -176,3 +176,19 @@ fn a_service_and_a_command_in_a_pod_are_observers() {
     let refused = toy.task(&format!(r#"observe("f", {closed}, #{{ baseline_timeout: 3 }}, || ())"#));
     refused.exits(3).says(&["no healthy baseline: a request of", "connection refused"]);
 }
+
+#[apply(case!)]
+fn an_eviction_obeys_its_budget_and_a_failed_check_breaks_the_promise() {
+    let Some(toy) = Toy::deploy("evicting") else { return };
+    let body = r#"inject(evict_pods(web)).wait_replaced(); expect("no order is lost", false);"#;
+    let broken = r#"the promise "orders last" is broken: the check "no order is lost" has failed"#;
+    toy.judged(r#"promise: "orders last""#, body, 1, broken);
+
+    if crate::support::is_full() {
+        let budget = "spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}";
+        toy.create(&manifest("policy/v1", "PodDisruptionBudget", "web", budget));
+        let before = toy.web_pod();
+        toy.judged("landing_timeout: 1", body, 3, "disruption budget");
+        assert_eq!(toy.web_pod(), before);
+    }
+}

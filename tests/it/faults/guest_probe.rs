@@ -5,7 +5,7 @@ use crate::support::{Cluster, has_root, source};
 
 /// Shell for a node: defines `probe_lines COUNT`, which boots the probe at `address` and prints its first lines.
 /// It belongs in a PID namespace of its own, whose end is the probe's.
-pub fn cirros(address: &str) -> String {
+fn cirros(address: &str) -> String {
     let read = |path| std::fs::read_to_string(source(path)).unwrap();
     let listed = read("lab/sandbox/images/hypervisor/guest/applets.txt");
     let applets = listed.lines().filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" ");
@@ -15,7 +15,7 @@ pub fn cirros(address: &str) -> String {
         for applet in {applets}; do ln -s /bin/busybox "bin/$applet"; done
         cat >probe.sh <<'END'
 {probe}END
-        probe_lines() {{ env -i PATH="$PWD/bin" CONSOLE=console ADDRESS={address} sh probe.sh; head -n "$1" console; }}
+        probe_lines() {{ env -i PATH="$PWD/bin" CONSOLE=console REPEAT=1 ADDRESS={address} sh probe.sh; head -n "$1" console; }}
         "#
     )
 }

@@ -95,15 +95,7 @@ fn what_could_not_be_undone_or_could_grant_rights_is_refused() {
     lab.assert_nothing_is_left();
 
     let object = json!({"group": "", "kind": "ConfigMap", "namespace": "own-refusals", "name": "planted"});
-    let undo = json!({"action": "saved", "object": object});
-    let record = json!({"version": 1, "id": "labrig-forged", "what": "it", "holder": "nobody", "undo": undo});
-    let name = "labrig-forged, namespace: labrig-system, labels: {labrig.dev/undo: 'true'}";
-    lab.create(&manifest(
-        "v1",
-        "ConfigMap",
-        name,
-        &format!("data: {}", json!({"record": record.to_string()})),
-    ));
+    forge(&lab, json!({"action": "saved", "object": object}));
     lab.run("recover").exits(2).says(&["which held the undo, is gone"]);
     succeed(lab.kubectl("delete configmap labrig-forged --namespace labrig-system"));
 }
@@ -136,4 +128,53 @@ fn recover_and_status_name_what_a_dead_run_left_without_an_undo() {
         lab.write("s.rhai", scenario.replace("sleep(3600);", "")).run("run s.rhai").exits(0);
         lab.assert_nothing_is_left();
     }
+}
+
+#[apply(case!)]
+fn a_temporary_field_is_taken_back_also_without_a_namespace_but_not_by_a_forged_record() {
+    let lab = Bare::turn("temporary-fields");
+    lab.create(&manifest("scheduling.k8s.io/v1", "PriorityClass", "tier", "value: 1, description: first"));
+    lab.create(&manifest("v1", "ConfigMap", "gate", "data: {mode: open}"));
+    let fields = || json!([lab.get("priorityclass/tier")["description"], lab.get("cm/gate")["data"]["mode"]]);
+    let change = r#"let both = [object("priorityclass", "tier"), object("cm", "gate")];
+        both[0].temporary_field("/description", "second");
+        for mode in ["ajar", "shut"] { both[1].temporary_field("/data/mode", mode); }"#;
+    let shown = r#"print(both.list().map(|it| it.at("data.mode", ()) ?? it.description).join(" "));"#;
+    lab.task(&format!("{change} {shown} both.revert(); {shown} {change}"))
+        .exits(0)
+        .says(&["second shut\n", "first open\n"]);
+    assert_eq!(fields(), json!(["first", "open"]));
+
+    lab.start_task(&format!(r#"{change} print("held"); sleep(3600);"#))
+        .until("held")
+        .signal(Signal::SIGKILL)
+        .finish();
+    assert_eq!(fields(), json!(["second", "shut"]));
+    lab.run("recover").exits(0).says(&["undone: change /description"]);
+    let tier = lab.get("priorityclass/tier");
+    assert!(tier["metadata"]["annotations"].is_null(), "{tier}");
+
+    let undo = json!({
+        "action": "signed",
+        "object": {"group": "scheduling.k8s.io", "kind": "PriorityClass", "namespace": "", "name": "tier"},
+        "uid": tier["metadata"]["uid"],
+        "pointer": "/description",
+        "prior": "forged",
+        "injected": "first",
+    });
+    forge(&lab, undo);
+    lab.run("recover").exits(0);
+    assert_eq!(fields(), json!(["first", "open"]));
+    lab.assert_nothing_is_left();
+}
+
+fn forge(lab: &Bare, undo: Value) {
+    let record = json!({"version": 1, "id": "labrig-forged", "what": "it", "holder": "nobody", "undo": undo});
+    let name = "labrig-forged, namespace: labrig-system, labels: {labrig.dev/undo: 'true'}";
+    lab.create(&manifest(
+        "v1",
+        "ConfigMap",
+        name,
+        &format!("data: {}", json!({"record": record.to_string()})),
+    ));
 }

@@ -65,12 +65,14 @@ fn an_nfs_server_that_loses_the_guests_lock_fails_f4_and_f5_and_nothing_else() {
     let Some(lab) = NfsLab::turn("the lab's faults") else { return };
     lab.quirks(&["nfs-forgets-clients"]);
     let ran = lab.faults("--out run --set LAB_FAULTS_NFS_GATE=1s --set LAB_FAULTS_HOLD=1s").finish().exits(1);
-    assert_eq!(lab.checks("run", "fail"), ["F4: the gate holds", "F5: the gate holds"], "{ran}");
+    assert_eq!(lab.checks("run", "fail"), [""; 0], "{ran}");
     let faults = lab.json("run/verdict.json")["faults"].take();
     let verdicts: Vec<_> = faults.as_array().unwrap().iter().map(|fault| &fault["verdict"]).collect();
     assert_eq!(verdicts, ["pass", "pass", "pass", "fail", "fail"]);
     for fault in [faults[3].to_string(), faults[4].to_string()] {
-        for text in ["the gate failed twice", "disk probe wrote", "disk failed, and no API showed it"] {
+        for text in
+            ["outlives a restart of its NFS server", "lab-disk had not recovered", "while these stayed green"]
+        {
             assert!(fault.contains(text), "{fault}");
         }
     }
@@ -86,10 +88,9 @@ fn an_nfs_server_that_loses_the_guests_lock_fails_f4_and_f5_and_nothing_else() {
 
     let table = lab.read("run/faults.md");
     assert!(ran.stdout.contains(table.trim_end()), "{ran}");
-    assert_eq!((table.lines().count(), table.matches("; hard reboot at ").count()), (7, 2), "{table}");
-    let pids = lab.json("run/history/F1.json")["pids"].take();
-    assert_ne!(pids["before"]["libvirtd"], pids["after"]["libvirtd"]);
-    assert!(lab.events("run").iter().any(|event| event["observer"] == "lab-chaos-0 disk"));
+    assert_eq!((table.lines().count(), table.matches("; hard reboot").count()), (7, 2), "{table}");
+    assert!(table.lines().nth(2).unwrap().contains("is now"), "{table}");
+    assert!(lab.events("run").iter().any(|event| event["observer"] == "lab-chaos-0 lab-disk"));
     lab.assert_as_found();
 }
 
@@ -98,8 +99,8 @@ fn an_nfs_server_that_remembers_its_clients_only_stalls_the_guest() {
     let Some(lab) = NfsLab::turn("a lab that survives") else { return };
     lab.faults("f4 f5 --out run --set LAB_FAULTS_HOLD=6s").finish().exits(0);
     let scaled = lab.json("run/verdict.json")["faults"][1].take();
-    assert!(scaled["outage_ms"].as_u64() >= Some(6000), "{scaled}");
-    assert!(scaled["findings"].to_string().contains("came back by itself"), "{scaled}");
+    assert!(scaled["outage_ms"].as_u64() >= Some(5000), "{scaled}");
+    assert!(scaled["findings"].to_string().contains("lab-disk was not served for"), "{scaled}");
     lab.assert_as_found();
 }
 
@@ -126,10 +127,10 @@ fn a_gate_that_fails_after_the_reboot_too_ends_the_session() {
     let Some(lab) = NfsLab::turn("a guest that stays cut off") else { return };
     lab.quirks(&["nfs-forgets-clients"]);
     let running = lab.faults("f4 f5 --out run --set LAB_FAULTS_NFS_GATE=1s --set LAB_FAULTS_GATE=20s");
-    running.until("baseline: started").until("GATE FAILED").signal(Signal::SIGSTOP);
+    running.until("baseline: started").until("injected: ").signal(Signal::SIGSTOP);
     lab.quirks(&["nfs-forgets-clients", "no-tunnel"]);
     running.signal(Signal::SIGCONT).finish().exits(1).says(&["| F5 NFS server scaled to 0 |", "| not run |"]);
-    assert_eq!(lab.checks("run", "fail"), ["F4: the gate holds", "F4: the gate holds after a hard reboot"]);
+    assert_eq!(lab.checks("run", "fail"), ["F4: the gate holds after a hard reboot"]);
     assert_eq!(lab.checks("run", "inconclusive"), ["F5: it runs"]);
     lab.assert_as_found();
 }

@@ -125,9 +125,16 @@ fn the_lab_is_restored_on_every_path() {
     let left = start(&shoot, "after-teardown", "").finish().exits(1);
     assert_checks(&left, "fail", &["others: [openstack]", "others: [openstack/controlplane-placement]"]);
 
-    // With the annotation it is what a killed run leaves.
-    succeed(shoot.kubectl(&format!("annotate {CONTROL_PLANE} labrig.dev/placement-autoscaling=set")));
-    start(&shoot, "V3", "").finish().exits(0);
+    shoot.patch(
+        CONTROL_PLANE,
+        json!({"spec": {"sizing": {"placement": {"api": {"verticalAutoscaling": null}}}}}),
+    );
+    let has_block =
+        || shoot.get(CONTROL_PLANE)["spec"]["sizing"]["placement"]["api"]["verticalAutoscaling"].is_object();
+    let running = start(&shoot, "V3", "VPA_HOLD=1h");
+    eventually("the block", has_block);
+    running.signal(Signal::SIGKILL).finish();
+    shoot.run("recover").says(&["undone: change /spec/sizing/placement/api/verticalAutoscaling"]);
     assert_eq!(shoot.get(CONTROL_PLANE)["spec"]["sizing"]["placement"], json!({"api": {"replicas": 1}}));
 }
 

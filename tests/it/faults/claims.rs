@@ -1,0 +1,66 @@
+//! The whole catalogue and the libvirt faults of `lab-faults`, judged by guests that really run.
+
+use super::guests_lab::GuestsLab;
+
+/// What the real components break on some runs, which the verdict then says by name.
+const IN_DOUBT: [&str; 3] = ["southbound-down", "southbound-partition", "api-worker-freeze"];
+
+/// Those in which the agent or its proxies have a part.
+const OF_THE_AGENT: [&str; 12] = [
+    "agent-kill",
+    "agent-down",
+    "agent-freeze",
+    "haproxy-kill",
+    "stale-system-id",
+    "southbound-down",
+    "gate-in-election",
+    "nova-metadata-down",
+    "nova-slow",
+    "live-migration",
+    "ipv6-agent-kill",
+    "boot-storm",
+];
+
+fn play(lab: &GuestsLab, name: &str) {
+    let running = lab.start_fault(name);
+    if IN_DOUBT.contains(&name) && running.finish().code == Some(1) {
+        lab.assert_breaks(running, "");
+    } else {
+        assert_eq!(running.finish().exits(0).json()["faults"][0]["verdict"], "pass", "{name}");
+    }
+}
+
+#[apply(full_case!)]
+fn each_entry_passes_or_names_the_promise_that_is_broken() {
+    let Some(lab) = GuestsLab::turn("the catalogue on real guests") else { return };
+    let _roller = lab.start_roller();
+    for name in lab.run("fault list").stdout.lines().filter_map(|line| line.split(' ').next()) {
+        match name {
+            "memory-limit" => _ = lab.start_fault(name).finish().exits(2).says(&["apply memory limits"]),
+            _ => play(&lab, name),
+        }
+    }
+}
+
+#[apply(full_case!)]
+fn neutron_ovn_agent_gets_the_same_verdicts() {
+    let Some(lab) = GuestsLab::turn("the catalogue on neutron-ovn-agent") else { return };
+    crate::support::command::succeed(lab.deploy("OVN_AGENT=true"));
+    OF_THE_AGENT.into_iter().for_each(|name| play(&lab, name));
+}
+
+#[apply(full_case!)]
+fn a_running_server_outlives_its_hypervisors_pods_and_a_stall_is_a_defect() {
+    let Some(lab) = GuestsLab::turn("lab-faults on real libvirt") else { return };
+    let faults =
+        "run lab-faults LAB_FAULTS_NFS=false FAULT_INJECTOR=direct LAB_FAULTS_WINDOW=6s --format json";
+    lab.run(faults).exits(0).says(&["F1: the console answers", "F3: QEMU keeps its PID", "libvirtd PID"]);
+
+    let running = lab.start(&format!("{faults} f3"));
+    running.until("injected: ");
+    let peer = r#"objects("Pod", #{ namespace: "openstack", labels: "app.kubernetes.io/name=libvirt", node: "n2" })"#;
+    lab.by_hand(&format!(
+        r#"{peer}.exec(["sh", "-c", "pkill -STOP qemu-system; sleep 8; pkill -CONT qemu-system"]);"#
+    ));
+    lab.assert_breaks(running, "lab-net was out for");
+}
