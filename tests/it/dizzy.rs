@@ -10,7 +10,7 @@ use crate::support::verdict::names_with;
 use crate::support::{Cluster, Ran, has_root, is_full};
 
 /// One test, because the lab has fixed names and takes a while to start.
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_run_and_the_soak_work_on_real_nodes() {
     if !has_root("dizzy") {
         return;

@@ -19,7 +19,7 @@ fn the_tutorial_ends_as_it_says() {
     succeed(here.kubectl("delete namespace tutorial --wait=false"));
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_web_server_is_deployed_and_soaked() {
     let Some(_alone) = has_root("the docs' examples").then(quiet_machine) else { return };
     let here = Cluster::with_nodes().namespace("shop");

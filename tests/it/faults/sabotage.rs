@@ -36,7 +36,7 @@ impl<'a> Stopped<'a> {
         let [node, uid] =
             ["/spec/nodeName", "/metadata/uid"].map(|at| self.pod.pointer(at).unwrap().as_str().unwrap());
         let each = format!(
-            "grep -lsF /{uid}/containers/ /proc/[0-9]*/mountinfo | cut -d / -f 3 | xargs kill -{signal}"
+            "kill -{signal} $(grep -lsF /{uid}/containers/ /proc/[0-9]*/mountinfo | cut -d / -f 3)"
         );
         crate::support::command::run(self.lab.cluster.sandbox(&["exec", node, "--", "sh", "-c", &each]));
     }

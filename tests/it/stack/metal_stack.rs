@@ -14,7 +14,7 @@ use crate::support::{Running, eventually};
 
 const EXTERNAL: &str = "--target external --yes";
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_lab_comes_and_goes_and_the_platform_stays() {
     let Some(lab) = Lab::start("the metal-stack lab", "--platform") else { return };
     let bare = Snapshot::take(&lab);

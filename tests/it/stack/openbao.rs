@@ -20,7 +20,7 @@ const SECRETS: &str =
     "[{apiGroups: [''], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [secrets]}]";
 const IS_KEYS: &str = "object.metadata.name == 'openbao-init-keys'";
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn the_keys_outlive_a_forbidden_secret_and_a_kill() {
     let Some(lab) = Lab::start("OpenBao's init", "") else { return };
     forbid_the_secret(&lab);

@@ -8,7 +8,7 @@ use crate::support::{Ran, proxy};
 
 const CONTROLPLANE: &str = "--set WITH_CONTROLPLANE=true";
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn rotten_pins_are_found_before_any_change_and_an_expired_one_is_replaced() {
     let Some(lab) = Lab::start("the pins", "--delay 0") else { return };
     let refusing = format!("--set REGISTRY_MIRROR=http://{}", proxy::serve(|asked| asked.reply(429, "")));

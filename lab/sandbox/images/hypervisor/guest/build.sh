@@ -48,7 +48,8 @@ echo '127.0.0.1 localhost cirros' >hosts
 chmod 440 shadow sudoers
 cd "$work"
 
-options='console=ttyS0 quiet no_timer_check mitigations=off cryptomgr.notests'
+# With random addresses, QEMU would translate each program anew at each start.
+options='console=ttyS0 quiet norandmaps no_timer_check mitigations=off cryptomgr.notests'
 printf 'DEFAULT guest\nLABEL guest\nKERNEL vmlinuz\nINITRD initrd\nAPPEND %s\n' "$options" >syslinux.cfg
 mkfs.vfat -C -h 2048 boot 32768
 mcopy -i boot "/boot/vmlinuz-$kernel" ::vmlinuz
