@@ -1,7 +1,6 @@
 // Faults between the agent and Nova's metadata API.
 
 import "../lib/lab" as lab;
-import "guests" as guests;
 import "ports" as ports;
 import "trial" as trial;
 
@@ -52,7 +51,6 @@ trial::entry("secret-rotation", #{
     let source = variable.valueFrom.secretKeyRef;
     let value = random_secret(32);
     let rolling = seconds(90) * it.nodes.len();
-    let nursery = guests::open_nursery(it);
     trial::judge(it, #{ max_recovery: rolling, recovery_timeout: rolling * 2 }, || {
         let secret = object("Secret", `openstack/${source.name}`);
         let rotation = inject(patch_field(secret, `/data/${source.key}`, base64_encode(value)));
@@ -60,9 +58,9 @@ trial::entry("secret-rotation", #{
             let old = lab::secret_hash(before[0]);
             agents.wait_successors(before, #{ timeout: rolling }).all(|pod| lab::secret_hash(pod) != old)
         });
-        let newcomer = guests::start_new(nursery, 1);
-        trial::expect_within(it, "a guest is served", minutes(3), || guests::is_served(nursery, newcomer));
-        guests::remove_new(nursery, [newcomer]);
+        // Nova has to roll too, and a guest's latest line may be from before.
+        hold(seconds(5));
+        trial::expect_within(it, "the 403s end", seconds(90), || latest_requests().all(|request| request.ok));
         let holders = objects("ConfigMap", #{ namespace: "openstack" }).list().filter(|map| value in to_json(map));
         expect(`${it.name}: no ConfigMap holds it`, holders.is_empty(), holders.map(|map| map.metadata.name).join(" "));
         let meanwhile = agents.list();

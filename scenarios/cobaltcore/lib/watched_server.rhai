@@ -80,8 +80,9 @@ fn probes_answer(lab, window) {
     sleep(window);
     for (word, index) in words {
         let now = newest.call(word);
-        if now?.ms == before[index] || !now.is_ok {
-            return pending(`the probe ${word} ${if now?.ms == before[index] { "is silent" } else { "fails" }}`);
+        let is_new = before[index] != () && now?.ms != before[index];
+        if !is_new || now?.is_ok != true {
+            return pending(`the probe ${word} ${if is_new { "fails" } else { "is silent" }}`);
         }
     }
     ready("")

@@ -12,6 +12,7 @@ use super::watchers::{Watchers, watching};
 use crate::base::error::{Blame, Error, Result};
 use crate::event::{Expectation, FaultResult, Health, Kind, Sample, SignalResult, Verdict};
 use crate::fault::{InjectOptions, Trial, TrialSpec, Watch};
+use crate::judge::history::History;
 use crate::script::host::api::Api;
 use crate::script::host::callback::Callback;
 use crate::script::host::convert::{Data, Span, from_data, to_json};
@@ -40,6 +41,16 @@ pub fn register(api: &mut Api) {
         "Inside either body: each change of a signal so far, with `signal`, `health`, `detail`, and `at`, \
          which counts as `run_time()` does.",
         timeline,
+    );
+    api.add(
+        "latest_requests() -> Array",
+        "Inside either body: the latest request of each observer, with `ok` and `detail`.",
+        |task: Task| {
+            let latest = |history: &History| {
+                history.series.iter().filter_map(|series| series.samples.last().cloned()).collect::<Vec<_>>()
+            };
+            Ok(from_data(super::faults::trial(&task, "latest_requests")?.watch.read(latest)))
+        },
     );
     api.add(
         "record_probe(observer, node, samples)",

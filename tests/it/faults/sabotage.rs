@@ -35,9 +35,8 @@ impl<'a> Stopped<'a> {
     fn signal(&self, signal: &str) {
         let [node, uid] =
             ["/spec/nodeName", "/metadata/uid"].map(|at| self.pod.pointer(at).unwrap().as_str().unwrap());
-        let each = format!(
-            "kill -{signal} $(grep -lsF /{uid}/containers/ /proc/[0-9]*/mountinfo | cut -d / -f 3)"
-        );
+        let each =
+            format!("kill -{signal} $(grep -lsF /{uid}/containers/ /proc/[0-9]*/mountinfo | cut -d / -f 3)");
         crate::support::command::run(self.lab.cluster.sandbox(&["exec", node, "--", "sh", "-c", &each]));
     }
 }
@@ -117,16 +116,16 @@ fn a_gate_that_asks_nothing_and_a_bundle_that_is_read_once_break_the_promise() {
     lab.assert_breaks(lab.start_fault("foreign-certificate"), "the gate holds the agent");
     change("initContainers/0/command", spec["initContainers"][0]["command"].clone());
 
-    let mounts = &spec["containers"][0]["volumeMounts"];
-    let mut once = mounts.clone();
     // The kubelet never updates a file that is mounted by itself.
-    let bundle = json!({"name": "nova-ca", "mountPath": "/etc/nova-metadata-ca/ca.crt", "subPath": "ca.crt"});
-    once.as_array_mut().unwrap().push(bundle);
-    change("containers/0/volumeMounts", once);
+    let mut agent = spec["containers"][0].clone();
+    let mut add = |list: &str, item: Value| agent[list].as_array_mut().unwrap().push(item);
+    add("volumeMounts", json!({"name": "nova-ca", "mountPath": "/once.crt", "subPath": "ca.crt"}));
+    add("env", json!({"name": "OS_DEFAULT__AUTH_CA_CERT", "value": "/once.crt"}));
+    change("containers/0", agent);
     let running = lab.start_fault("new-ca-bundle");
     running.finish();
-    change("containers/0/volumeMounts", mounts.clone());
-    lab.assert_breaks(running, "the running pods get the bundle");
+    change("containers/0", spec["containers"][0].clone());
+    lab.assert_breaks(running, "each running agent takes the bundle");
 }
 
 #[apply(full_case!)]

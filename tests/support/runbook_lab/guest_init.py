@@ -25,8 +25,10 @@ def enter(root: Path, line: str) -> None:
         mount(device, str(root / "dev" / name), flags=MS_BIND)
     recursive = 16384
     mount(str(root / "dev"), "/dev", flags=MS_BIND | recursive)
+    (root / "proc/uptime").touch()
+    mount("/proc/uptime", str(root / "proc/uptime"), flags=MS_BIND)
     # So that dropping the guest's caches cannot reach the machine's kernel.
-    mount(str(root / "proc"), "/proc", flags=MS_BIND)
+    mount(str(root / "proc"), "/proc", flags=MS_BIND | recursive)
     os.setsid()
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
