@@ -40,7 +40,7 @@ experiments::declare_faults(chaos_catalogue(path, #{ "@CP@": plane.name, "@NS@":
 let volume_type = setting("SOAK_VOLUME_TYPE", "nfs", "Of the guest's volume, where the lab has it; else it has none");
 
 // After an NFS kill a guest's disk can stay broken while every status is green.
-task("guest", #{ needs: ["preflight"], when: is_lab, about: "Boot a guest whose metadata, network and disk are watched" }, || {
+task("guest", #{ needs: ["preflight"], when: is_lab, about: "Boot a guest to watch" }, || {
     let cloud = clouds::admin();
     let computes = cloud.resources("compute_service", #{ binary: "nova-compute" });
     let hosts = computes.filter(|each| each.state == "up" && each.status == "enabled").map(|each| each.host);
@@ -48,7 +48,8 @@ task("guest", #{ needs: ["preflight"], when: is_lab, about: "Boot a guest whose 
         refuse("CHAOS_RANDOM_ENV=lab needs a hypervisor, and no nova-compute is up");
     }
     hosts.sort();
-    let types = if cloud.has_service("block-storage") { cloud.request("block-storage", "types").volume_types } else { [] };
+    let listed = if cloud.has_service("block-storage") { cloud.request("block-storage", "types") };
+    let types = listed?.volume_types ?? [];
     let lab = watched::create_all(cloud, [hosts[0], hosts[-1]], types.find(|each| each.name == volume_type)?.name);
     watched::observers(lab) + [probe_console(cloud, lab.server)]
 });

@@ -1,5 +1,6 @@
 // Faults against the metadata agent itself.
 
+import "../lib/injector" as injector;
 import "../lib/lab" as lab;
 import "trial" as trial;
 
@@ -73,7 +74,7 @@ trial::entry("memory-limit", #{
 
 fn kill_agent(it) {
     trial::judge(it, #{ disrupts: true, max_outage: seconds(60) }, || {
-        inject(trial::kill(lab::agent_on(it.node))).wait_replaced();
+        inject(injector::kill(lab::agent_on(it.node))).wait_replaced();
     });
 }
 

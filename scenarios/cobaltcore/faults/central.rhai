@@ -1,5 +1,6 @@
 // Faults against OVN's central services as a whole. Agents and chassis have their own copies of the database.
 
+import "../lib/injector" as injector;
 import "../lib/lab" as lab;
 import "guests" as guests;
 import "preflight" as preflight;
@@ -38,6 +39,6 @@ trial::entry("northbound-down", unharmed + #{
 
 trial::entry("northd-kill", unharmed + #{ promise: "Running guests do not need northd", recovery: seconds(30) }, |it| {
     trial::judge(it, #{ max_outage: seconds(0) }, || {
-        inject(trial::kill(lab::central("northd"))).wait_replaced();
+        inject(injector::kill(lab::central("northd"))).wait_replaced();
     });
 });

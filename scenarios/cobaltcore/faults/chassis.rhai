@@ -1,5 +1,6 @@
 // Faults against the node's chassis: ovn-controller and Open vSwitch.
 
+import "../lib/injector" as injector;
 import "../lib/lab" as lab;
 import "guests" as guests;
 import "signals" as signals;
@@ -13,7 +14,7 @@ trial::entry("ovn-controller-kill", #{
     group: "chassis",
 }, |it| {
     trial::judge(it, #{ max_outage: seconds(3) }, || {
-        inject(trial::kill(lab::chassis("ovn-controller", it.node))).wait_replaced();
+        inject(injector::kill(lab::chassis("ovn-controller", it.node))).wait_replaced();
     });
 });
 
@@ -46,7 +47,7 @@ trial::entry("ovs-kill", #{
     group: "chassis",
 }, |it| {
     trial::judge(it, #{ disrupts: it.is_sandbox, max_outage: seconds(30) }, || {
-        inject(trial::kill(lab::chassis("ovs", it.node))).wait_replaced();
+        inject(injector::kill(lab::chassis("ovs", it.node))).wait_replaced();
     });
 });
 

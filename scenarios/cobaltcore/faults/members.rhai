@@ -1,5 +1,6 @@
 // Faults against the members of OVN's Raft clusters.
 
+import "../lib/injector" as injector;
 import "../lib/lab" as lab;
 import "../lib/raft" as raft;
 import "trial" as trial;
@@ -17,7 +18,7 @@ trial::entry("gate-in-election", #{
     trial::judge(it, #{ disrupts: true, max_outage: seconds(60) }, || {
         parallel([
             || raft::kill_leader(#{ namespace: "openstack", kind: "sb" }, it.name),
-            || inject(trial::kill(lab::agent_on(it.node))).wait_replaced(),
+            || inject(injector::kill(lab::agent_on(it.node))).wait_replaced(),
         ]);
     });
 });

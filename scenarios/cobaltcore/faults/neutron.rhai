@@ -1,5 +1,6 @@
 // Faults against what Neutron does outside its API: the hash ring, the events to Nova, and the maintenance loop.
 
+import "../lib/injector" as injector;
 import "../lib/lab" as lab;
 import "../lib/ovn_sync" as ovn_sync;
 import "guests" as guests;
@@ -20,13 +21,13 @@ trial::entry("neutron-api-kill", #{
 }, |it| {
     let batch = ports::prepare(it, 4, #{});
     let seen = trial::judge(it, #{ max_recovery: seconds(90) }, || {
-        inject(trial::kill(lab::neutron("api"))).wait_replaced();
+        inject(injector::kill(lab::neutron("api"))).wait_replaced();
         trial::expect_within(it, "the ring has a live row a worker", seconds(150), || state::ring_lacks(0));
         ports::bind(batch);
         trial::expect_within(it, "new ports turn ACTIVE", minutes(1), || ports::are_active(batch));
     });
     if (seen.outage ?? seconds(0)) > seconds(0) {
-        warn(`guests got no metadata for ${seen.outage} without Neutron's API, which Nova asks when its cache is stale`);
+        warn(`guests got no metadata for ${seen.outage}: Nova asks Neutron's API when its cache is stale`);
     }
     ports::discard(batch);
 });
@@ -43,7 +44,7 @@ trial::entry("maintenance-kill", #{
     let holders = all.filter(|pod| pod.logs(#{ since: seconds(310) }).matches(ran));
     trial::judge(it, #{ max_outage: seconds(0) }, || {
         let since = run_time();
-        inject(trial::kill(if holders.is_empty() { all } else { holders }));
+        inject(injector::kill(if holders.is_empty() { all } else { holders }));
         trial::expect_within(it, "the new pod has synced", minutes(2), || {
             state::has_logged(worker, "Maintenance task thread has started", since)
         });
@@ -81,7 +82,7 @@ trial::entry("nova-event-lost", #{
     let cloud = it.cloud;
     let nursery = guests::open_nursery(it);
     let before = ids_of(cloud, "port");
-    let new_port = || cloud.resources("port").find(|port| port.id !in before && port.device_owner.starts_with("compute"));
+    let new_port = || cloud.resources("port").find(|port| port.id !in before && "compute:" in port.device_owner);
     trial::judge(it, #{ max_outage: seconds(3) }, || {
         let controller = inject(hold_down(lab::chassis("ovn-controller", it.node)));
         let newcomer = guests::start_new(nursery, 1);

@@ -32,5 +32,7 @@ if __name__ == "__main__":
             name: database.scalar(sqlalchemy.text(query))
             for name, query in QUERIES.items()
         }
-    workers = [int(each.name) for each in Path("/proc").glob("[0-9]*") if is_worker(each)]
+    workers = [
+        int(each.name) for each in Path("/proc").glob("[0-9]*") if is_worker(each)
+    ]
     print(json.dumps(state | {"workers": workers}))

@@ -23,7 +23,8 @@ trial::entry("live-migration", #{
             clouds::host_of(cloud.resource("server", server.id)) == target
         });
         trial::expect_within(it, "the old node's namespace goes", minutes(1), || !serves_it.call(it.node));
-        let others = cloud.console_log(server.id).lines().filter(|line| line.matches(#" ok \S{36}"#) && server.id !in line);
+        let answers = cloud.console_log(server.id).lines().filter(|line| line.matches(#" ok [-0-9a-f]{36} #"#));
+        let others = answers.filter(|line| server.id !in line);
         expect(`${it.name}: it gets only its own UUID`, others.is_empty(), others.extract(0, 3).join("; "));
     });
 }));

@@ -66,15 +66,6 @@ fn expect_within(it, what, bound, probe) {
     check(`${it.name}: ${what}`, || eventually(what, probe, #{ timeout: bound, pause: seconds(2) }))
 }
 
-// The fault that kills pods, by the injector that was chosen.
-fn kill(pods) {
-    if setting("FAULT_INJECTOR") == "chaos-mesh" {
-        chaos_mesh(pods, "PodChaos", #{ action: "pod-kill" })
-    } else {
-        kill_pods(pods)
-    }
-}
-
 // Keeps pods away while `meanwhile` runs, and waits until they are back.
 fn while_down(pods, meanwhile) {
     let held = inject(hold_down(pods));

@@ -9,7 +9,7 @@ setting("LAB_FAULTS_PROBE_PAUSE", 2, "The seconds between two lines of each prob
 const WORDS = #{ net: "lab-net", disk: "lab-disk" };
 
 // Returns the `lab` of the functions below. All of it goes when the run ends, or by `labrig recover`.
-// `hosts` are those of the two servers. With a `volume_type` the disk is a volume, and with `()` a file on the root disk.
+// `hosts` are those of the two servers. With a `volume_type` the disk is a volume, else a file on the root disk.
 fn create_all(cloud, hosts, volume_type) {
     let network = probing::create_network(cloud, "lab-chaos-net");
     // Before the servers, so that it is deleted after them, once nothing holds it.

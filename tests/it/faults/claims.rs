@@ -64,3 +64,17 @@ fn a_running_server_outlives_its_hypervisors_pods_and_a_stall_is_a_defect() {
     ));
     lab.assert_breaks(running, "lab-net was out for");
 }
+
+#[apply(full_case!)]
+fn the_control_planes_soak_watches_a_guest_on_a_lab() {
+    let Some(lab) = GuestsLab::turn("a soak with a guest") else { return };
+    let selector = "{namespaces: [openstack], labelSelectors: {app.kubernetes.io/name: placement}}";
+    let spec = format!("{{action: pod-kill, mode: one, selector: {selector}}}");
+    let entry = "name: placement-kill, kind: PodChaos, environments: [lab], duration: 5s, recovery: 60s";
+    lab.write("own.yaml", format!("- {{{entry}, spec: {spec}}}"));
+    let settings = "--set CHAOS_RANDOM_ENV=lab --set SOAK_NAMESPACES=openstack --format json";
+    let ran = lab.run(&format!("fault run placement-kill --catalogue own.yaml {settings}")).exits(0);
+    let observers = ran.json()["faults"][0]["observers"].take();
+    let names: Vec<_> = observers.as_array().unwrap().iter().map(|observer| &observer["name"]).collect();
+    assert_eq!(names, ["lab-chaos-0 lab-disk", "lab-chaos-0 lab-net", "lab-chaos-0"]);
+}

@@ -134,3 +134,25 @@ fn its_soak_passes_without_metrics_and_a_planted_outage_turns_it_red() {
     here.run(&format!("{alone} blip --repeat 2")).exits(0).says(&["blip in 2 runs: outage ", "median"]);
     here.run(&format!("{alone} blib")).exits(2).says(&["did you mean \"blip\""]);
 }
+
+#[apply(full_case!)]
+fn a_way_through_the_api_server_that_breaks_is_a_gap_and_no_outage() {
+    let Some(toy) = super::toy::Toy::deploy_on_own_nodes("gaps") else { return };
+    let scenario = r#"task("t", || {
+        let probes = [http_probe(object("Service", "web")), exec_probe(object("deploy", "web"), ["true"])];
+        observe("gap", probes, #{ max_outage: 0 }, || disturb("wait", || sleep(20), || true));
+    });"#;
+    let running = toy.write("s.rhai", scenario).start("run s.rhai --out run --format json");
+    running.until("injected: ");
+    toy.cluster().kill_api_server();
+    let ran = running.finish();
+    let observers = ran.json()["faults"][0]["observers"].take();
+    assert!(
+        matches!(ran.code, Some(0 | 3)) && observers[0]["failed"] == 0 && observers[1]["failed"] == 0,
+        "{ran}"
+    );
+    assert!(
+        toy.read("run/events.jsonl").contains("could not ask") || ran.stdout.contains("was blind"),
+        "{ran}"
+    );
+}

@@ -3,5 +3,5 @@
 set -eu
 
 sh guest/build.sh /opt/guest.qcow2
-rm -rf /boot/* /lib/modules
+rm -r /boot/vmlinuz* /boot/initrd* /lib/modules
 useradd --system --user-group libvirt-qemu

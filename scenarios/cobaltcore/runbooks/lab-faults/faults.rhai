@@ -2,6 +2,7 @@
 
 import "../../lib/lab" as lab;
 import "../../lib/libvirt" as libvirt;
+import "../../lib/injector" as injector;
 import "session" as session;
 import "state" as state;
 
@@ -35,7 +36,8 @@ fn nfs_scale() {
     session::run(on_nfs("F5", "scaled to 0"), || {
         let server = object("Deployment", "openstack/nfs-server");
         let scaled = inject(scale_to(server, 0));
-        check("F5: the pod goes in time", || state::nfs_pods().wait_gone(#{ timeout: setting("LAB_FAULTS_GONE_TIMEOUT") }));
+        let within = #{ timeout: setting("LAB_FAULTS_GONE_TIMEOUT") };
+        check("F5: the pod goes in time", || state::nfs_pods().wait_gone(within));
         hold(setting("LAB_FAULTS_HOLD"));
         scaled.lift();
         time_return("F5", |within| server.wait_rollout(within)) + " after the scale-up"
@@ -66,14 +68,14 @@ private fn on_nfs(id, how) {
 private fn kill(fault) {
     let pods = fault.pods;
     session::run(fault, || {
-        let is_direct = setting("FAULT_INJECTOR") == "direct";
-        let killed = inject(if is_direct { kill_pods(pods) } else { chaos_mesh(pods, "PodChaos", #{ action: "pod-kill" }) });
+        let killed = inject(injector::kill(pods));
         time_return(fault.id, |within| killed.wait_replaced(within))
     })
 }
 
 private fn time_return(id, wait) {
     let began = run_time();
-    let is_back = check(`${id}: the pod is back in time`, || wait.call(#{ timeout: setting("LAB_FAULTS_READY_TIMEOUT") }));
+    let within = #{ timeout: setting("LAB_FAULTS_READY_TIMEOUT") };
+    let is_back = check(`${id}: the pod is back in time`, || wait.call(within));
     if is_back { `${(run_time() - began).millis / 1000} s` } else { "not back" }
 }

@@ -22,7 +22,8 @@ fn baseline(lab) {
     lab
 }
 
-// `act` injects, waits for the pod, and returns its cell of the table. Returns the `row`, and whether the session `goes_on`.
+// `act` injects, waits for the pod, and returns its cell of the table.
+// Returns the `row`, and whether the session `goes_on`.
 fn run(fault, act) {
     let earlier = global::TASKS.filter(|name| name < fault.id.to_lower());
     if earlier.some(|name| result(name)?.goes_on == false) {
@@ -90,6 +91,8 @@ private fn notes(lab, fault, noted) {
     let log = tolerate(|| fault.pods.logs(#{ container: fault.container }), |error| `ERROR: ${error.message}`);
     write_file(`${fault.id}.log`, log);
     let errors = log.lines().filter(|line| "ERROR" in line || "Traceback" in line).len();
-    let found = if "counts_errors" in fault { [`the new pod logged ${errors} lines with ERROR or Traceback`] } else { [] };
-    found + if tolerate(|| libvirt::shares(lab.host)) != noted.shares { ["the node's NFS mounts changed"] } else { [] }
+    [
+        if "counts_errors" in fault { `the new pod logged ${errors} lines with ERROR or Traceback` },
+        if tolerate(|| libvirt::shares(lab.host)) != noted.shares { "the node's NFS mounts changed" },
+    ].filter(|note| note != ())
 }

@@ -7,7 +7,10 @@ fn prepare(plane) {
     let login = #{ secret: `${plane.namespace}/${plane.name}-admin-password-cloud` };
     let cloud = openstack(login);
     let network = cloud.create("network", #{ name: "labrig-failover" });
-    let smallest = |kind, size| cloud.resources(kind).reduce(|a, b| if a == () || b[size] < a[size] { b } else { a }, ());
+    let smallest = |kind, size| {
+        let usable = cloud.resources(kind).filter(|each| each.get(size) != ());
+        usable.reduce(|least, each| if least == () || each[size] < least[size] { each } else { least }, ())
+    };
     let image = smallest.call("image", "size") ?? refuse("the plane has no image to boot a server from");
     let flavor = smallest.call("flavor", "ram") ?? refuse("the plane has no flavor");
     let fields = #{ name: "labrig-failover", imageRef: image.id, flavorRef: flavor.id, networks: "none" };

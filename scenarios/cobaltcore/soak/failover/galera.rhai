@@ -13,7 +13,8 @@ fn members_of(plane) {
 fn galera_health(plane) {
     let members = members_of(plane).list();
     let views = members.map(|pod| view_of(pod));
-    if views.all(|view| view == `Synced in a Primary of ${members.len()}`) { ready("") } else { pending(views.join(", ")) }
+    let whole = `Synced in a Primary of ${members.len()}`;
+    if views.all(|view| view == whole) { ready("") } else { pending(views.join(", ")) }
 }
 
 fn lose_member(plane, plan) {
