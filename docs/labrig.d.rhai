@@ -403,7 +403,7 @@ fn read_until(terminal: Terminal, pattern: String, options: Map) -> String;
 /// Gives the command 5 s to end, and hangs up.
 fn close(terminal: Terminal) -> ();
 
-/// Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, `signals` and `findings`. [faults.md](faults.md) lists the options.
+/// Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, `signals`, `findings` and `targets`, the UIDs of what it was aimed at. A check that fails in `body` fails the fault. [faults.md](faults.md) lists the options.
 fn observe(name: String, observers: Array, options: Map, body: FnPtr) -> Map;
 
 /// As `observe`, for a fault that the script judges itself: nothing is waited for, and `body` returns the `verdict` (`pass`, `fail` or `inconclusive`) and its `detail`, and may add `outage`, `recovery` and `findings`.
@@ -411,6 +411,9 @@ fn conduct(name: String, signals: Array, options: Map, body: FnPtr) -> Map;
 
 /// Inside either body: each change of a signal so far, with `signal`, `health`, `detail`, and `at`, which counts as `run_time()` does.
 fn timeline() -> Array;
+
+/// Inside either body: the latest request of each observer, with `ok` and `detail`.
+fn latest_requests() -> Array;
 
 /// Puts requests that the script has read itself into the reports. Each has `at`, `ok` and `detail`.
 fn record_probe(observer: String, node: String, samples: Array) -> ();
@@ -421,8 +424,11 @@ fn probe_log(pods: Selection) -> Observer;
 /// Observers that read the `probe` lines of each pod's log.
 fn probe_log(pods: Selection, container: String) -> Observer;
 
-/// An observer that reads them from a Nova server's console log.
+/// An observer that reads them from a Nova server's console log, where a good answer has the server's id. With `word` it reads the lines that begin with that in place of `probe`, whatever their answer.
 fn probe_console(cloud: Cloud, server_id: String) -> Observer;
+
+/// An observer that reads them from a Nova server's console log, where a good answer has the server's id. With `word` it reads the lines that begin with that in place of `probe`, whatever their answer.
+fn probe_console(cloud: Cloud, server_id: String, word: String) -> Observer;
 
 /// An observer of what an API says. `read` is called each second and returns `ready(..)`, `pending(..)`, or `()` where the lab has no such thing. Another reason counts as a change, so leave times out of it.
 fn signal(name: String, read: FnPtr) -> Observer;
@@ -460,6 +466,9 @@ fn kill_pods(pods: Selection) -> Fault;
 /// Deletes pods gracefully.
 fn delete_pods(pods: Selection) -> Fault;
 
+/// Evicts pods, as fast as their disruption budget allows.
+fn evict_pods(pods: Selection) -> Fault;
+
 /// Kills pods, waits until their processes have ended, and keeps their successors unscheduled. An operator's apply does not end it.
 fn hold_down(pods: Selection) -> Fault;
 
@@ -472,7 +481,7 @@ fn patch_field(objects: Selection, pointer: String, value: ?) -> Fault;
 /// Deletes objects, and makes them again from their saved manifests when it is lifted.
 fn delete_objects(objects: Selection) -> Fault;
 
-/// Sends SIGKILL to the processes whose command line holds the text.
+/// Sends SIGKILL to the processes whose command line holds the text. It ends in `(pid N)`, with the process's id in the container.
 fn kill_process(pods: Selection, container: String, text: String) -> Fault;
 
 /// Stops those processes until the fault is lifted.
@@ -519,6 +528,12 @@ fn exclusive() -> ();
 
 /// Creates an object that is removed when the run ends, or by `labrig recover`.
 fn temporary(object: Map) -> ?;
+
+/// Sets the field at this JSON pointer of one object, or with `()` removes it. That is taken back likewise, unless someone else has changed the field by then.
+fn temporary_field(object: Selection, pointer: String, value: ?) -> ();
+
+/// Takes back now what this run has changed in them for a time.
+fn revert(objects: Selection) -> ();
 
 /// Declares how plans are drawn from the tasks that have the option `soak`: `duration`, `seed`, `warmup`, `tail`, `rest` (the least and the most) and `pair_percent`. `lib/soak` does this.
 fn soak_rules(rules: Map) -> ();
@@ -753,6 +768,9 @@ fn shuffled(random: Random, items: Array) -> Array;
 
 /// Unpredictable bytes as hex. The value is masked wherever it would be shown.
 fn random_secret(bytes: int) -> String;
+
+/// A certificate for a server and a client with these names or addresses, from a new authority whose key is thrown away. Returns `ca.crt`, `tls.crt` and `tls.key`, which is masked.
+fn random_certificate(names: Array) -> Map;
 
 /// The field at a path such as `status.conditions.0.type`, or `default` where it is absent. Keys may hold dots.
 fn at(value: ?, path: String, fallback: ?) -> ?;

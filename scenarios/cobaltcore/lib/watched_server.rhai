@@ -68,24 +68,26 @@ fn start_probes(lab) {
 // Returns the count of its last good write, or `()`.
 fn stop_disk_probe(lab) {
     as_root_in(lab, [`kill $(cat /tmp/${global::WORDS.disk}.pid)`]);
-    let counts = reports(lab, global::WORDS.disk).filter(|report| report.is_ok).map(|report| report.count);
-    counts.reduce(|most, count| max(most ?? 0, count), ())
+    newest(reports(lab, global::WORDS.disk).filter(|report| report.is_ok))?.count
 }
 
 // For `eventually`: both probes end a time with a new `ok`.
 fn probes_answer(lab, window) {
-    let newest = |word| reports(lab, word).reduce(|a, b| if a == () || b.ms > a.ms { b } else { a }, ());
     let words = global::WORDS.values();
-    let before = words.map(|word| newest.call(word)?.ms);
+    let before = words.map(|word| newest(reports(lab, word))?.ms);
     sleep(window);
     for (word, index) in words {
-        let now = newest.call(word);
+        let now = newest(reports(lab, word));
         let is_new = before[index] != () && now?.ms != before[index];
         if !is_new || now?.is_ok != true {
             return pending(`the probe ${word} ${if is_new { "fails" } else { "is silent" }}`);
         }
     }
     ready("")
+}
+
+private fn newest(lines) {
+    lines.reduce(|latest, line| if latest == () || line.ms > latest.ms { line } else { latest }, ())
 }
 
 // Those lines of a probe that are whole.

@@ -31,10 +31,11 @@ fn cut(plane, plan) {
 
 private fn carry_on_without(plane, plan, nodes, fault) {
     let held = inject(fault);
-    // Erlang takes up to 75 s to give a silent node up.
+    // Erlang takes up to 75 s to give a silent node up, and cluster_status would wait for that node.
+    let peers = ["rabbitmqctl", "eval", "length(nodes())."];
     check(`${plan.name}: the others go on without it`, || eventually("one node fewer", || {
-        ask(nodes[1], ["cluster_status"])?.running_nodes?.len() == nodes.len() - 1
-    }, #{ timeout: seconds(90) }));
+        nodes[1].exec(peers, #{ container: "rabbitmq" }).stdout.trimmed() == `${nodes.len() - 2}`
+    }, #{ timeout: minutes(2), pause: seconds(3) }));
     hold(plan.hold);
     held.lift();
     check(`${plan.name}: the cluster is whole within ${plan.recovery}`, || {
