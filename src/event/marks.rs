@@ -31,7 +31,7 @@ pub enum Mark {
     },
     /// The history ends here for one fault. `asked_ms` is when each signal's latest read began.
     Judging {
-        case: Case,
+        case: Box<Case>,
         asked_ms: Vec<u64>,
     },
     /// In a soak, the window of a step has ended.

@@ -99,7 +99,7 @@ impl Watch {
     /// Judges the history up to now, and has `events` tell the verdict as `kind`.
     pub fn judge(&self, case: Case, events: &Events, kind: fn(FaultResult) -> Kind) -> FaultResult {
         self.edit(|history, _| {
-            let mark = Mark::Judging { case: case.clone(), asked_ms: history.asked_ms.clone() };
+            let mark = Mark::Judging { case: case.clone().into(), asked_ms: history.asked_ms.clone() };
             self.recorder.note_in(history, Kind::Marked(mark));
             let result = judge(history, &case);
             events.in_watch_of(&self.recorder.events).emit(kind(result.clone()));

@@ -102,7 +102,7 @@ pub fn register(api: &mut Api, engine: &mut Engine) {
         |names: Vec<String>| {
             let [authority, certificate, key] = certificates::identity(names).context("a certificate")?;
             secrets::register(&key);
-            Ok(from_data(&serde_json::json!({"ca.crt": authority, "tls.crt": certificate, "tls.key": key})))
+            Ok(from_data(serde_json::json!({"ca.crt": authority, "tls.crt": certificate, "tls.key": key})))
         },
     );
 }

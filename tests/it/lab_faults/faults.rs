@@ -172,7 +172,11 @@ fn a_lab_that_is_not_fit_gets_no_fault() {
     let Some(lab) = NfsLab::turn("an unfit lab") else { return };
     lab.faults("--set FAULT_NODE=elsewhere").finish().exits(2).says(&["up only on n1, n2"]);
     lab.quirks(&["domains-paused"]);
-    lab.faults("--out paused --set LAB_FAULTS_GATE=15s").finish().exits(3).says(&["domain=paused"]).never_says(&["injected"]);
+    lab.faults("--out paused --set LAB_FAULTS_GATE=15s")
+        .finish()
+        .exits(3)
+        .says(&["domain=paused"])
+        .never_says(&["injected"]);
     lab.assert_as_found();
 
     let foreign = r#"let volume = clouds::keep(cloud, "volume", #{ name: "foreign", size: 1, volume_type: "nfs" });
