@@ -41,18 +41,21 @@ trial::entry("new-ca-bundle", #{
     requires: ["nova-https"],
 }, |it| {
     let secret = lab::mounted_secret("/etc/nova-metadata-ca");
-    let agents = lab::agent_on(()).list();
+    let uids = || lab::agent_on(()).list().map(|pod| pod.metadata.uid);
+    let before = ();
     let foreign = random_certificate([])["ca.crt"];
     let data = secret.get().data;
     for key in data.keys() {
         data[key] = base64_encode(foreign);
     }
     trial::judge(it, #{ max_recovery: minutes(2) }, || {
+        before = uids.call();
         inject(patch_field(secret, "/data", data));
         trial::expect_within(it, "each running agent takes the bundle", minutes(2), || {
             latest_requests().all(|request| "503" in request.detail)
         });
     });
-    let uids = lab::agent_on(()).list().map(|pod| pod.metadata.uid);
-    expect(`${it.name}: the same pods serve`, uids == agents.map(|pod| pod.metadata.uid));
+    if before != () {
+        expect(`${it.name}: the same pods serve`, uids.call() == before);
+    }
 });

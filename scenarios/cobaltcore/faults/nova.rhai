@@ -55,8 +55,9 @@ trial::entry("secret-rotation", #{
         let secret = object("Secret", `openstack/${source.name}`);
         let rotation = inject(patch_field(secret, `/data/${source.key}`, base64_encode(value)));
         let has_rolled = check(`${it.name}: the agents roll to a new hash`, || {
+            agents.wait_successors(before, #{ timeout: rolling });
             let old = lab::secret_hash(before[0]);
-            agents.wait_successors(before, #{ timeout: rolling }).all(|pod| lab::secret_hash(pod) != old)
+            agents.list().all(|pod| lab::secret_hash(pod) != old)
         });
         // Nova has to roll too, and a guest's latest line may be from before.
         hold(seconds(5));

@@ -2,8 +2,8 @@
 
 use super::guests_lab::GuestsLab;
 
-/// What the real components break on some runs, which the verdict then says by name.
-const IN_DOUBT: [&str; 3] = ["southbound-down", "southbound-partition", "api-worker-freeze"];
+/// What the real agent has broken on some runs, which the verdict then says by name.
+const IN_DOUBT: [&str; 2] = ["southbound-down", "southbound-partition"];
 
 /// Those in which the agent or its proxies have a part.
 const OF_THE_AGENT: [&str; 12] = [
