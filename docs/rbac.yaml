@@ -57,11 +57,8 @@ rules:
     resources: [configmaps, pods, secrets]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
-    resources: [pods/exec, pods/portforward]
+    resources: [pods/exec, pods/portforward, pods/eviction]
     verbs: [get, create]
-  - apiGroups: [""]
-    resources: [pods/eviction]
-    verbs: [create]
   # A scale, or a reference to a Secret.
   - apiGroups: [apps, neutron.openstack.c5c3.io]
     resources: [daemonsets, deployments, neutronmetadataagents, statefulsets]
