@@ -147,7 +147,8 @@ fn nodes_run_pods_on_a_sealed_network_and_leave_nothing_after_a_kill() {
     assert!(refusal(rig.sandbox("exec n3 -- true")).contains("no node n3"));
 
     let supervisor = rig.pid("supervisor");
-    assert_eq!(column(format!("/proc/{supervisor}/net/dev"), 2, 0), ["br0:", "lo:", "n1:", "n2:"]);
+    let links = column(format!("/proc/{supervisor}/net/dev"), 2, 0);
+    assert_eq!(links, ["br0:", "br1:", "lo:", "n1-spare:", "n1:", "n2-spare:", "n2:"]);
     let destinations = column(format!("/proc/{supervisor}/net/route"), 1, 1);
     assert!(!destinations.is_empty() && !destinations.contains(&"00000000".into()), "{destinations:?}");
 
@@ -220,6 +221,12 @@ fn the_agent_waits_for_its_chassis_and_only_signed_requests_get_metadata() {
     let secret =
         "create secret generic controlplane-nova-metadata-secret --from-file shared_secret=/dev/stdin";
     succeed(in_lab(secret).stdin_bytes("only for this test"));
+    let keys = crate::support::Workspace::new();
+    keys.certificate("tls");
+    for name in ["controlplane-ovn-tls", "lab-chassis-client"] {
+        let files = "--from-file tls.crt --from-file tls.key --from-file ca.crt=tls.crt";
+        succeed(in_lab(&format!("create secret generic {name} {files}")).dir(keys.path("")));
+    }
 
     let gate_says = |line: &str| {
         let log = in_lab("logs ds/lab-metadata-agent-metadata-agent -c wait-for-chassis");

@@ -92,8 +92,8 @@ fn a_name_that_two_files_use_for_different_functions_is_refused() {
     here.run("check s.rhai").exits(2).says(&["find means something else at s.rhai:2:", "part.rhai:2:"]);
 
     let (function, user) = ("fn size() { 1 }", "fn sizes(size) { [1].map(|each| each * size) }");
-    here.write("s.rhai", format!("{user} {function} task(\"a\");")).run("check s.rhai").exits(0);
-    here.write("s.rhai", format!("{function} {user} task(\"a\");"));
+    here.write("s.rhai", format!("{user} {function} task(\"a\", || 1);")).run("check s.rhai").exits(0);
+    here.write("s.rhai", format!("{function} {user} task(\"a\", || 1);"));
     here.run("check s.rhai").exits(2).says(&["size is a variable and a function"]);
 }
 
