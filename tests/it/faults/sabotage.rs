@@ -1,4 +1,4 @@
-//! Each entry that tests a claim fails when the mechanism behind that claim is broken on purpose.
+//! Entries that test a claim fail when the mechanism behind that claim is broken on purpose.
 
 use std::time::Duration;
 
