@@ -92,7 +92,13 @@ impl<F: FnMut(Sample)> Reader<F> {
             let lines = (self.arrived.elapsed().as_secs() + 10) * CONSOLE_LINES;
             match cloud.console_log(server, lines.try_into().ok()).await {
                 Ok(log) => {
-                    console_samples(&log, server, word.as_deref()).for_each(|sample| self.take(sample))
+                    let mut samples: Vec<_> = console_samples(&log, server, word.as_deref()).collect();
+                    // What the guest wrote before the first read is not this run's.
+                    if self.latest.is_none() {
+                        samples.sort_by_key(|sample| (sample.started_ms, sample.sequence));
+                        samples.drain(..samples.len().saturating_sub(1));
+                    }
+                    samples.into_iter().for_each(|sample| self.take(sample));
                 }
                 Err(error) if matches!(cloud.show(ResourceKind::Server, server).await, Ok(None)) => {
                     return error.message;
