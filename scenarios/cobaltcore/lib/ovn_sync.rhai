@@ -10,11 +10,9 @@ const DIFFERENCE = "(?i)found in (Neutron|OVN)|out of sync|missing in OVN|(needs
 const ROUTINE = "OVN SB DB|pvlan_pg_drop not found";
 
 fn expect_agreement(name, output) {
-    let lines = output.lines();
     if "Neutron OVN DB sync completed" !in output {
-        let end = lines.extract(max(0, lines.len() - 10)).join("\n");
-        return expect(name, false, "the log does not say that the sync completed\n" + end);
+        return expect(name, false, "the log does not say that the sync completed" + leftovers::log_end(output));
     }
-    let differences = lines.filter(|line| line.matches(global::DIFFERENCE) && !line.matches(global::ROUTINE));
+    let differences = output.lines().filter(|line| line.matches(global::DIFFERENCE) && !line.matches(global::ROUTINE));
     leftovers::expect_none(name, differences, "Neutron and OVN's Northbound database agree");
 }

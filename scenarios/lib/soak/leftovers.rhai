@@ -63,3 +63,9 @@ fn expect_none(check, findings, otherwise) {
 private fn object_id(item) {
     `${item.kind} ${item.at("metadata.namespace", "")}/${item.metadata.name}`
 }
+
+// The last lines of an output, on lines of their own.
+fn log_end(output) {
+    let all = output.lines();
+    "\n" + all.extract(max(0, all.len() - 10)).join("\n")
+}

@@ -13,8 +13,8 @@ fn placement_audit(cp, ns) {
         write_file("placement-audit.log", ran.stdout + ran.stderr);
         expect("placement-audit", ran.code == 0, switch ran.code {
             0 => "no orphaned allocation",
-            3 => "Placement has orphaned allocations" + log_end(ran.stdout),
-            _ => `nova-manage exited ${ran.code}` + log_end(ran.stderr + ran.stdout),
+            3 => "Placement has orphaned allocations" + leftovers::log_end(ran.stdout),
+            _ => `nova-manage exited ${ran.code}` + leftovers::log_end(ran.stderr + ran.stdout),
         });
     });
 }
@@ -61,7 +61,7 @@ private fn compare_databases(ns, template) {
     if state.state == "ready" {
         ovn_sync::expect_agreement("ovn-db-sync", output);
     } else {
-        expect("ovn-db-sync", false, `the Job failed: ${state.reason}` + log_end(output));
+        expect("ovn-db-sync", false, `the Job failed: ${state.reason}` + leftovers::log_end(output));
     }
 }
 
@@ -93,10 +93,4 @@ fn stuck_resources(cloud) {
         }, |error| stuck.push(`the ${kind.name}s cannot be listed: ${error.message}`));
     }
     leftovers::expect_none("stuck-resources", stuck, `all in a steady state (${seen.join(", ")})`);
-}
-
-// On lines of its own.
-private fn log_end(output) {
-    let all = output.lines();
-    "\n" + all.extract(max(0, all.len() - 10)).join("\n")
 }
