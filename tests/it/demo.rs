@@ -4,8 +4,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 
-use crate::support::cluster::quiet_machine;
 use crate::support::command::{TOOLS, run, succeed};
+use crate::support::machine::quiet_machine;
 use crate::support::{LABRIG, Workspace, has_root};
 
 #[apply(case!)]

@@ -5,7 +5,7 @@ pub mod lab;
 mod run;
 mod soak;
 
-use crate::support::cluster::quiet_machine;
+use crate::support::machine::quiet_machine;
 use crate::support::verdict::names_with;
 use crate::support::{Cluster, Ran, has_root, is_full};
 

@@ -2,8 +2,9 @@
 
 use crate::faults::toy;
 use crate::soak::shop::{plan, step};
-use crate::support::cluster::{manifest, quiet_machine, template};
+use crate::support::cluster::{manifest, template};
 use crate::support::command::succeed;
+use crate::support::machine::quiet_machine;
 use crate::support::{Cluster, block, example, has_root, source};
 
 #[apply(full_case!)]

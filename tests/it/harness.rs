@@ -6,6 +6,11 @@ use std::time::Instant;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
+use crate::support::machine::light_share;
+
+/// Enough for all that wait for the machine. How many run is up to [`crate::support::machine`].
+const THREADS: usize = 128;
+
 pub struct Case {
     pub path: &'static str,
     pub body: fn(),
@@ -58,7 +63,8 @@ pub fn run() -> ExitCode {
             word.starts_with('-') || flags.last().is_none_or(|last| valued.contains(&last.as_str()));
         if is_flag { flags.push(word) } else { filters.push(word) }
     }
-    let arguments = Arguments::from_iter(flags);
+    let mut arguments = Arguments::from_iter(flags);
+    arguments.test_threads.get_or_insert(THREADS);
     let mut cases: Vec<_> =
         inventory::iter::<Case>().map(|case| (&case.path["it::".len()..], case.body)).collect();
     let is_named =
@@ -67,6 +73,7 @@ pub fn run() -> ExitCode {
     cases.sort_by_key(|(name, _)| *name);
     let trial = |(name, body): (&'static str, fn())| {
         Trial::ignorable_test(name, move || {
+            let _share = light_share();
             let began = Instant::now();
             LEFT_OUT.take();
             body();

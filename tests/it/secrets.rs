@@ -6,8 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::support::cluster::{manifest, quiet_machine, template};
+use crate::support::cluster::{manifest, template};
 use crate::support::command::{run, succeed};
+use crate::support::machine::quiet_machine;
 use crate::support::{Cluster, Ran, Workspace, has_root, proxy};
 
 const MARK: &str = "MARKED";

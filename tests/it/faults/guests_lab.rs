@@ -1,13 +1,13 @@
 //! The sandbox lab with libvirt and with replicated databases. Its tests have the machine to themselves.
 
 use std::ops::Deref;
-use std::sync::{LazyLock, RwLockWriteGuard};
+use std::sync::LazyLock;
 
 use duct::Expression;
 use serde_json::Value;
 
-use crate::support::cluster::quiet_machine;
 use crate::support::command::{run, succeed};
+use crate::support::machine::{Share, quiet_machine};
 use crate::support::{Cluster, LABRIG, Running, Workspace, has_root, source};
 
 const FORM: &str = "run sandbox-lab LIBVIRT=true REPLICATED=true";
@@ -21,7 +21,7 @@ static SANDBOX: LazyLock<Cluster> = LazyLock::new(|| match std::env::var_os("LAB
 pub struct GuestsLab {
     pub cluster: &'static Cluster,
     here: Workspace,
-    _alone: RwLockWriteGuard<'static, ()>,
+    _alone: Share,
 }
 
 impl GuestsLab {

@@ -1,12 +1,12 @@
 //! A stand-in for a lab: one web server, and a pod that asks it and logs `probe` lines.
 
 use std::ops::Deref;
-use std::sync::RwLockWriteGuard;
 
 use serde_json::Value;
 
-use crate::support::cluster::{OwnCluster, deployment, manifest, quiet_machine};
+use crate::support::cluster::{OwnCluster, deployment, manifest};
 use crate::support::command::{run, succeed};
+use crate::support::machine::{Share, quiet_machine};
 use crate::support::{Cluster, Running, Workspace, has_root};
 
 const PROBE: &str = "n=0; while sleep 0.2; do n=$((n + 1)); start=$(date +%s%3N); \
@@ -18,7 +18,7 @@ pub struct Toy {
     here: Workspace,
     namespace: &'static str,
     own: Option<OwnCluster>,
-    _alone: RwLockWriteGuard<'static, ()>,
+    _alone: Share,
 }
 
 fn web() -> String {

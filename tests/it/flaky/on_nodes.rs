@@ -21,7 +21,7 @@ fn nothing_passes_falsely_hangs_or_stays_behind() {
     }
     let (seeds, passed) = (super::seeds(100), Mutex::new(Vec::new()));
     let (count, queue) = (seeds.clone().count(), Mutex::new(seeds));
-    let _load = crate::support::cluster::shared_machine();
+    let _load = crate::support::machine::shared_machine();
     std::thread::scope(|threads| {
         for _ in 0..CLUSTERS.min(count.div_ceil(3)) {
             threads.spawn(|| {

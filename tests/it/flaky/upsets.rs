@@ -25,7 +25,7 @@ fn no_false_pass_hang_open_fault_or_leak() {
     let seeds = super::seeds(if crate::support::is_full() { 300 } else { 5 });
     let (count, queue) = (seeds.clone().count(), Mutex::new(seeds));
     let (codes, findings) = (Mutex::new(BTreeMap::new()), Mutex::new(Vec::new()));
-    let _load = crate::support::cluster::shared_machine();
+    let _load = crate::support::machine::shared_machine();
     std::thread::scope(|threads| {
         for _ in 0..CLUSTERS.min(count.div_ceil(50)) {
             threads.spawn(|| {

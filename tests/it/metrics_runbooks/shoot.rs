@@ -5,8 +5,9 @@ use std::ops::Deref;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use crate::support::cluster::{OwnCluster, definition, quiet_machine};
+use crate::support::cluster::{OwnCluster, definition};
 use crate::support::command::succeed;
+use crate::support::machine::quiet_machine;
 use crate::support::{Cluster, LABRIG, Running, Workspace, has_root, source};
 
 pub struct Shoot {

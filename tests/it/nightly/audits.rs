@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::soak::shop::SOAK_ROLES;
-use crate::support::cluster::{definition, manifest, quiet_machine, template};
+use crate::support::cluster::{definition, manifest, template};
 use crate::support::command::succeed;
+use crate::support::machine::quiet_machine;
 use crate::support::{Cluster, Ran, Workspace, has_root, proxy};
 
 /// Runs a task that has the module as `audits`.

@@ -4,8 +4,8 @@ use duct::{Expression, cmd};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::support::cluster::quiet_machine;
 use crate::support::command::{run, sandbox_in, succeed};
+use crate::support::machine::quiet_machine;
 use crate::support::{Ran, Running, Workspace, eventually, has_root, is_full, source};
 
 struct Sandbox(Workspace);

@@ -6,8 +6,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use duct::Expression;
 
-use crate::support::cluster::{quiet_machine, shared_machine};
 use crate::support::command::{run, succeed};
+use crate::support::machine::{quiet_machine, shared_machine};
 use crate::support::verdict::names_with;
 use crate::support::{Cluster, LABRIG, Ran, Workspace, definitions, has_root, source};
 
@@ -72,8 +72,8 @@ impl RunbookLab {
 
     fn take(for_what: &str, load: impl FnOnce() -> Box<dyn Any>) -> Option<Self> {
         has_root(for_what).then(|| {
-            let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
             let _load = load();
+            let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
             Self { cluster: &SANDBOX, workspace: SANDBOX.workspace(), _load, _turn }
         })
     }

@@ -6,7 +6,8 @@ use std::ops::Deref;
 use duct::Expression;
 use serde_json::{Value, json};
 
-use crate::support::cluster::{OwnCluster, quiet_machine};
+use crate::support::cluster::OwnCluster;
+use crate::support::machine::quiet_machine;
 use crate::support::{Cluster, Running, Workspace, has_root, source};
 
 pub const SOAK_ROLES: &[&str] = &["read", "fault", "soak"];

@@ -4,7 +4,7 @@ use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{LazyLock, Once};
 
 use duct::Expression;
 use nix::sys::signal::{Signal, kill};
@@ -12,11 +12,11 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::command::{run, sandbox_in, succeed};
+use super::machine::shared_machine;
 use super::{LABRIG, Workspace};
 
 static CONTROL_PLANE: LazyLock<Cluster> = LazyLock::new(|| Cluster::start(0));
 static WITH_NODES: LazyLock<Cluster> = LazyLock::new(|| Cluster::start(2));
-static MACHINE: RwLock<()> = RwLock::new(());
 static NEXT: AtomicUsize = AtomicUsize::new(0);
 
 pub struct Cluster {
@@ -28,16 +28,6 @@ pub struct OwnCluster {
     cluster: Cluster,
     /// Its share of the machine.
     _load: Box<dyn std::any::Any>,
-}
-
-/// Held by a test that judges what a guest sees within a second. It keeps the heavy tests off the machine.
-pub fn quiet_machine() -> RwLockWriteGuard<'static, ()> {
-    MACHINE.write().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Held by a heavy test, which may run beside others.
-pub fn shared_machine() -> RwLockReadGuard<'static, ()> {
-    MACHINE.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Cluster {

@@ -4,6 +4,7 @@ pub mod chaos_mesh;
 pub mod cloud;
 pub mod cluster;
 pub mod command;
+pub mod machine;
 pub mod proxy;
 pub mod verdict;
 mod workspace;
