@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
-use crate::support::machine::light_share;
+use crate::support::machine::{GRANTED, light_share};
 
 /// Enough for all that wait for the machine. How many run is up to [`crate::support::machine`].
 const THREADS: usize = 128;
@@ -74,10 +74,9 @@ pub fn run() -> ExitCode {
     let trial = |(name, body): (&'static str, fn())| {
         Trial::ignorable_test(name, move || {
             let _share = light_share();
-            let began = Instant::now();
             LEFT_OUT.take();
             body();
-            note_time(name, began);
+            note_time(name, GRANTED.get());
             Ok(LEFT_OUT.take().map_or(Completion::Completed, Completion::ignored_with))
         })
     };

@@ -1,7 +1,9 @@
 //! Which tests run at once. Most of a test is waiting, so a test has a thread of its own, and here it waits for room.
 
+use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
+use std::time::Instant;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Load {
@@ -19,6 +21,11 @@ struct Claim {
 /// In the order in which they were made.
 static CLAIMS: Mutex<Vec<Claim>> = Mutex::new(Vec::new());
 static CHANGED: Condvar = Condvar::new();
+
+thread_local! {
+    /// When this thread's test last got its turn.
+    pub static GRANTED: Cell<Instant> = Cell::new(Instant::now());
+}
 
 /// A test's share of the machine, until this is dropped.
 pub struct Share {
@@ -54,6 +61,7 @@ fn claim(load: Load) -> Share {
         grant(&mut claims);
         let waits = |claims: &mut Vec<Claim>| claims.iter().any(|it| it.thread == thread && !it.is_granted);
         drop(CHANGED.wait_while(claims, waits));
+        GRANTED.set(Instant::now());
     }
     Share { thread, before }
 }
