@@ -6,6 +6,7 @@ mod bundle;
 mod cli;
 mod clients;
 mod cluster;
+mod detach;
 mod event;
 mod fault;
 mod http_client;
@@ -21,6 +22,7 @@ mod run;
 mod script;
 mod soak;
 mod target;
+mod witness;
 
 pub use cli::main;
 

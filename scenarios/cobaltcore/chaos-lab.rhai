@@ -14,6 +14,8 @@ import "lib/deployment/openbao_database_tenant";
 const NAMESPACE = "openstack";
 const PLANE = "controlplane";
 const CHASSIS_LABEL = "openstack.c5c3.io/chassis";
+// The plane requests about 16, and the metadata agent 2.
+const NEEDED_GIB = 18;
 
 setting(
     "TENANT_NAMESPACE",
@@ -51,6 +53,14 @@ guard("deployed", #{ about: "The deploy had the flags that the plane needs, and 
         .some(|plane| plane.at("metadata.labels.app.kubernetes.io/part-of", "") != "chaos-lab") {
         problem(`the ControlPlane ${NAMESPACE}/${PLANE} is not chaos-lab's: `
             + `deploy a fresh cluster without WITH_CONTROLPLANE_CR`);
+    }
+});
+
+guard("size", #{ about: "The nodes have the memory that the plane and its agent ask for" }, || {
+    let nodes = objects("Node").list();
+    let gib = nodes.reduce(|sum, node| sum + quantity(node.status.allocatable.memory), 0.0) / quantity("1Gi");
+    if gib < NEEDED_GIB {
+        problem(`chaos-lab needs ${NEEDED_GIB} GiB of memory, and the nodes have ${gib.to_int()}`);
     }
 });
 

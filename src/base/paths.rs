@@ -1,7 +1,7 @@
 //! Where labrig keeps things between runs, and how it writes them.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::error::{Context, Error, Result};
 
@@ -28,6 +28,18 @@ pub fn write(path: &Path, content: &[u8]) -> Result<()> {
 /// As [`write`], with mode 0600, and on the disk before this returns.
 pub fn write_credential(path: &Path, content: &[u8]) -> Result<()> {
     replace(path, content, true).context(format!("cannot write {}", path.display()))
+}
+
+/// By the names alone, whatever links there are.
+pub fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            Component::CurDir => {}
+            part => plain.push(part),
+        }
+        plain
+    })
 }
 
 fn replace(path: &Path, content: &[u8], is_credential: bool) -> std::io::Result<()> {

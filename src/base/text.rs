@@ -132,6 +132,15 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
+/// Whether `name` stands in `text` by itself, or as a part of a name with hyphens.
+pub fn mentions(text: &str, name: &str) -> bool {
+    let is_alone = |(at, _)| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + name.len()..].starts_with(char::is_alphanumeric)
+    };
+    !name.is_empty() && text.match_indices(name).any(is_alone)
+}
+
 pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }

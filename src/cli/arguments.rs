@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::commands::faults::FaultCommand;
 use super::commands::objects::{ApplyArguments, WaitArguments};
-use super::options::{Common, Controls};
+use super::options::{Common, Controls, Detachment};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,14 +60,22 @@ pub enum Command {
         scenario: String,
         #[command(flatten)]
         tasks: Tasks,
+        #[command(flatten)]
+        detachment: Detachment,
     },
     /// Run the project's deploy
     #[command(after_help = "Examples:
   labrig up
   labrig up -e staging --resume RUN_DIR
+  labrig up --like RUN_DIR
 
 `labrig list deploy` shows its tasks and settings.")]
-    Up(Tasks),
+    Up {
+        #[command(flatten)]
+        tasks: Tasks,
+        #[command(flatten)]
+        detachment: Detachment,
+    },
     /// Run the project's teardown, or where it has none delete what its inventory made
     #[command(after_help = "Examples:
   labrig down
@@ -149,8 +157,16 @@ pub enum Command {
     Report(super::commands::reports::ReportArguments),
     /// Judge the faults of a run again from its events, also by other bounds
     Judge(super::commands::reports::JudgeArguments),
-    /// Show what got slower or newly fails from one run to another
+    /// Show what has changed, newly fails or got slower from one run to another
     Compare(super::commands::reports::CompareArguments),
+    /// Show since when each check is red, what changed then, flakes and drifts
+    History(super::commands::history::Arguments),
+    /// Keep one GitHub issue for each first cause of a nightly run, and close it on green
+    Issues(super::commands::issues::Arguments),
+    /// Follow a detached run, fetch its run directory, and exit with its code
+    Attach(super::commands::detached::AttachArguments),
+    #[command(subcommand, hide = true)]
+    InPod(crate::detach::InPod),
     /// List and run the faults of the catalogue
     #[command(subcommand)]
     Fault(FaultCommand),

@@ -26,13 +26,14 @@ fn of_the_help(command: &clap::Command) -> Vec<String> {
 }
 
 fn check(line: &str) -> Result<(), String> {
+    let line = &line.replace(" latest", " RUN_DIR");
     let Arguments { common, command } = Arguments::try_parse_from(shlex::split(line).ok_or("bad quoting")?)
         .map_err(|error| error.to_string())?;
     let (name, words) = match command {
-        Command::Up(tasks) => ("deploy".into(), tasks.words),
+        Command::Up { tasks, .. } => ("deploy".into(), tasks.words),
         Command::Down(tasks) => ("teardown".into(), tasks.words),
         Command::Adopt { .. } => ("adopt".into(), Vec::new()),
-        Command::Run { scenario, tasks } => (scenario, tasks.words),
+        Command::Run { scenario, tasks, .. } => (scenario, tasks.words),
         Command::Plan { preview: Preview { mut words, .. }, .. }
         | Command::Render(Preview { mut words, .. }) => {
             let first = words.iter().position(|word| !word.contains('='));

@@ -7,6 +7,7 @@ mod examples;
 mod logging;
 mod options;
 mod output;
+mod runs;
 mod session;
 
 use std::process::ExitCode;
@@ -16,7 +17,8 @@ use clap::{CommandFactory, Parser};
 use arguments::{Arguments, Command, Preview, Tasks};
 use commands::scenarios::{self, DEPLOY, Mode};
 use commands::{
-    check, doctor, faults, init, inspect, list, objects, owned, probe, reports, sandbox, shrink, soak,
+    check, detached, doctor, faults, history, init, inspect, issues, list, objects, owned, probe, reports,
+    sandbox, shrink, soak,
 };
 use options::{Common, Controls};
 use output::{report, write_stdout};
@@ -53,14 +55,19 @@ fn dispatch(command: Command, common: Common) -> Result<u8> {
             | Command::Report(_)
             | Command::Judge(_)
             | Command::Compare(_)
+            | Command::History(_)
+            | Command::Issues(_)
+            | Command::InPod(_)
     );
     let common = &if is_projectless { common } else { common.in_project()? };
     let project = &common.project;
     match command {
-        Command::Run { scenario, tasks: Tasks { words, controls } } => {
+        Command::Run { scenario, tasks: Tasks { words, controls }, detachment } => {
+            let common = &Common { detachment, ..common.clone() };
             scenarios::run(common, &project.scenario(&scenario)?, &words, &controls, Mode::Run)
         }
-        Command::Up(Tasks { words, controls }) => {
+        Command::Up { tasks: Tasks { words, controls }, detachment } => {
+            let common = &Common { detachment, ..common.clone() };
             scenarios::run(common, &project.require(DEPLOY)?, &words, &controls, Mode::Run)
         }
         Command::Down(Tasks { words, controls }) => owned::down(common, &words, &controls),
@@ -86,6 +93,10 @@ fn dispatch(command: Command, common: Common) -> Result<u8> {
         Command::Report(arguments) => reports::report(common, arguments),
         Command::Judge(arguments) => reports::judge(common, arguments),
         Command::Compare(arguments) => reports::compare(common, arguments),
+        Command::History(arguments) => history::run(common, arguments),
+        Command::Issues(arguments) => issues::run(common, arguments),
+        Command::Attach(arguments) => detached::attach(common, arguments),
+        Command::InPod(command) => crate::detach::in_pod(command, &session::runtime()?),
         Command::Fault(command) => faults::run(common, command),
         Command::Recover => faults::recover(common),
         Command::Doctor { pins: false } => doctor::run(common),

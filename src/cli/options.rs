@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
+use super::runs;
 use crate::base::error::{Error, bail};
 use crate::cluster::KubeconfigChoice;
 use crate::manifest::Overlays;
@@ -51,6 +52,24 @@ pub struct Common {
     pub verbose: u8,
     #[arg(skip = Project::bundled())]
     pub project: Project,
+    #[arg(skip)]
+    pub detachment: Detachment,
+    #[arg(skip)]
+    pub scenario_directory: Option<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Running in the cluster")]
+pub struct Detachment {
+    /// Run as a Job in the cluster, and print the name to attach to
+    #[arg(long)]
+    pub detach: bool,
+    /// The Job's image, which has this version of labrig [default: LABRIG_IMAGE]
+    #[arg(long, requires = "detach")]
+    pub image: Option<String>,
+    /// A ClusterRole of the Job's account; may be repeated [default: cluster-admin]
+    #[arg(long, requires = "detach", value_name = "NAME")]
+    pub cluster_role: Vec<String>,
 }
 
 /// As make has them.
@@ -66,8 +85,11 @@ pub struct Controls {
     #[arg(long, short)]
     pub keep_going: bool,
     /// Leave out the tasks that passed in this run
-    #[arg(long, value_name = "RUN_DIR")]
+    #[arg(long, value_name = "RUN_DIR", value_parser = runs::directory)]
     pub resume: Option<PathBuf>,
+    /// Pin the charts and images to those that this run saw
+    #[arg(long, value_name = "RUN_DIR", value_parser = runs::directory)]
+    pub like: Option<PathBuf>,
     #[arg(long, hide = true)]
     pub dry_run: bool,
 }
@@ -104,6 +126,11 @@ impl Common {
         let (assignments, project) = (self.set.iter().cloned().collect(), self.project.clone());
         let given = Given { assignments, written: project.settings.clone(), reads_environment: true };
         Ok(Inputs { given, flags: self.flags(), overlays: Overlays::at(self.overlays.as_deref())?, project })
+    }
+
+    /// Where the files that are tested come from, if not from the bundle.
+    pub fn checkout(&self) -> Option<PathBuf> {
+        self.project.directory().or(self.overlays.clone()).or(self.scenario_directory.clone())
     }
 
     /// Takes each `KEY=VALUE` as a `--set`, and returns the other words.

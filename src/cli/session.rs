@@ -4,18 +4,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::options::{Common, Format};
-use super::output;
+use super::{output, runs};
 use crate::base::error::{Context, Error, Result, bail};
-use crate::base::paths;
 use crate::event::log::Log;
 use crate::event::transcript::Transcript;
-use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, Verdict, lock, secrets};
+use crate::event::{Events, FORMAT_VERSION, Kind, RunInfo, Sink, lock, secrets};
 use crate::report::fold::story::Story;
 use crate::report::fold::summary::Summary;
 use crate::report::fold::verdict::{self, VerdictFile};
@@ -25,8 +23,7 @@ use crate::report::{self, screen};
 use crate::run::{Run, Scope};
 use crate::script;
 use crate::target::{Lab, Target, Wanted};
-
-const DIAGNOSTICS_LIMIT: Duration = Duration::from_secs(60);
+use crate::witness::Witness;
 
 pub struct Session {
     pub run: Arc<Run>,
@@ -36,18 +33,13 @@ pub struct Session {
     events: Events,
     story: Arc<Mutex<Story>>,
     log: Option<Arc<Mutex<Log>>>,
+    witness: Option<Witness>,
 }
 
 /// The runtime is never shut down: that would wait for a prompt or a child that was abandoned.
 pub fn runtime() -> Result<Handle> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     Ok(Box::leak(Box::new(runtime.context("cannot start the runtime")?)).handle().clone())
-}
-
-/// Not below the current directory, which may be a checkout that must stay clean.
-pub fn new_run_directory(scenario: &str) -> Result<PathBuf> {
-    let started = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
-    Ok(paths::state()?.join("runs").join(format!("{started}-{scenario}-{}", std::process::id())))
 }
 
 pub fn refuse_settings(common: &Common, command: &str) -> Result<()> {
@@ -103,8 +95,12 @@ impl Session {
         sinks.push(Box::new(story.clone()));
         sinks.extend(directory.clone().map(|directory| Box::new(Transcript(directory)) as _));
         sinks.push(Box::new(Terminal::new(detail, common.format == Format::Json)));
+        let kept = directory.clone().filter(|_| !info.is_plan).inspect(|directory| runs::remember(directory));
+        let (listener, begin) =
+            kept.map(|kept| Witness::prepare(lab.clone(), kept, common.checkout())).unzip();
+        sinks.extend(listener.map(|listener| Box::new(listener) as _));
         let events = Events::new(sinks);
-        let run = Run::start(runtime, events.clone())?;
+        let run = Run::start(runtime.clone(), events.clone())?;
         let labrig = env!("CARGO_PKG_VERSION").into();
         let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
         events.emit(Kind::RunStarted(RunInfo {
@@ -113,19 +109,25 @@ impl Session {
             command: command_line(arguments, &info.settings),
             cluster: lab.describe(),
             environment: common.project.environment.clone(),
+            project: common.project.name.clone(),
             ..info
         }));
-        Ok(Self { run, lab, directory, detail, events, story, log })
+        let witness = begin.map(|begin| begin(runtime, events.clone())).transpose()?;
+        Ok(Self { run, lab, directory, detail, events, story, log, witness })
     }
 
     pub fn with_summary<T>(&self, read: impl FnOnce(&Summary) -> T) -> T {
         read(&lock(&self.story).summary)
     }
 
+    pub fn complete_record(&mut self) {
+        self.witness.take().into_iter().for_each(Witness::close);
+    }
+
     /// Returns the exit code.
-    pub fn finish(self, common: &Common) -> Result<u8> {
-        // Before the clean-up, which may take the evidence with it.
-        self.collect_diagnostics();
+    pub fn finish(mut self, common: &Common) -> Result<u8> {
+        // Before the clean-up, which may take the lab with it.
+        self.complete_record();
         self.run.clean_up();
         self.events.emit(Kind::RunFinished);
 
@@ -174,31 +176,6 @@ impl Session {
         let code = output::report(&error, Format::Human);
         // A failure of the lab, or a signal, outranks labrig's own trouble.
         Ok(if matches!(summary.exit_code(), 0 | 3) { code } else { summary.exit_code() })
-    }
-
-    fn collect_diagnostics(&self) {
-        let has_failed = {
-            let summary = &lock(&self.story).summary;
-            summary.verdict() == Verdict::Fail && summary.signal.is_none() && !summary.info.is_plan
-        };
-        let (Some(directory), Some(cluster)) =
-            (self.directory.as_ref().filter(|_| has_failed), self.lab.connected())
-        else {
-            return;
-        };
-        self.run.afterwards("diagnostics", DIAGNOSTICS_LIMIT * 2, |scope| {
-            let directory = directory.join("diagnostics");
-            let written = scope.block_on(async {
-                tokio::time::timeout(DIAGNOSTICS_LIMIT, cluster.write_diagnostics(&directory))
-                    .await
-                    .context("collecting")?
-            });
-            match written {
-                Ok(()) => scope.events.note(format!("written to {}", directory.display())),
-                Err(error) => scope.events.warn(format!("incomplete: {error}")),
-            }
-            Ok(())
-        });
     }
 }
 

@@ -67,6 +67,11 @@ impl Release {
         manifest::parse(self.record.text("/manifest"), &self.object.id().to_string())
     }
 
+    /// Of one that an upgrade has returned.
+    pub fn chart_version(&self) -> &str {
+        self.record.text("/chart/metadata/version")
+    }
+
     fn content(&self) -> (&str, Vec<&Value>, Option<&Value>) {
         let hooks = self.record.items("/hooks").iter().map(|hook| &hook["manifest"]).collect();
         (
@@ -112,13 +117,18 @@ impl Helm<'_> {
         let output =
             self.with_chart(wanted, &["upgrade", "--reset-values", "--dry-run=server", "--output=json"])?;
         let next = Release::parse(id, &printed("upgrade --dry-run", output)?)?;
+        let is_same = present.record.text("/info/status") == "deployed"
+            && self.chart_version(id)? == next.chart_version()
+            && present.content() == next.content();
+        Ok((next, is_same))
+    }
+
+    /// Of the latest revision.
+    pub fn chart_version(&self, id: &ObjectId) -> Result<String> {
         let about = self.run(id, &["get", "metadata", &id.name, "--output=json"], None, DEFAULT_TIMEOUT)?;
         let about: Value =
             serde_json::from_str(&printed("get metadata", about)?).context("helm get metadata")?;
-        let is_same = present.record.text("/info/status") == "deployed"
-            && about["version"] == next.record.text("/chart/metadata/version")
-            && present.content() == next.content();
-        Ok((next, is_same))
+        Ok(about["version"].as_str().unwrap_or_default().into())
     }
 
     /// `mark` labels a new release.

@@ -10,6 +10,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use diagnose::evidence::Failure;
 pub use objects::access::{PatchOptions, PatchType};
 pub use objects::apply::ApplyOptions;
 pub use objects::delete::DeleteOptions;
@@ -22,11 +23,13 @@ pub use pods::logs::LogOptions;
 pub use pods::terminal::Terminal;
 pub use pods::tunnel::{Tunnel, TunnelOptions};
 pub use transport::connect::{Endpoint, KubeconfigChoice};
-pub use transport::lease::NAMESPACE;
 pub use watch::goal::Goal;
 
 use crate::event::{Action, Change, Events, Kind, lock};
 use crate::manifest::ObjectId;
+
+/// Holds the Lease, the inventories, the undo records, the helper pods and detached runs.
+pub const NAMESPACE: &str = "labrig-system";
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 
 use super::marks::{Mark, Verdict};
+use super::tested::{Evidence, Fact, Happening};
 
 /// The version of `events.jsonl` and `verdict.json`.
 pub const FORMAT_VERSION: u32 = 1;
@@ -93,6 +94,11 @@ pub enum Kind {
         what: String,
         since_ms: u64,
     },
+    Tested {
+        facts: Vec<Fact>,
+    },
+    Happened(Happening),
+    Saved(Evidence),
     /// What shows this run again, where that is not the command that started it.
     Replay {
         command: String,
@@ -122,6 +128,8 @@ pub struct RunInfo {
     pub left_out: BTreeMap<String, LeftOut>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub environment: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub project: String,
 }
 
 /// How the name of a task's deferred step begins.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Event, FORMAT_VERSION, Kind, Sink};
+use super::{Event, FORMAT_VERSION, Kind, RunInfo, Sink};
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::text::MAX_FILE_BYTES;
 
@@ -56,12 +56,50 @@ pub enum Ending {
 
 /// Gives `sink` the events of the run in `directory`, holding one at a time.
 pub fn read(directory: &Path, sink: &mut impl Sink) -> Result<Ending> {
-    let path = directory.join(FILE_NAME);
-    let file = File::open(&path).context(format!("{} holds no run: {FILE_NAME}", directory.display()))?;
-    read_from(BufReader::new(file), sink).map_err(|error| error.within(path.display()))
+    in_file(directory, |source| read_from(source, sink))
 }
 
-pub fn read_from(mut source: impl BufRead, sink: &mut impl Sink) -> Result<Ending> {
+/// As [`read`], without the samples, which are nearly all of a soak.
+pub fn skim(directory: &Path, sink: &mut impl Sink) -> Result<Ending> {
+    let is_sample =
+        |line: &str| line.contains(r#""event":"sampled""#) && line.ends_with('}') && !line.contains('\0');
+    in_file(directory, |source| {
+        read_lines(source, sink, u64::MAX, |line| str::from_utf8(line).is_ok_and(is_sample))
+    })
+}
+
+pub fn beginning(directory: &Path) -> Result<(jiff::Timestamp, RunInfo)> {
+    let mut first = Beginning::default();
+    in_file(directory, |source| read_lines(source, &mut first, 1, |_| false)).map(|_| (first.0, first.1))
+}
+
+#[derive(Default)]
+struct Beginning(jiff::Timestamp, RunInfo);
+
+impl Sink for Beginning {
+    fn accept(&mut self, event: &Event) {
+        if let Kind::RunStarted(info) = &event.kind {
+            *self = Self(event.at, info.clone());
+        }
+    }
+}
+
+fn in_file(directory: &Path, read: impl FnOnce(BufReader<File>) -> Result<Ending>) -> Result<Ending> {
+    let path = directory.join(FILE_NAME);
+    let file = File::open(&path).context(format!("{} holds no run: {FILE_NAME}", directory.display()))?;
+    read(BufReader::with_capacity(1 << 16, file)).map_err(|error| error.within(path.display()))
+}
+
+pub fn read_from(source: impl BufRead, sink: &mut impl Sink) -> Result<Ending> {
+    read_lines(source, sink, u64::MAX, |_| false)
+}
+
+fn read_lines(
+    mut source: impl BufRead,
+    sink: &mut impl Sink,
+    mut most_events: u64,
+    is_skipped: impl Fn(&[u8]) -> bool,
+) -> Result<Ending> {
     let (mut bytes, mut has_started, mut ending) = (Vec::new(), false, Ending::Whole);
     for number in 1u64.. {
         bytes.clear();
@@ -73,7 +111,7 @@ pub fn read_from(mut source: impl BufRead, sink: &mut impl Sink) -> Result<Endin
             _ => {}
         }
         let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        if line.is_empty() {
+        if line.is_empty() || (has_started && is_skipped(line)) {
             continue;
         }
         if !has_started {
@@ -94,6 +132,10 @@ pub fn read_from(mut source: impl BufRead, sink: &mut impl Sink) -> Result<Endin
             _ => has_started = true,
         }
         sink.accept(&event);
+        most_events -= 1;
+        if most_events == 0 {
+            break;
+        }
     }
     if !has_started {
         bail!("it holds no whole event");

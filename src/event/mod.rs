@@ -4,6 +4,7 @@ mod kind;
 pub mod log;
 mod marks;
 pub mod secrets;
+mod tested;
 pub mod transcript;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use kind::*;
 pub use marks::*;
+pub use tested::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -105,6 +107,12 @@ impl Events {
 
     pub fn warn(&self, text: impl Into<String>) {
         self.emit(Kind::Warning { text: text.into() });
+    }
+
+    pub fn tested(&self, facts: Vec<Fact>) {
+        if !facts.is_empty() {
+            self.emit(Kind::Tested { facts });
+        }
     }
 
     /// Nothing is shown until the first [`Waiting::show`].

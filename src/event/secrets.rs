@@ -32,8 +32,9 @@ const SHORTEST_UNUSED: usize = 12;
 const PUBLIC_KEYS: [&str; 9] =
     ["username", "user", "host", "port", "database", "namespace", "provider", "region", "type"];
 
-/// Fields of an event that hold one of a fixed set of words.
-const FIXED_FIELDS: [&str; 7] = ["event", "mark", "left_out", "outcome", "action", "verdict", "health"];
+/// Fields of an event that hold a time, or one of a fixed set of words.
+const FIXED_FIELDS: [&str; 10] =
+    ["event", "mark", "left_out", "outcome", "action", "verdict", "health", "about", "gravity", "when"];
 
 static KNOWN: LazyLock<Mutex<Index>> = LazyLock::new(Mutex::default);
 

@@ -2,6 +2,7 @@
 
 mod dialect;
 pub mod diff;
+mod fingerprint;
 mod kustomize;
 mod layout;
 mod object;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+pub use fingerprint::fingerprint;
 pub use kustomize::{BuildOptions, Kustomize};
 pub use object::{Object, ObjectId};
 pub use overlays::Overlays;

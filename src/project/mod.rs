@@ -114,6 +114,11 @@ impl Project {
         self.scenarios.is_bundled()
     }
 
+    /// That of its `labrig.toml`. The bundled one has none.
+    pub fn directory(&self) -> Option<PathBuf> {
+        self.root.on_disk().map(|root| root.join("."))
+    }
+
     /// The scripts at the top of its folder. Those further down are their modules.
     pub fn scenarios(&self) -> Vec<Origin> {
         let folders =

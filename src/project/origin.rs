@@ -1,10 +1,10 @@
 //! A file or a folder of scripts, on disk or in the bundle.
 
 use std::fmt::{self, Display};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::base::error::{Context, Result};
-use crate::base::text;
+use crate::base::{paths, text};
 use crate::bundle;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,10 @@ impl Origin {
 
     pub fn is_bundled(&self) -> bool {
         matches!(self, Self::Bundled(_))
+    }
+
+    pub fn on_disk(&self) -> Option<&Path> {
+        (!self.is_bundled()).then(|| self.path())
     }
 
     /// The first paragraph of the comment that opens the file.
@@ -66,9 +70,9 @@ impl Origin {
     pub fn file(&self, path: &str) -> Option<Self> {
         let path = self.path().join(path);
         match self {
-            Self::Bundled(_) => {
-                Some(without_dots(&path)).filter(|path| bundle::script(path).is_some()).map(Self::Bundled)
-            }
+            Self::Bundled(_) => Some(paths::without_dots(&path))
+                .filter(|path| bundle::script(path).is_some())
+                .map(Self::Bundled),
             Self::File(_) => Some(path).filter(|path| path.is_file()).map(Self::File),
         }
     }
@@ -110,15 +114,4 @@ impl Display for Origin {
 pub fn is_script(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     name.ends_with(".rhai") && !name.ends_with(".d.rhai") && !name.starts_with('.')
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            Component::CurDir => {}
-            part => plain.push(part),
-        }
-        plain
-    })
 }

@@ -48,11 +48,17 @@ pub(super) fn outcome(pod: &Object) -> Option<Status> {
 
 /// The status of the container that holds the pod back, init containers first.
 pub fn troubled_container(pod: &Object) -> Option<&Value> {
-    let statuses =
-        pod.items("/status/initContainerStatuses").iter().chain(pod.items("/status/containerStatuses"));
-    statuses
-        .into_iter()
+    container_statuses(pod)
         .find(|status| status["ready"] != true && status["state"]["terminated"]["exitCode"] != 0)
+}
+
+pub fn container_statuses(pod: &Object) -> impl Iterator<Item = &Value> {
+    pod.items("/status/initContainerStatuses").iter().chain(pod.items("/status/containerStatuses"))
+}
+
+/// When the container ended before its last restart.
+pub fn last_ended(status: &Value) -> Option<jiff::Timestamp> {
+    status["lastState"]["terminated"]["finishedAt"].as_str()?.parse().ok()
 }
 
 pub fn exit_code(pod: &Object) -> Option<i64> {

@@ -1,23 +1,21 @@
-//! What changed from one run to another: verdicts and times, matched by name.
-
-use std::collections::BTreeMap;
+//! What changed from one run to another: what was tested, and verdicts and times, matched by name.
 
 use serde::Serialize;
 
-use super::fold::summary::{RUN_FINISHES, Summary};
-use super::render::wording::median;
+use super::fold::differences::Differences;
+use super::fold::results::{Key, times, verdicts};
+use super::fold::summary::Summary;
+use super::render::wording::is_beyond_noise;
 use crate::base::text;
 use crate::event::{FORMAT_VERSION, Verdict};
-
-/// A time has changed if the longer one exceeds the shorter by a fifth and by a second.
-const NOISE_SHARE: u64 = 5;
-const NOISE_MS: u64 = 1000;
 
 #[derive(Serialize)]
 pub struct Comparison {
     version: u32,
     before: Side,
     after: Side,
+    #[serde(flatten)]
+    differences: Differences,
     newly_failing: Vec<VerdictChange>,
     fixed: Vec<VerdictChange>,
     /// Judged in the first run only.
@@ -50,9 +48,6 @@ struct TimeChange {
     after_ms: u64,
 }
 
-/// The kind of thing, and its name.
-type Key<'a> = (&'static str, &'a str);
-
 impl Comparison {
     pub fn new(before: &Summary, after: &Summary) -> Self {
         let (old, new) = (verdicts(before), verdicts(after));
@@ -67,8 +62,12 @@ impl Comparison {
         let (old_times, new_times) = (times(before), times(after));
         let moved = new_times.into_iter().filter_map(|(key, after_ms)| {
             let before_ms = *old_times.get(&key)?;
-            (before_ms.abs_diff(after_ms) >= NOISE_MS.max(before_ms.min(after_ms) / NOISE_SHARE))
-                .then(|| TimeChange { kind: key.0, name: key.1.into(), before_ms, after_ms })
+            is_beyond_noise(before_ms, after_ms).then(|| TimeChange {
+                kind: key.0,
+                name: key.1.into(),
+                before_ms,
+                after_ms,
+            })
         });
         let mut moved: Vec<_> = moved.collect();
         moved.sort_by_key(|time| std::cmp::Reverse(time.before_ms.abs_diff(time.after_ms)));
@@ -78,6 +77,7 @@ impl Comparison {
             version: FORMAT_VERSION,
             before: Side::of(before),
             after: Side::of(after),
+            differences: Differences::between(before, after),
             newly_failing: changes().filter(|change| change.after > change.before.max(pass)).collect(),
             fixed: changes().filter(|change| change.after == pass && change.before > pass).collect(),
             missing: old.keys().filter(|key| !new.contains_key(key)).map(change).collect(),
@@ -108,7 +108,7 @@ impl Comparison {
             ("Faster", self.faster.iter().map(TimeChange::row).collect()),
             ("No longer judged", self.missing.iter().map(VerdictChange::row).collect()),
         ];
-        let mut parts = vec![text::table(&sides)];
+        let mut parts = vec![text::table(&sides), format!("Changed\n{}", self.differences.render())];
         for (title, rows) in sections.iter().filter(|(_, rows)| !rows.is_empty()) {
             parts.push(format!(
                 "{title}\n{}",
@@ -143,41 +143,4 @@ impl TimeChange {
         let share = if percent.is_finite() { format!("{percent:+.0}%") } else { String::new() };
         [format!("{} {}", self.kind, self.name), course, share]
     }
-}
-
-/// The worst verdict of each name, with its first detail.
-fn verdicts(run: &Summary) -> BTreeMap<Key<'_>, (Verdict, String)> {
-    let mut worst = BTreeMap::<_, (Verdict, String)>::new();
-    let mut note = |key, verdict, detail: &str| {
-        if worst.get(&key).is_none_or(|(known, _)| verdict > *known) {
-            worst.insert(key, (verdict, detail.into()));
-        }
-    };
-    for check in run.checks.iter().map(|record| &record.check) {
-        note(("check", &*check.name), check.verdict, &check.detail);
-    }
-    for fault in run.faults.iter().map(|fault| &fault.result) {
-        note(("fault", &fault.name), fault.verdict, &fault.detail);
-    }
-    for task in &run.tasks {
-        task.verdict().into_iter().for_each(|verdict| note(("task", &task.name), verdict, &task.detail));
-    }
-    match run.cut_short() {
-        Some(why) => note(("check", RUN_FINISHES), Verdict::Inconclusive, &why),
-        None => note(("check", RUN_FINISHES), Verdict::Pass, ""),
-    }
-    worst
-}
-
-/// The median of each name's times. Only a task that passed has done all of its work.
-fn times(run: &Summary) -> BTreeMap<Key<'_>, u64> {
-    let mut all = BTreeMap::<Key, Vec<u64>>::new();
-    for task in run.tasks.iter().filter(|task| task.verdict() == Some(Verdict::Pass)) {
-        all.entry(("task", &task.name)).or_default().push(task.duration_ms);
-    }
-    for fault in run.faults.iter().map(|fault| &fault.result) {
-        all.entry(("outage", &fault.name)).or_default().extend(fault.outage_ms);
-        all.entry(("recovery", &fault.name)).or_default().extend(fault.recovery_ms);
-    }
-    all.into_iter().filter_map(|(key, times)| Some((key, median(times)?))).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod fold;
+pub mod history;
 pub mod render;
 pub mod screen;
 #[cfg(test)]

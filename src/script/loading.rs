@@ -143,6 +143,14 @@ impl Scenario {
         literals::paths(&self.interpreter.sources, &self.entries).into_iter().map(|(_, path)| path).collect()
     }
 
+    /// Those, its own files, and the values of its settings that are paths.
+    pub fn needed_paths(&self) -> Vec<PathBuf> {
+        let own =
+            self.interpreter.sources.0.iter().filter_map(|source| source.origin.on_disk().map(PathBuf::from));
+        let settings = self.settings().iter().filter(|setting| setting.is_path);
+        own.chain(self.paths()).chain(settings.map(|setting| setting.value.to_string().into())).collect()
+    }
+
     /// Whether any of its files has a call of one of these.
     pub fn calls(&self, functions: &[&str]) -> bool {
         let mut is_found = false;

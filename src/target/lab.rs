@@ -15,6 +15,8 @@ const LOOK_UP: Duration = Duration::from_secs(30);
 pub struct Lab {
     pub target: Target,
     pub is_plan: bool,
+    /// Has a receiver for as long as the evidence of a failure is being saved.
+    pub evidence_holds: tokio::sync::watch::Sender<()>,
     /// Read once, so that a context which is switched during the run changes nothing.
     endpoint: Option<Result<Endpoint>>,
     /// That of a cluster which the run may create and delete, once a command has needed it.
@@ -28,7 +30,8 @@ impl Lab {
             Target::External(_) | Target::Sandbox { is_own: false, .. } => Some(target.endpoint().await),
             _ => None,
         };
-        Self { target, is_plan, endpoint, looked_up: Default::default(), cluster: Default::default() }
+        let (evidence_holds, looked_up, cluster) = Default::default();
+        Self { target, is_plan, evidence_holds, endpoint, looked_up, cluster }
     }
 
     /// For a plan that can do without: if there is no cluster, it goes on as on one that is yet to be made.
@@ -70,6 +73,11 @@ impl Lab {
 
     pub fn connected(&self) -> Option<Cluster> {
         self.cluster.try_lock().ok()?.clone()
+    }
+
+    /// Unlike [`Self::connected`], it waits its turn.
+    pub async fn connected_by_now(&self) -> Option<Cluster> {
+        self.cluster.lock().await.clone()
     }
 
     /// Points a command at this cluster, or at none while there is none.

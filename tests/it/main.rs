@@ -22,6 +22,7 @@ mod layers;
 mod limits;
 mod manifests;
 mod metrics_runbooks;
+mod morning;
 mod nightly;
 mod overlays;
 mod pods;

@@ -3,5 +3,4 @@
 mod audits;
 mod catalogue;
 mod chaos_lab;
-mod leg;
-mod red_night;
+mod issues;

@@ -6,4 +6,4 @@ mod logs;
 mod markup;
 mod parsed;
 mod runs;
-mod written;
+pub mod written;

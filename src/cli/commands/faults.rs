@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{scenarios, soak};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::cli::options::{Common, Controls};
+use crate::cli::options::{Common, Controls, Detachment};
 use crate::cli::session;
 use crate::event::Kind;
 use crate::fault::{Ledger, Order};
@@ -42,6 +42,8 @@ pub enum FaultCommand {
         /// Run each so many times, and show the spread of its outage and recovery
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
         repeat: u16,
+        #[command(flatten)]
+        detachment: Detachment,
     },
 }
 
@@ -67,8 +69,8 @@ pub fn run(common: &Common, command: FaultCommand) -> Result<u8> {
                 .collect();
             common.print(json!({"faults": document}), &text::table(&rows)).map(|()| 0)
         }
-        FaultCommand::Run { names, node, hold, catalogue, repeat } => {
-            let mut common = common.clone();
+        FaultCommand::Run { names, node, hold, catalogue, repeat, detachment } => {
+            let mut common = Common { detachment, ..common.clone() };
             common.set.extend(node.map(|node| ("FAULT_NODE".into(), node)));
             if catalogue.is_some() || repeat > 1 || has_only_a_soak {
                 let hold = hold.as_deref().map(text::parse_duration).transpose()?;

@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::text;
 use crate::cli::options::Common;
 use crate::cli::session;
+use crate::detach;
 use crate::event::Events;
 use crate::fault;
 use crate::manifest::{self, Object};
@@ -36,13 +37,14 @@ pub fn explain(common: &Common, files: &[PathBuf]) -> Result<u8> {
 pub fn status(common: &Common) -> Result<u8> {
     script::load_profile(&common.project)?.install();
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
-    let (endpoint, survey, holder, records) = session::runtime()?.block_on(async {
+    let (endpoint, survey, holder, records, detached) = session::runtime()?.block_on(async {
         let cluster = Lab::new(target, false).await.cluster(&Events::new(Vec::new())).await?;
         Ok::<_, crate::base::error::Error>((
             cluster.endpoint().to_string(),
             cluster.survey().await?,
             cluster.lock_holder().await?,
             fault::open_records(&cluster).await?,
+            detach::names(&cluster).await?,
         ))
     })?;
     let mut by_kind = BTreeMap::<&str, Vec<State>>::new();
@@ -72,8 +74,12 @@ pub fn status(common: &Common) -> Result<u8> {
         })
         .collect();
     let faults = if open.is_empty() { " none".into() } else { format!("\n{}", text::listing(open.clone())) };
+    let runs: String = detached.iter().map(|name| format!("\ndetached run: {name}")).collect();
     let sections = [
-        format!("cluster: {endpoint}\nlock: {}\nopen faults:{faults}", holder.as_deref().unwrap_or("free")),
+        format!(
+            "cluster: {endpoint}\nlock: {}\nopen faults:{faults}{runs}",
+            holder.as_deref().unwrap_or("free")
+        ),
         deployed.unwrap_or("nothing is deployed".into()),
         problems.collect::<Vec<_>>().join("\n"),
     ];
@@ -87,6 +93,7 @@ pub fn status(common: &Common) -> Result<u8> {
         "cluster": endpoint,
         "lock": holder,
         "open_faults": open,
+        "detached": detached,
         "objects": entries.collect::<Vec<_>>(),
         "unreadable": survey.unreadable,
     });

@@ -1,10 +1,13 @@
 //! A file for each command, or for a few that belong together.
 
 pub mod check;
+pub mod detached;
 pub mod doctor;
 pub mod faults;
+pub mod history;
 pub mod init;
 pub mod inspect;
+pub mod issues;
 pub mod list;
 pub mod objects;
 pub mod owned;

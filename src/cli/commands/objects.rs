@@ -88,8 +88,9 @@ pub fn apply(common: &Common, arguments: ApplyArguments) -> Result<u8> {
         let (cluster, default) = (cluster?, ApplyOptions::default());
         let patience = arguments.timeout.unwrap_or(default.patience);
         let namespace = arguments.namespace.clone().filter(|namespace| !namespace.is_empty());
-        let applied =
-            cluster.apply(objects, &ApplyOptions { patience, namespace, recorder, ..default }).await?;
+        let takes_fingerprints = common.out.is_some();
+        let options = ApplyOptions { patience, namespace, recorder, takes_fingerprints, ..default };
+        let applied = cluster.apply(objects, &options).await?;
         if arguments.wait {
             let rule = |object: &Object| {
                 readiness::suspended(object).map_or_else(

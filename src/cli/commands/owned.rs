@@ -128,6 +128,7 @@ fn with_unowned(common: &Common, work: impl FnOnce(&Owner, &[Object]) -> Result<
         pace: Pace { jobs: usize::MAX, keeps_going: false },
         purpose: DEPLOY.into(),
         soak: None,
+        like: None,
         only_renders: false,
     };
     deploy.run(&run, &steps, surroundings);

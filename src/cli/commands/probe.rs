@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::base::error::{Context, Result};
 use crate::base::text;
 use crate::cli::options::{Common, Format};
-use crate::cli::session::{Session, new_run_directory};
+use crate::cli::runs;
+use crate::cli::session::Session;
 use crate::cluster::Cluster;
 use crate::event::{Kind, Outcome, RunInfo};
 use crate::probe::nfs_modules::{self, LoadTest};
@@ -85,7 +86,7 @@ fn in_session(
     let target = Target::choose(&common.flags(), &Wanted::Context)?;
     let tasks = [(name.into(), Vec::new())].into();
     let info = RunInfo { scenario: name.into(), settings: values.given, tasks, ..RunInfo::default() };
-    let directory = common.out.clone().map_or_else(|| new_run_directory(name), Ok)?;
+    let directory = common.out.clone().map_or_else(|| runs::new_directory(name), Ok)?;
     let directory = std::path::absolute(directory).context("--out")?;
     let session = Session::start(common, target, info, Detail::Objects, Some(directory.clone()))?;
     let mut results = json!({});

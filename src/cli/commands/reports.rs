@@ -6,15 +6,16 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::base::error::{Context, Result, bail};
-use crate::base::text;
-use crate::cli::options::{Common, Format};
+use crate::cli::options::{Common, Format, duration};
 use crate::cli::output::{append_step_summary, warn};
+use crate::cli::runs;
 use crate::event::log::{self, Ending};
 use crate::judge::retrial::{Bounds, Retrial};
 use crate::report::compare::Comparison;
 use crate::report::fold::story::Story;
 use crate::report::fold::summary::Summary;
 use crate::report::fold::verdict;
+use crate::report::render::links::Links;
 use crate::report::render::results;
 use crate::report::{self};
 use crate::soak::checks;
@@ -22,12 +23,14 @@ use crate::soak::checks;
 #[derive(clap::Args)]
 pub struct ReportArguments {
     /// The directory that holds the run's events.jsonl; the reports go there, or to --out
+    #[arg(value_parser = runs::directory)]
     run_dir: PathBuf,
 }
 
 #[derive(clap::Args)]
 pub struct JudgeArguments {
     /// The directory that holds the run's events.jsonl; nothing in it is changed
+    #[arg(value_parser = runs::directory)]
     run_dir: PathBuf,
     /// In place of each fault's own bound
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -37,19 +40,20 @@ pub struct JudgeArguments {
     max_recovery: Option<Duration>,
 }
 
-fn duration(text: &str) -> Result<Duration, String> {
-    text::parse_duration(text).map_err(|error| error.message)
-}
-
 #[derive(clap::Args)]
 pub struct CompareArguments {
     /// The run directory to compare with
+    #[arg(value_parser = runs::directory)]
     before: PathBuf,
     /// The run directory to judge
+    #[arg(value_parser = runs::directory)]
     after: PathBuf,
     /// Pass though checks, faults or tasks of the first run are not in the second
     #[arg(long)]
     allow_missing: bool,
+    /// Compare them though they are runs of different scenarios
+    #[arg(long)]
+    any_scenario: bool,
 }
 
 pub fn report(common: &Common, ReportArguments { run_dir }: ReportArguments) -> Result<u8> {
@@ -63,6 +67,7 @@ pub fn report(common: &Common, ReportArguments { run_dir }: ReportArguments) -> 
     story.close();
     let directory = std::path::absolute(common.out.as_ref().unwrap_or(&run_dir)).context("--out")?;
     verdict::write(&story.summary, &directory)?;
+    story.links = Links::between(&directory, &run_dir);
     let page = report::write_all(&story, &directory)?;
     append_step_summary(&story);
     crate::cli::output::write_stdout(&match common.format {
@@ -101,8 +106,15 @@ pub fn judge(
 }
 
 pub fn compare(common: &Common, arguments: CompareArguments) -> Result<u8> {
-    let CompareArguments { before, after, allow_missing } = arguments;
-    let comparison = Comparison::new(&Summary::read(&before)?, &Summary::read(&after)?);
+    let CompareArguments { before, after, allow_missing, any_scenario } = arguments;
+    let (before, after) = (Summary::read(&before)?, Summary::read(&after)?);
+    let (one, other) = (&before.info.scenario, &after.info.scenario);
+    if one != other && !any_scenario {
+        bail!(
+            "these are runs of different scenarios, {one} and {other}: --any-scenario compares them all the same"
+        );
+    }
+    let comparison = Comparison::new(&before, &after);
     common.print(json!(comparison), &comparison.render())?;
     Ok(comparison.exit_code(allow_missing))
 }

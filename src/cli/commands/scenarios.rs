@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::base::error::{Error, Result, bail};
 use crate::base::text;
 use crate::cli::options::{Common, Controls};
-use crate::cli::output;
 use crate::cli::session::{self, Session};
+use crate::cli::{output, runs};
 use crate::event::{Action, CLEAN_UP_OF, LeftOut, Outcome, RunInfo, Verdict};
 use crate::project::{Origin, Project};
 use crate::report::fold::summary::Summary;
@@ -16,6 +17,7 @@ use crate::run::Pace;
 use crate::script::{Choice, Earlier, Inputs, Scenario, Surroundings};
 use crate::soak::Soak;
 use crate::target::{Lab, Target};
+use crate::witness::Likeness;
 
 pub const DEPLOY: &str = "deploy";
 
@@ -42,7 +44,7 @@ pub fn run(
     let earlier = controls.resume.as_deref().map(|directory| earlier(&common, &scenario, directory));
     let choice =
         Choice { tasks, only: controls.only, skipped: controls.skip.clone(), earlier: earlier.transpose()? };
-    execute(&common, scenario, &choice, controls.keep_going, mode, |_| Ok(None))
+    execute(&common, scenario, &choice, controls, mode, |_| Ok(None))
 }
 
 /// The first word that is no `KEY=VALUE` is the scenario. Without one it is the project's deploy.
@@ -87,11 +89,17 @@ pub fn execute(
     common: &Common,
     scenario: Scenario,
     choice: &Choice,
-    keeps_going: bool,
+    controls: &Controls,
     mode: Mode,
     begin: impl FnOnce(&Session) -> Result<Option<Soak>>,
 ) -> Result<u8> {
+    let scenario_directory = scenario.origin().on_disk().map(|file| file.with_file_name("."));
+    let common = &Common { scenario_directory, ..common.clone() };
     let (steps, is_plan, name) = (scenario.select(choice)?, mode != Mode::Run, scenario.origin().name());
+    let like = controls.like.as_deref().map(Likeness::of).transpose()?.map(Arc::new);
+    if common.detachment.detach {
+        return super::detached::launch(common, &scenario, controls);
+    }
     let name_of = |task: &usize| scenario.graph.tasks[*task].name.clone();
     let has_overlays =
         common.overlays.is_some() || scenario.calls(&["overlay", "overlay_path", "checkout_path"]);
@@ -105,7 +113,7 @@ pub fn execute(
         ..RunInfo::default()
     };
     let directory = match &common.out {
-        None if !is_plan => Some(session::new_run_directory(&name)?),
+        None if !is_plan => Some(runs::new_directory(&name)?),
         given => given.clone(),
     };
     let detail = match mode {
@@ -113,7 +121,7 @@ pub fn execute(
         Mode::Plan { diff: false, .. } => Detail::Outline,
         Mode::Render => Detail::Manifests,
     };
-    let session = Session::start(common, scenario.target()?, info, detail, directory)?;
+    let mut session = Session::start(common, scenario.target()?, info, detail, directory)?;
     if mode == Mode::Render {
         let scope = session.run.scope();
         scope.block_on(session.lab.do_without_cluster(&scope.events))?;
@@ -124,12 +132,16 @@ pub fn execute(
         lab: session.lab.clone(),
         run_directory: session.directory.clone(),
         assumes_yes: common.yes,
-        pace: Pace { jobs, keeps_going },
+        pace: Pace { jobs, keeps_going: controls.keep_going },
         purpose: name,
         soak: begin(&session)?,
+        like: like.clone(),
         only_renders: mode == Mode::Render,
     };
     scenario.run(&session.run, &steps, surroundings);
+    session.complete_record();
+    let shortfall = like.and_then(|like| session.with_summary(|run| like.shortfall(&run.record)));
+    shortfall.into_iter().for_each(|text| session.run.events().warn(text));
     let drift = session.with_summary(drift);
     let code = session.finish(common)?;
     Ok(if code == 0 && matches!(mode, Mode::Plan { exit_code: true, .. }) { drift } else { code })

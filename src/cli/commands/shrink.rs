@@ -8,7 +8,8 @@ use super::soak;
 use crate::base::error::{Error, Result, bail};
 use crate::base::{paths, text};
 use crate::cli::options::{self, Common};
-use crate::cli::session::{self, Session};
+use crate::cli::runs;
+use crate::cli::session::Session;
 use crate::event::{self, Check, Event, Kind, RunInfo, Sink, Verdict, secrets};
 use crate::report::render::terminal::Detail;
 use crate::run::Scope;
@@ -24,7 +25,7 @@ use crate::target::{Target, Wanted};
   labrig shrink RUN_DIR --budget 20m --check memory-growth")]
 pub struct Arguments {
     /// The run directory of a soak that failed
-    #[arg(value_name = "RUN_DIR")]
+    #[arg(value_name = "RUN_DIR", value_parser = runs::directory)]
     run: PathBuf,
     /// When to stop, with the smallest plan so far
     #[arg(long, value_name = "DURATION", value_parser = options::duration, default_value = "1h")]
@@ -100,7 +101,7 @@ pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
         tasks: [("shrink".into(), Vec::new())].into(),
         ..RunInfo::default()
     };
-    let directory = common.out.clone().map_or_else(|| session::new_run_directory("shrink"), Ok)?;
+    let directory = common.out.clone().map_or_else(|| runs::new_directory("shrink"), Ok)?;
     let session = Session::start(common, target, info, Detail::Tasks, Some(directory))?;
     let directory = session.directory.as_deref().expect("it was given");
     session.run.task("shrink", |scope| {

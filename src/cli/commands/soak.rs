@@ -9,7 +9,8 @@ use serde_json::json;
 use super::scenarios;
 use crate::base::error::{Context, Result, bail};
 use crate::base::{paths, text};
-use crate::cli::options::Common;
+use crate::cli::options::{Common, Controls, Detachment};
+use crate::cli::runs;
 use crate::event::{Kind, secrets};
 use crate::manifest;
 use crate::project::{Origin, Project};
@@ -47,17 +48,19 @@ pub struct Arguments {
     #[arg(long)]
     dry_run: bool,
     /// Run a stored plan: a plan.json, or the run directory that holds one
-    #[arg(long, value_name = "PLAN", conflicts_with_all = ["duration", "seed"])]
+    #[arg(long, value_name = "PLAN", conflicts_with_all = ["duration", "seed"], value_parser = runs::directory)]
     replay: Option<PathBuf>,
+    #[command(flatten)]
+    detachment: Detachment,
 }
 
 pub fn run(common: &Common, arguments: Arguments) -> Result<u8> {
-    let Arguments { duration, seed, catalogue, load, dry_run, replay } = arguments;
+    let Arguments { duration, seed, catalogue, load, dry_run, replay, detachment } = arguments;
     let stored = replay.as_deref().map(Plan::read).transpose()?;
     let catalogue = name_catalogue(common, catalogue.or(stored.as_ref().map(|plan| plan.catalogue.clone())))?;
     let flags =
         [("SOAK_DURATION", duration), ("SOAK_SEED", seed.map(|seed| seed.to_string())), ("SOAK_LOAD", load)];
-    let mut given = common.clone();
+    let mut given = Common { detachment, ..common.clone() };
     given.set.extend(flags.into_iter().filter_map(|(setting, value)| Some((setting.into(), value?))));
     let (origin, scenario) = load_catalogue(&catalogue, stored.as_ref(), &mut given)?;
     let (entries, rules) = entries_of(&origin, &scenario)?;
@@ -103,7 +106,7 @@ pub fn run_alone(
 
 fn play(given: &Common, scenario: Scenario, soak: Soak, replay: Option<String>) -> Result<u8> {
     let choice = Choice { tasks: vec![TASK.into()], ..Choice::default() };
-    scenarios::execute(given, scenario, &choice, false, scenarios::Mode::Run, |session| {
+    scenarios::execute(given, scenario, &choice, &Controls::default(), scenarios::Mode::Run, |session| {
         let (plan, events) = (&soak.plan, session.run.events());
         let directory = session.directory.as_ref().expect("a run that is no plan has a directory");
         paths::write(&directory.join(soak::PLAN_FILE), plan.to_json().as_bytes())?;

@@ -22,7 +22,7 @@ use client::{Client, Outcome, Problem};
 use oci::Repository;
 use pins::{Artifact, Pin};
 pub use range::{Range, parse_version};
-use reference::Reference;
+pub use reference::Reference;
 
 use crate::base::error::{Result, bail};
 use crate::base::text;

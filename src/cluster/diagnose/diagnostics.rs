@@ -1,21 +1,16 @@
 //! What a failed run keeps of its lab. CI publishes it, so it tells what went wrong and not how the lab is
 //! configured.
 
-use std::path::Path;
-
 use serde_json::Value;
 
-use super::survey::{MOST_EXPLAINED, everywhere};
+use super::survey::everywhere;
 use crate::base::error::Result;
-use crate::base::{paths, text};
+use crate::cluster::Cluster;
 use crate::cluster::transport::request::TOUCHED;
-use crate::cluster::{Cluster, LogOptions};
 use crate::event::lock;
 use crate::event::secrets::{self, MASK};
 use crate::manifest::{self, Object};
-use crate::readiness::{self, pod};
-
-const LOG_LINES: u32 = 200;
+use crate::readiness;
 
 /// Whatever is below a field of such a name is configuration, in a status too.
 const CONFIGURATION: [&str; 12] = [
@@ -59,11 +54,8 @@ const NAMING: [&str; 21] = [
 ];
 
 impl Cluster {
-    /// Writes what is not ready and why, those objects, the events, and the logs of pods in trouble.
-    pub async fn write_diagnostics(&self, directory: &Path) -> Result<()> {
-        let write = |name: &str, content: &str| {
-            paths::write(&directory.join(name), text::printable(&secrets::redact(content)).as_bytes())
-        };
+    /// What is not ready and why, those objects and the events, each with the name of its file.
+    pub(super) async fn diagnostics(&self) -> Result<[(&'static str, String); 3]> {
         let touched = lock(&TOUCHED).clone();
         let is_touched =
             |object: &Object| object.namespace().is_empty() || touched.contains(object.namespace());
@@ -72,14 +64,12 @@ impl Cluster {
         let unready: Vec<_> = survey.findings.iter().filter(|finding| !finding.status.is_ready()).collect();
         // A status, an event or a log may repeat a password of the configuration.
         unready.iter().for_each(|finding| secrets::register_credentials(&finding.object["spec"]));
-        write("not-ready.txt", &unready.iter().map(|finding| format!("{finding}\n")).collect::<String>())?;
 
         let mut pods = cluster.list(&everywhere(&[("", "Pod")])).await?;
         pods.retain(|pod| is_touched(pod) && !readiness::judge(pod).is_ready());
         pods.iter().for_each(|pod| secrets::register_credentials(&pod["spec"]));
         let objects = unready.iter().map(|finding| &finding.object).chain(&pods);
         let documents = objects.map(|object| format!("---\n{}", manifest::to_yaml(&outline(object))));
-        write("objects.yaml", &documents.collect::<String>())?;
 
         let events = cluster.list(&everywhere(&[("", "Event")])).await?;
         // Those of nodes and other objects without a namespace are kept in `default`.
@@ -87,16 +77,11 @@ impl Cluster {
             |event: &&Object| is_touched(event) || event.text("/involvedObject/namespace").is_empty();
         let mut events: Vec<String> = events.iter().filter(is_wanted).map(event_line).collect();
         events.sort();
-        write("events.txt", &events.concat())?;
-
-        for pod in pods.iter().take(MOST_EXPLAINED) {
-            let Some(container) = pod::troubled_container(pod) else { continue };
-            // A container that never started has no log.
-            if let Ok(log) = cluster.logs(pod, &LogOptions::latest_of(container, LOG_LINES)).await {
-                write(&format!("logs/{}.{}.log", pod.namespace(), pod.name()), &log)?;
-            }
-        }
-        Ok(())
+        Ok([
+            ("not-ready.txt", unready.iter().map(|finding| format!("{finding}\n")).collect()),
+            ("objects.yaml", documents.collect()),
+            ("events.txt", events.concat()),
+        ])
     }
 }
 

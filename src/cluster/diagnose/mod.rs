@@ -2,5 +2,6 @@
 
 pub mod causes;
 pub mod diagnostics;
+pub mod evidence;
 pub mod holders;
 pub mod survey;

@@ -8,7 +8,7 @@ use crate::cluster::{CONCURRENCY, Cluster, KindName, Scope, Selection, Subject};
 use crate::manifest::Object;
 use crate::readiness::{self, State, Status};
 
-pub(in crate::cluster) const MOST_EXPLAINED: usize = 40;
+const MOST_EXPLAINED: usize = 40;
 
 pub struct Finding {
     pub object: Object,

@@ -1,6 +1,6 @@
 //! Reading and patching objects. Absent is only what a server that could know has said to be so.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,13 +12,14 @@ use serde_json::Value;
 use super::discovery::{Resource, segment};
 use crate::base::error::{Error, Result, Stop};
 use crate::cluster::transport::api_error::{ApiError, ApiResult};
-use crate::cluster::transport::request::{Backoff, DEFAULT_PATIENCE, Request};
-use crate::cluster::{CONCURRENCY, Cluster, KindName, LabelSelector, Scope, Selection, Subject};
+use crate::cluster::transport::request::{Backoff, DEFAULT_PATIENCE, Request, TOUCHED};
+use crate::cluster::{CONCURRENCY, Cluster, KindName, LabelSelector, NAMESPACE, Scope, Selection, Subject};
 use crate::event::{Action, lock, secrets};
 use crate::manifest::{Object, diff};
 
 /// Not the manager that applies, so that the next apply takes patched fields back.
 const PATCH_MANAGER: &str = "labrig-patch";
+const GLANCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,6 +63,30 @@ impl Cluster {
         let mut seen = HashSet::new();
         objects.retain(|object| seen.insert(object.id()) && !self.is_planned_away(object));
         Ok(objects)
+    }
+
+    /// Those in which the run has acted or looked, but labrig's own.
+    pub fn touched_namespaces(&self) -> BTreeSet<String> {
+        lock(&TOUCHED).iter().filter(|name| *name != NAMESPACE).cloned().collect()
+    }
+
+    /// Namespace by namespace, as an account may be allowed into some only. Goes on past a refusal, and returns one.
+    pub async fn list_within(
+        &self,
+        kind: KindName,
+        namespaces: &BTreeSet<String>,
+    ) -> (Vec<Object>, Option<Error>) {
+        let everything = LabelSelector::default();
+        let lists =
+            stream::iter(namespaces).map(|name| self.list_kind(&kind, Some(name), &everything, GLANCE));
+        let (mut objects, mut refusal) = (Vec::new(), None);
+        for listed in lists.buffered(CONCURRENCY / 4).collect::<Vec<_>>().await {
+            match listed {
+                Ok(listed) => objects.extend(listed.into_iter().flat_map(|listing| listing.objects)),
+                Err(error) => refusal = refusal.or(Some(error.into())),
+            }
+        }
+        (objects, refusal)
     }
 
     /// As [`Self::list`], but a subject that matches nothing is an error.
@@ -134,6 +159,16 @@ impl Cluster {
         }
         sweep.objects.retain(|object| !self.is_planned_away(object));
         Ok(sweep)
+    }
+
+    /// For a Secret of labrig's own files, which are too large to be masked and are never shown.
+    pub async fn create_unmasked(&self, secret: &Object) -> Result<()> {
+        let path = format!("/api/v1/namespaces/{}/secrets", segment(secret.namespace())?);
+        let created = self.send(&Request::new(Method::POST, path).body("application/json", secret)).await;
+        created
+            .err()
+            .filter(|error| error.code != 409)
+            .map_or(Ok(()), |error| Err(Error::from(error).within(secret.id())))
     }
 
     pub async fn patch(&self, selection: &Selection, patch: &Value, options: &PatchOptions) -> Result<()> {

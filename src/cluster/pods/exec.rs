@@ -1,10 +1,13 @@
 //! Commands in pods.
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
+use futures::TryStreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::api::{AttachParams, AttachedProcess};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio_util::io::ReaderStream;
 
 use crate::base::error::{Context, Error, Result, bail};
 use crate::base::text;
@@ -46,6 +49,19 @@ impl Cluster {
                 Err(Error::lab(format!("not finished after {}", text::duration(options.timeout))))
             })
             .map_err(|error| error.within(format!("{program} in {}", pod.id())))
+    }
+
+    /// For output that is no text, or is large. What is returned has none.
+    pub async fn exec_into(&self, pod: &Object, command: &[String], file: &mut impl Write) -> Result<Output> {
+        let parameters =
+            AttachParams::default().container(container(pod, &None)).max_stdout_buf_size(1 << 20);
+        let mut process = self.start_in_pod(pod, command, &parameters).await?;
+        let (stdout, status) =
+            (process.stdout().expect("asked for"), process.take_status().expect("not taken before"));
+        let copy = ReaderStream::new(stdout).try_for_each(|bytes| std::future::ready(file.write_all(&bytes)));
+        let (copied, stderr, status) = futures::join!(copy, read_all(process.stderr()), status);
+        copied.context("copying the output")?;
+        Ok(Output { code: exit_code(status)?, stdout: String::new(), stderr: stderr? })
     }
 
     /// The time counts from when the API server has made the way, which is returned. No output means a timeout.

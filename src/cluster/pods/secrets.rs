@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::cluster::Cluster;
 use crate::cluster::objects::discovery::segment;
 use crate::cluster::transport::api_error::ApiResult;
 use crate::cluster::transport::request::Request;
+use crate::cluster::{Cluster, NAMESPACE};
 use crate::event::{lock, secrets};
 use crate::manifest::Object;
 
@@ -18,7 +18,8 @@ impl Cluster {
     /// Whatever opens a pod's output calls this first: `log_request` and `start_in_pod`.
     /// An account that may read logs and no Secret still gets the log.
     pub(in crate::cluster) async fn learn_secrets_of(&self, pod: &Object) {
-        if lock(&self.shared.searched_pods).contains(pod.uid()) {
+        // A detached run masks its own output.
+        if pod.namespace() == NAMESPACE || lock(&self.shared.searched_pods).contains(pod.uid()) {
             return;
         }
         let mut names = BTreeSet::new();

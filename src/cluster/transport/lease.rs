@@ -13,12 +13,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::api_error::{ApiError, ApiResult, found};
 use super::request::Request;
 use crate::base::error::{Error, Result, bail};
-use crate::cluster::{Cluster, DeleteOptions, KindName, Scope, Selection, Subject};
+use crate::cluster::{Cluster, DeleteOptions, KindName, NAMESPACE, Scope, Selection, Subject};
 use crate::event::lock;
 use crate::manifest::Object;
-
-/// Holds the Lease, the inventories, the undo records and the helper pods.
-pub const NAMESPACE: &str = "labrig-system";
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases";
 const PATH: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases/labrig";
@@ -190,7 +187,7 @@ impl Cluster {
     }
 
     /// Outwaits its removal by a run that has deleted the last inventory.
-    pub(in crate::cluster) async fn create_system_namespace(&self) -> Result<()> {
+    pub async fn create_system_namespace(&self) -> Result<()> {
         let (request, waiting) =
             (Request::get(format!("/api/v1/namespaces/{NAMESPACE}")), self.events.waiting());
         let deadline = Instant::now() + REMOVAL;

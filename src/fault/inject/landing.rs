@@ -19,6 +19,7 @@ use crate::fault::undo::ledger::Ledger;
 use crate::fault::undo::record::Record;
 use crate::fault::undo::saved::Saved;
 use crate::manifest::Object;
+use crate::readiness::pod;
 use crate::target::Target;
 
 /// One injection under way.
@@ -296,6 +297,5 @@ fn differing(swap: Swap) -> Result<Swap> {
 }
 
 fn has_process(pod: &Object) -> bool {
-    let lists = ["/status/initContainerStatuses", "/status/containerStatuses"];
-    lists.iter().flat_map(|list| pod.items(list)).any(|status| status["state"]["running"].is_object())
+    pod::container_statuses(pod).any(|status| status["state"]["running"].is_object())
 }

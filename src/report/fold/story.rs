@@ -8,7 +8,8 @@ use super::guest::Guest;
 use super::summary::Summary;
 use super::track::{Span, State, Track};
 use super::verdict::VerdictFile;
-use crate::event::{Event, Health, Kind, Reading, Sink, Verdict};
+use crate::event::{Event, Gravity, Happening, Health, Kind, Reading, Sink, Verdict};
+use crate::report::render::links::Links;
 use crate::report::render::wording::clip;
 
 /// For each of the two verdicts, so that doubts leave room for the failures.
@@ -17,6 +18,7 @@ const CLOSE_UP_BEFORE_MS: u64 = 15_000;
 pub const CLOSE_UP_AFTER_MS: u64 = 60_000;
 const LONGEST_CLOSE_UP_MS: u64 = 20 * 60_000;
 const RECENT_CHANGES: usize = 1000;
+const RECENT_HAPPENINGS: usize = 1000;
 const MOST_GAPS: usize = 1000;
 const MOST_WARNINGS: usize = 100;
 
@@ -24,6 +26,7 @@ const MOST_WARNINGS: usize = 100;
 pub struct Story {
     pub summary: Summary,
     verdict_file: Option<VerdictFile>,
+    pub links: Links,
     pub started: jiff::Timestamp,
     pub cluster: String,
     pub guests: BTreeMap<String, Guest>,
@@ -31,6 +34,9 @@ pub struct Story {
     /// The latest, and earlier ones that lie in a close-up.
     pub changes: Vec<StateChange>,
     pub change_count: usize,
+    /// Likewise, each with its time.
+    pub happenings: Vec<(u64, Happening)>,
+    pub happening_count: usize,
     pub gaps: Vec<Gap>,
     pub gap_count: usize,
     pub gap_ms: u64,
@@ -107,6 +113,7 @@ impl Story {
                 .for_each(|watched| watched.end = watched.end.max(signal.watched_until_ms));
         }
         self.changes.extend(self.recent_changes.drain(..));
+        self.happenings.sort_by_key(|(at_ms, _)| *at_ms);
         // A late batch reaches back before its arrival.
         let firsts = self.guests.values().filter_map(|guest| Some(guest.track.whole.cells().next()?.0.start));
         if let (Some(watched), Some(first_ms)) = (&mut self.watched, firsts.min()) {
@@ -149,6 +156,22 @@ impl Story {
         }
     }
 
+    /// When there are too many, the normal ones go first.
+    fn record_happening(&mut self, happening: &Happening) {
+        let at_ms =
+            happening.when.duration_since(self.started).as_millis().clamp(0, self.summary.elapsed_ms.into());
+        let [object, reason] = [&happening.object, &happening.reason].map(|text| clip(text, 300));
+        self.happening_count += 1;
+        self.happenings.push((at_ms as u64, Happening { object, reason, ..*happening }));
+        if self.happenings.len() == 2 * RECENT_HAPPENINGS {
+            self.happenings.sort_by_key(|(at_ms, happening)| {
+                let is_near = self.close_ups.iter().any(|window| window.contains(at_ms));
+                std::cmp::Reverse((is_near, happening.gravity != Gravity::Normal, *at_ms))
+            });
+            self.happenings.truncate(RECENT_HAPPENINGS);
+        }
+    }
+
     fn record_gap(&mut self, what: &str, time: Range<u64>) {
         self.gap_count += 1;
         self.gap_ms = self.gap_ms.saturating_add(time.end - time.start);
@@ -188,6 +211,7 @@ impl Sink for Story {
                     .filter(is_its)
                     .for_each(|signal| signal.end_watch(now, &self.close_ups));
             }
+            Kind::Happened(happening) => self.record_happening(happening),
             Kind::Gap { what, since_ms } => self.record_gap(what, now.min(*since_ms)..now),
             Kind::Warning { text } => {
                 self.warning_count += 1;

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::record::Record;
 use super::records::{CheckRecord, FaultRecord, TaskRecord};
 use crate::base::error::Result;
-use crate::event::{Change, Check, Event, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict, log};
+use crate::event::{Change, Check, Event, Evidence, FaultResult, Kind, Outcome, RunInfo, Sink, Verdict, log};
 
 /// The check that a killed or interrupted run does not pass.
 pub const RUN_FINISHES: &str = "the run finishes";
@@ -19,11 +20,13 @@ pub struct Summary {
     pub changes: Vec<Change>,
     pub listed: Vec<String>,
     pub output: Vec<String>,
+    pub record: Record,
+    pub evidence: Vec<Evidence>,
     pub signal: Option<u8>,
     pub interrupted_ms: Option<u64>,
     pub elapsed_ms: u64,
+    pub is_finished: bool,
     replay: Option<String>,
-    is_finished: bool,
     running_tasks: BTreeMap<String, Vec<usize>>,
     /// By task and name.
     open_faults: BTreeMap<(String, String), Vec<usize>>,
@@ -33,6 +36,13 @@ impl Summary {
     pub fn read(directory: &Path) -> Result<Self> {
         let mut summary = Self::default();
         log::read(directory, &mut summary)?;
+        Ok(summary)
+    }
+
+    /// Much faster, and it overlooks damage within a sample.
+    pub fn skim(directory: &Path) -> Result<Self> {
+        let mut summary = Self::default();
+        log::skim(directory, &mut summary)?;
         Ok(summary)
     }
 
@@ -182,7 +192,12 @@ impl Sink for Summary {
         self.elapsed_ms = self.elapsed_ms.max(event.elapsed_ms);
         let (now, task) = (self.elapsed_ms, || event.task.clone().unwrap_or_default());
         match &event.kind {
-            Kind::RunStarted(info) => self.info = info.clone(),
+            Kind::RunStarted(info) => {
+                self.info = info.clone();
+                self.record.begin(info);
+            }
+            Kind::Tested { facts } => self.record.add(facts, event.task.as_ref()),
+            Kind::Saved(evidence) => self.evidence.push(evidence.clone()),
             Kind::TaskStarted => {
                 let index = self.add_task(task());
                 self.running_tasks.entry(task()).or_default().push(index);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::wording::{clean, clip, clock, measured, tally};
 use crate::base::text;
-use crate::event::{FaultResult, Outcome, Verdict};
+use crate::event::{Evidence, FaultResult, Outcome, Verdict};
 use crate::report::fold::cause::{self, Problem};
 use crate::report::fold::story::Story;
 use crate::report::fold::summary::Summary;
@@ -30,6 +30,7 @@ pub fn render(story: &Story) -> String {
     let path = path.iter().map(|task| format!("1. {} {}", code(&task.name), text::millis(task.duration_ms)));
     let sections = [
         ("First cause", problems.first().map(|problem| first_cause(summary, problem)).unwrap_or_default()),
+        ("Evidence", evidence(story)),
         ("Replay", block(summary.replay(), 8000)),
         ("Further problems", list(others)),
         ("Faults", faults(summary)),
@@ -85,6 +86,39 @@ fn first_cause(summary: &Summary, problem: &Problem) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
+fn evidence(story: &Story) -> String {
+    let Some(evidence) = story.summary.evidence.first() else { return String::new() };
+    let link = |label: &str, path: &str| format!("- [{}]({})", plain(label), story.links.to(path));
+    let logs = evidence.logs.iter().take(5).map(|log| link(&format!("Log of {log}"), &log.path));
+    format!(
+        "{}{}",
+        list(logs.chain(evidence.files.iter().map(|file| link(file, file)))),
+        excerpt(&story.summary)
+    )
+}
+
+fn excerpt(summary: &Summary) -> String {
+    let quote = |evidence: &Evidence| {
+        let log = evidence.logs.first().filter(|log| log.is_suspect)?;
+        Some(format!(
+            "\n\nThe end of the log of {}:\n\n{}",
+            code(&log.to_string()),
+            block(&evidence.excerpt, 3000)
+        ))
+    };
+    summary.evidence.first().and_then(quote).unwrap_or_default()
+}
+
+/// For an issue, where a link into the run directory would lead nowhere.
+pub fn brief(summary: &Summary, problem: &Problem) -> String {
+    format!(
+        "{}{}\n\nReplay:\n\n{}",
+        first_cause(summary, problem),
+        excerpt(summary),
+        block(summary.replay(), 8000)
+    )
+}
+
 fn faults(summary: &Summary) -> String {
     let mut by_name = BTreeMap::<&str, Vec<&FaultResult>>::new();
     for fault in &summary.faults {
@@ -126,7 +160,7 @@ fn code(text: &str) -> String {
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
-fn block(text: &str, most: usize) -> String {
+pub fn block(text: &str, most: usize) -> String {
     let text = clean(&clip(text, most));
     let fence = fence_for(&text, 3);
     if text.is_empty() { text } else { format!("{fence}\n{text}\n{fence}") }

@@ -117,7 +117,7 @@ fn checks(summary: &Summary) -> Vec<String> {
     lines.collect()
 }
 
-fn closing_line(summary: &Summary) -> String {
+pub fn closing_line(summary: &Summary) -> String {
     let name = text::printable(&summary.info.scenario);
     if summary.info.is_plan && summary.exit_code() == 0 {
         let changes = tally(summary.changes.iter().map(|change| change.action));

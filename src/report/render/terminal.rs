@@ -261,6 +261,9 @@ impl Sink for View {
             Kind::Checked(_)
             | Kind::Observing { .. }
             | Kind::Replay { .. }
+            | Kind::Tested { .. }
+            | Kind::Happened(_)
+            | Kind::Saved(_)
             | Kind::FaultStarted { .. }
             | Kind::Sampled { .. }
             | Kind::Marked(_)

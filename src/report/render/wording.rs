@@ -43,3 +43,13 @@ pub fn median(mut times: Vec<u64>) -> Option<u64> {
     times.sort_unstable();
     times.get(times.len() / 2).copied()
 }
+
+/// A time has changed if the longer one exceeds the shorter by a fifth and by a second.
+pub fn is_beyond_noise(one_ms: u64, other_ms: u64) -> bool {
+    one_ms.abs_diff(other_ms) >= 1000.max(one_ms.min(other_ms) / 5)
+}
+
+/// A check goes by its name alone.
+pub fn title(kind: &str, name: &str) -> String {
+    if matches!(kind, "check" | "run") { name.into() } else { format!("{kind} {name}") }
+}

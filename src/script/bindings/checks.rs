@@ -111,4 +111,5 @@ fn record(task: &Task, check: Check) {
         true => Kind::Listed { step: format!("check that {}", check.name) },
         false => Kind::Checked(check),
     });
+    task.let_evidence_be_saved();
 }

@@ -8,11 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::inventory::recorder;
 use super::paths::{Located, directory_at};
-use crate::base::error::{Result, Stop, bail};
+use crate::base::error::{Error, Result, Stop, bail};
 use crate::clients::helm::{self, Helm, Release, Wanted};
 use crate::cluster::{ApplyOptions, Cluster, DEFAULT_TIMEOUT, DeleteOptions, MARK, Selection};
-use crate::event::{Action, Events, lock, secrets};
-use crate::manifest::{Object, diff};
+use crate::event::{About, Action, Events, Fact, lock, secrets};
+use crate::manifest::{Object, diff, fingerprint};
 use crate::report::fold::summary::Summary;
 use crate::script::host::api::Api;
 use crate::script::host::convert::{Data, FromScript, Handle, Span};
@@ -70,12 +70,14 @@ fn release(
     let directory = directory_at(position)?;
     let files =
         options.values_files.iter().map(|file| format!("--values={}", directory.join(file).display()));
-    let flags = (options.version.iter().map(|version| format!("--version={version}")))
+    let (id, like) = (helm::release_id(&namespace, &name), task.host.surroundings.like.as_ref());
+    let version = like.filter(|_| !is_local).and_then(|like| like.chart(&id)).or(options.version);
+    let flags = (version.iter().map(|version| format!("--version={version}")))
         .chain(options.repo.iter().map(|repo| format!("--repo={repo}")))
         .chain(files)
         .chain(options.flags);
     let wanted = Wanted {
-        id: helm::release_id(&namespace, &name),
+        id,
         flags: flags.collect(),
         chart: if is_local { chart.path.display().to_string() } else { chart.written },
         values: options.values.into(),
@@ -102,10 +104,24 @@ fn converge(task: &Task, cluster: &Cluster, helm: &Helm, wanted: &Wanted) -> Res
     if task.is_plan() {
         return plan(task, cluster, helm, wanted, present.as_ref());
     }
+    let note = |release: &Release| {
+        let (mut objects, chart) =
+            (release.manifests()?, Fact::new(About::Chart, id, release.chart_version()));
+        place(&mut objects, &id.namespace);
+        objects.iter().for_each(|object| secrets::register_object(object));
+        task.events().tested(objects.iter().map(fingerprint).chain([chart]).collect());
+        Ok::<_, Error>(())
+    };
     let (release, action) = match &present {
         Some(present) => match helm.rehearse(wanted, present)? {
-            (next, true) if !has_drifted(task, cluster, &next)? => (None, Action::Unchanged),
-            _ => (Some(helm.upgrade(wanted, Some(present), None)?), Action::Configured),
+            (next, true) if !has_drifted(task, cluster, &next)? => {
+                (note(&next).map(|()| None)?, Action::Unchanged)
+            }
+            // Before it is tried, since the version that fails is the one to know.
+            (next, _) => (
+                Some(note(&next).and_then(|()| helm.upgrade(wanted, Some(present), None))?),
+                Action::Configured,
+            ),
         },
         None => {
             let mut intent = helm::as_object(id, "");
@@ -113,7 +129,11 @@ fn converge(task: &Task, cluster: &Cluster, helm: &Helm, wanted: &Wanted) -> Res
                 task.scope.block_on(recorder.announce(cluster, &mut intent))?;
             }
             let mark = intent["metadata"]["annotations"][MARK].as_str();
-            (Some(helm.upgrade(wanted, None, mark)?), Action::Created)
+            let installed = helm.upgrade(wanted, None, mark).inspect_err(|_| {
+                let tried = helm.chart_version(id).map(|version| Fact::new(About::Chart, id, version));
+                task.events().tested(tried.into_iter().collect());
+            })?;
+            (note(&installed).map(|()| Some(installed))?, Action::Created)
         }
     };
     let after = release.as_ref().or(present.as_ref()).expect("it was there, or is now");

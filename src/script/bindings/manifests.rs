@@ -182,13 +182,18 @@ fn edit(
 
 fn apply(
     task: Task,
-    Manifests(objects): Manifests,
+    Manifests(mut objects): Manifests,
     Data(given): Data<ScriptApplyOptions>,
 ) -> Result<Handle<crate::cluster::Selection>> {
     if objects.is_empty() && !given.allow_empty {
         return Err(Error::script("there is nothing to apply: if that may be, pass `allow_empty: true`"));
     }
     given.namespace.iter().try_for_each(|name| crate::base::text::require_label(name, "a namespace"))?;
+    if let Some(like) = &task.host.surroundings.like {
+        let default =
+            task.with_cluster(async |cluster| Ok(cluster.endpoint().default_namespace().to_owned()))?;
+        objects.iter_mut().for_each(|object| like.pin(object, given.namespace.as_ref().unwrap_or(&default)));
+    }
     if task.host.surroundings.only_renders {
         return Ok(Handle(crate::cluster::Selection::of(&render(
             &task,
@@ -205,6 +210,7 @@ fn apply(
         namespace: given.namespace,
         is_step: true,
         recorder: super::inventory::recorder(&task),
+        takes_fingerprints: true,
     };
     task.changing(async |cluster| cluster.apply(objects, &options).await).map(Handle)
 }

@@ -232,6 +232,7 @@ fn act(task: &Task, trial: &Arc<Trial>, body: &Callback) -> Result<Dynamic> {
 }
 
 fn hand_back(task: &Task, trial: &Trial, result: &FaultResult, cut_short: Option<Error>) -> Result<Dynamic> {
+    task.let_evidence_be_saved();
     match cut_short {
         // The fault's own verdict says it all, and other faults may still be run.
         Some(error) if !error.is(Blame::Inconclusive) || task.may_go_on().is_err() => Err(error),

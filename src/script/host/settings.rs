@@ -48,6 +48,8 @@ pub struct Setting {
     #[serde(skip)]
     pub is_given: bool,
     #[serde(skip)]
+    pub is_path: bool,
+    #[serde(skip)]
     pub(in crate::script) value: Dynamic,
 }
 
@@ -131,6 +133,7 @@ impl Settings {
             shown,
             one_of: limits.one_of.clone(),
             is_given: typed.is_some(),
+            is_path: limits.path,
             value: value.clone(),
         });
         Ok(value)

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rhai::{Dynamic, Position};
 
@@ -18,6 +19,9 @@ use crate::fault::{Ledger, Trial};
 use crate::run::{Graph, Pace, Scope};
 use crate::soak::{Soak, Turn};
 use crate::target::Lab;
+use crate::witness::Likeness;
+
+const EVIDENCE_PAUSE: Duration = Duration::from_secs(15);
 
 thread_local! {
     static CURRENT: RefCell<Option<Task>> = const { RefCell::new(None) };
@@ -32,6 +36,7 @@ pub struct Surroundings {
     /// How the run names itself in the lock.
     pub purpose: String,
     pub soak: Option<Soak>,
+    pub like: Option<Arc<Likeness>>,
     /// A plan in which an apply prints its manifests.
     pub only_renders: bool,
 }
@@ -146,6 +151,16 @@ impl Task {
 
     pub fn with_cluster<T>(&self, work: impl AsyncFnOnce(Cluster) -> Result<T>) -> Result<T> {
         self.scope.block_on(async { work(self.lab().cluster(self.events()).await?).await })
+    }
+
+    /// After a failure, so that the script does not take its evidence away. A fault that is held goes on in its time.
+    pub fn let_evidence_be_saved(&self) {
+        let holds = &self.lab().evidence_holds;
+        if self.trial.is_none() && !holds.is_closed() {
+            self.scope
+                .block_on(async { Ok(tokio::time::timeout(EVIDENCE_PAUSE, holds.closed()).await) })
+                .ok();
+        }
     }
 
     /// Once a guard has found a problem the others only look: nothing is asked, and nothing changed.

@@ -153,6 +153,7 @@ fn chaos_lab_comes_up_in_stages_after_a_kind_deploy_and_converges() {
     programs.lock().unwrap().host = "another".into();
     lab.run("run chaos-lab --set POD_TIMEOUT=15").exits(1).says(&["Nova to map the host"]);
     succeed(lab.kubectl("label controlplane/controlplane -n openstack app.kubernetes.io/part-of-"));
-    lab.run("run chaos-lab").exits(2).says(&["is not chaos-lab's"]);
+    lab.set_status("node/cobaltcore-control-plane", json!({"allocatable": {"memory": "16Gi"}}));
+    lab.run("run chaos-lab").exits(2).says(&["is not chaos-lab's", "needs 18 GiB of memory"]);
     lab.finish();
 }

@@ -28,8 +28,8 @@ use crate::cluster::transport::api_error::{ApiError, ApiResult, found};
 use crate::cluster::transport::deadline::Deadline;
 use crate::cluster::transport::request::{Backoff, DEFAULT_PATIENCE, Request};
 use crate::cluster::{CONCURRENCY, Cluster, DeleteOptions, Goal, Recorder, Selection};
-use crate::event::{Action, lock, secrets};
-use crate::manifest::{Object, diff};
+use crate::event::{Action, Fact, lock, secrets};
+use crate::manifest::{Object, diff, fingerprint};
 use crate::readiness;
 
 const DEFAULT_MANAGER: &str = "labrig";
@@ -53,6 +53,8 @@ pub struct ApplyOptions {
     /// Whether other steps may come before it, which a plan does not take.
     pub is_step: bool,
     pub recorder: Option<Recorder>,
+    /// Whether the run keeps a record of what it has tested.
+    pub takes_fingerprints: bool,
 }
 
 impl Default for ApplyOptions {
@@ -65,6 +67,7 @@ impl Default for ApplyOptions {
             namespace: None,
             is_step: false,
             recorder: None,
+            takes_fingerprints: false,
         }
     }
 }
@@ -82,6 +85,7 @@ struct Applying<'a> {
     dead_webhooks: Mutex<HashMap<String, ApiError>>,
     /// The objects of a plan that the server could not try.
     unchecked: AtomicUsize,
+    fingerprints: Mutex<Vec<Fact>>,
 }
 
 struct Failure {
@@ -96,7 +100,9 @@ impl Cluster {
     pub async fn apply(&self, objects: Vec<Object>, options: &ApplyOptions) -> Result<Selection> {
         objects.iter().for_each(|object| secrets::register_object(object));
         let applying = Applying::new(self, options);
-        applying.deadline.cover(Box::pin(applying.all(objects))).await
+        let applied = applying.deadline.cover(Box::pin(applying.all(objects))).await;
+        self.events.tested(std::mem::take(&mut lock(&applying.fingerprints)));
+        applied
     }
 
     /// Dry-runs each object once its kind and webhooks answer, and returns why any was rejected.
@@ -133,6 +139,7 @@ impl<'a> Applying<'a> {
             follows_software: cluster.shared.forecast.runs_software(),
             dead_webhooks: Mutex::default(),
             unchecked: AtomicUsize::new(0),
+            fingerprints: Mutex::default(),
         }
     }
 
@@ -220,6 +227,9 @@ impl<'a> Applying<'a> {
             resource => resource?,
         };
         let mut object = self.prepared(manifest, &resource);
+        if self.options.takes_fingerprints && !self.cluster.is_dry_run {
+            lock(&self.fingerprints).push(fingerprint(&object));
+        }
         let live = match known {
             Some(live) => live,
             None => found(

@@ -6,7 +6,7 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::axis::Axis;
-use super::tables;
+use super::{lab, tables};
 use crate::base::text;
 use crate::event::Verdict;
 use crate::report::fold::guest::Guest;
@@ -30,7 +30,8 @@ struct Chart<'a> {
 }
 
 pub fn whole(story: &Story, mark_ms: Option<u64>) -> Option<Markup> {
-    Some(Chart { story, axis: Axis::new(story.watched.clone()?), close_up: None, mark_ms }.render())
+    let axis = Axis::new(0..story.summary.elapsed_ms.max(story.watched.as_ref()?.end));
+    Some(Chart { story, axis, close_up: None, mark_ms }.render())
 }
 
 /// `None` if nothing was watched at that time.
@@ -82,6 +83,7 @@ impl Chart<'_> {
                         }
                     }
                 }
+                (lab::lanes(story, &self.axis))
                 @if !gaps.is_empty() {
                     .row.thin { .label { "labrig's gaps" } .lane {
                         @for gap in &gaps { i.gap style=(self.axis.place(&gap.time)) title=(gap.what) {} }

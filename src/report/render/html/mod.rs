@@ -2,6 +2,8 @@
 
 mod axis;
 mod chart;
+pub mod history;
+mod lab;
 mod tables;
 mod tasks;
 
@@ -23,13 +25,29 @@ pub fn render(story: &Story) -> String {
         ("checks", "Checks", tables::checks(summary)),
         ("faults", "Faults", tables::faults(summary)),
         ("findings", "Findings", tables::findings(summary)),
-        ("tasks", "Tasks", tasks::timeline(summary)),
+        ("tasks", "Tasks", tasks::timeline(story)),
+        ("evidence", "Evidence of later failures", lab::later_evidence(story)),
+        ("events", "Kubernetes events", lab::happenings(story)),
         ("states", "State changes", tables::state_changes(story, &(0..u64::MAX))),
         ("gaps", "labrig's own gaps", tables::gaps(story)),
         ("warnings", "Warnings", tables::warnings(story)),
         ("output", "Output", output(story)),
+        ("tested", "What was tested", lab::tested(story)),
         ("settings", "Settings", tables::settings(story)),
     ];
+    let top = html! {
+        @if let Some(problem) = problems.first() {
+            (first_cause(story, problem, problems.len() - 1))
+        } @else if !summary.replay().is_empty() {
+            section { (replay(story)) }
+        }
+    };
+    let footer = "Made from events.jsonl. A time such as 4:07 counts from the start of the run.";
+    page(&format!("{} {}", summary.headline(), summary.info.scenario), header(story), top, &sections, footer)
+}
+
+/// A section has an id, a title and a body, without which it is left out.
+fn page(title: &str, header: Markup, top: Markup, sections: &[(&str, &str, Markup)], footer: &str) -> String {
     let sections: Vec<_> = sections.iter().filter(|(.., body)| !body.0.is_empty()).collect();
     let page = html! {
         (DOCTYPE)
@@ -39,25 +57,19 @@ pub fn render(story: &Story) -> String {
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 link rel="icon" href="data:,";
-                title { (summary.headline()) " " (summary.info.scenario) " · labrig" }
+                title { (title) " · labrig" }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
-                (header(story))
+                (header)
                 main {
-                    @if let Some(problem) = problems.first() {
-                        (first_cause(story, problem, problems.len() - 1))
-                    } @else if !summary.replay().is_empty() {
-                        section { (replay(story)) }
-                    }
+                    (top)
                     nav { @for (id, title, _) in &sections { a href={ "#" (id) } { (title) } } }
                     @for (id, title, body) in &sections {
                         section id=(id) { h2 { (title) } (body) }
                     }
                 }
-                footer {
-                    "Made from events.jsonl. A time such as 4:07 counts from the start of the run."
-                }
+                footer { (footer) }
             }
         }
     };
@@ -101,7 +113,7 @@ fn first_cause(story: &Story, problem: &Problem, further: usize) -> Markup {
     let close_up = story.close_ups.iter().position(|window| window.contains(&problem.at_ms));
     let wall_time = story.started.checked_add(std::time::Duration::from_millis(problem.at_ms));
     html! {
-        section #cause class=(problem.verdict) {
+        section #cause class={ "cause " (problem.verdict) } {
             h3 {
                 "First cause"
                 @match (problem.kind, problem.verdict) {
@@ -138,6 +150,7 @@ fn first_cause(story: &Story, problem: &Problem, further: usize) -> Markup {
                     }
                 }
             }
+            @if let Some(evidence) = story.summary.evidence.first() { (lab::evidence(evidence, &story.links)) }
             (replay(story))
             @if let Some(chart) = close_up.and_then(|index| chart::close_up(story, index, problem.at_ms)) {
                 h3 { "Around that time" }

@@ -18,31 +18,39 @@ const MOST_ROWS: usize = 1000;
 const UNFOLDED_ROWS: usize = 15;
 const LONGEST_DETAIL: usize = 1500;
 
-/// The first rows, and the others behind a fold. `unkept` rows are only in the log.
-fn table(headings: &[&str], mut rows: impl Iterator<Item = Markup>, unkept: usize) -> Markup {
+/// `unkept` rows are only in the log.
+pub fn table(headings: &[&str], mut rows: impl Iterator<Item = Markup>, unkept: usize) -> Markup {
     let shown: Vec<_> = rows.by_ref().take(MOST_ROWS).collect();
-    let left_out = rows.count() + unkept;
-    let (first, rest) =
-        shown.split_at(if shown.len() > UNFOLDED_ROWS + 5 { UNFOLDED_ROWS } else { shown.len() });
+    let (left_out, unfolded) =
+        (rows.count() + unkept, if shown.len() > UNFOLDED_ROWS + 5 { UNFOLDED_ROWS } else { shown.len() });
+    html! {
+        (folded(headings, shown.into_iter(), unfolded))
+        @if left_out > 0 { p.dim { (left_out) " more are not shown." } }
+    }
+}
+
+/// The first rows, and the others behind a fold.
+pub fn folded(headings: &[&str], rows: impl Iterator<Item = Markup>, unfolded: usize) -> Markup {
+    let rows: Vec<_> = rows.collect();
+    let (first, rest) = rows.split_at(unfolded.min(rows.len()));
     let part = |rows: &[Markup]| {
         html! { table {
-            thead { tr { @for heading in headings { th { (heading) } } } }
+            @if !headings.is_empty() { thead { tr { @for heading in headings { th { (heading) } } } } }
             tbody { @for row in rows { (row) } }
         } }
     };
     html! {
         @if !first.is_empty() { (part(first)) }
         @if !rest.is_empty() { details { summary { (rest.len()) " more" } (part(rest)) } }
-        @if left_out > 0 { p.dim { (left_out) " more are only in events.jsonl." } }
     }
 }
 
-fn time(at_ms: u64) -> Markup {
+pub fn time(at_ms: u64) -> Markup {
     html! { td.number { (clock(at_ms)) } }
 }
 
 /// On a narrow window the headings are hidden, so a figure brings its own.
-fn figure(name: &str, value: &str) -> Markup {
+pub fn figure(name: &str, value: &str) -> Markup {
     html! { td.number data-name=(name) { (value) } }
 }
 

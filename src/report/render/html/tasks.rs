@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use maud::{Markup, html};
 
 use super::axis::Axis;
+use super::lab;
 use crate::base::text;
 use crate::event::{Outcome, Verdict};
 use crate::report::fold::cause;
 use crate::report::fold::records::TaskRecord;
+use crate::report::fold::story::Story;
 use crate::report::fold::summary::Summary;
 use crate::report::render::wording::{clip, clock};
 
@@ -23,7 +25,8 @@ pub fn tally(summary: &Summary) -> String {
     counts.iter().map(|(state, count)| format!("{count} {state}")).collect::<Vec<_>>().join(", ")
 }
 
-pub fn timeline(summary: &Summary) -> Markup {
+pub fn timeline(story: &Story) -> Markup {
+    let summary = &story.summary;
     let axis = Axis::new(0..summary.elapsed_ms);
     let path = summary.critical_path();
     let critical: BTreeSet<&str> = path.iter().map(|task| &*task.name).collect();
@@ -34,6 +37,7 @@ pub fn timeline(summary: &Summary) -> Markup {
         html! { .chart {
             (axis.ticks())
             @for task in tasks { (row(task, &axis, critical.contains(&*task.name), worst.get(&*task.name))) }
+            (lab::lanes(story, &axis))
         } }
     };
     let (skipped, ran): (Vec<_>, Vec<_>) =
