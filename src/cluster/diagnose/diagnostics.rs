@@ -10,7 +10,6 @@ use crate::cluster::transport::request::TOUCHED;
 use crate::event::lock;
 use crate::event::secrets::{self, MASK};
 use crate::manifest::{self, Object};
-use crate::readiness;
 
 /// Whatever is below a field of such a name is configuration, in a status too.
 const CONFIGURATION: [&str; 12] = [
@@ -54,8 +53,8 @@ const NAMING: [&str; 21] = [
 ];
 
 impl Cluster {
-    /// What is not ready and why, those objects and the events, each with the name of its file.
-    pub(super) async fn diagnostics(&self) -> Result<[(&'static str, String); 3]> {
+    /// What is not ready and why, those objects with these pods, and the events, each with the name of its file.
+    pub(super) async fn diagnostics(&self, pods: &[&Object]) -> Result<[(&'static str, String); 3]> {
         let touched = lock(&TOUCHED).clone();
         let is_touched =
             |object: &Object| object.namespace().is_empty() || touched.contains(object.namespace());
@@ -65,10 +64,7 @@ impl Cluster {
         // A status, an event or a log may repeat a password of the configuration.
         unready.iter().for_each(|finding| secrets::register_credentials(&finding.object["spec"]));
 
-        let mut pods = cluster.list(&everywhere(&[("", "Pod")])).await?;
-        pods.retain(|pod| is_touched(pod) && !readiness::judge(pod).is_ready());
-        pods.iter().for_each(|pod| secrets::register_credentials(&pod["spec"]));
-        let objects = unready.iter().map(|finding| &finding.object).chain(&pods);
+        let objects = unready.iter().map(|finding| &finding.object).chain(pods.iter().copied());
         let documents = objects.map(|object| format!("---\n{}", manifest::to_yaml(&outline(object))));
 
         let events = cluster.list(&everywhere(&[("", "Event")])).await?;

@@ -40,8 +40,13 @@ impl Cluster {
     ) -> (Evidence, Result<()>) {
         // Logs go with their pods, so they are read at once. They wait to be written for the passwords that the
         // diagnostics find.
-        let logs = timeout(limit, self.telling_logs(&failure.words, started));
-        let (logs, files) = futures::join!(logs, timeout(limit, self.diagnostics()));
+        let pods = timeout(limit, self.ranked_pods(&failure.words, started)).await.unwrap_or_default();
+        let suspects: Vec<_> =
+            pods.iter().filter(|(is_suspect, _)| *is_suspect).map(|(_, pod)| pod).collect();
+        let (logs, files) = futures::join!(
+            timeout(limit, self.first_logs(&pods)),
+            timeout(limit, self.diagnostics(&suspects))
+        );
         let write = |name: &str, content: &str, most: usize| {
             let (path, content) = (format!("{folder}/{name}"), text::printable(&secrets::redact(content)));
             let kept = end_of(&content, most);
@@ -67,7 +72,8 @@ impl Cluster {
     }
 
     /// A pod that is ready may still be the one that answers wrongly, so the newest of those fill the rest.
-    async fn telling_logs(&self, words: &str, started: Timestamp) -> Vec<(SavedLog, String)> {
+    /// Each comes with whether it is a suspect.
+    async fn ranked_pods(&self, words: &str, started: Timestamp) -> Vec<(bool, Object)> {
         let (mut pods, _) = self.list_within(KindName::exact("", "Pod"), &self.touched_namespaces()).await;
         let suspicion = |pod: &Object| {
             let has_restarted =
@@ -80,12 +86,15 @@ impl Cluster {
         pods.sort_by_cached_key(|pod| {
             Reverse((suspicion(pod), pod.text("/metadata/creationTimestamp").to_owned()))
         });
-        let wanted = pods.iter().flat_map(|pod| {
-            let is_suspect = suspicion(pod).contains(&true);
-            logs_of(pod).into_iter().map(move |(container, previous)| (pod, container, previous, is_suspect))
+        pods.iter().for_each(|pod| secrets::register_credentials(&pod["spec"]));
+        pods.into_iter().map(|pod| (suspicion(&pod).contains(&true), pod)).collect()
+    }
+
+    async fn first_logs(&self, pods: &[(bool, Object)]) -> Vec<(SavedLog, String)> {
+        let wanted = pods.iter().flat_map(|(is_suspect, pod)| {
+            logs_of(pod).into_iter().map(move |(container, previous)| (pod, container, previous, *is_suspect))
         });
         let reads = wanted.take(MOST_LOGS).map(async |(pod, container, previous, is_suspect)| {
-            secrets::register_credentials(&pod["spec"]);
             let options = LogOptions {
                 container: Some(container.into()),
                 tail: Some(LOG_LINES),

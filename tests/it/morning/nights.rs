@@ -81,6 +81,7 @@ fn a_moved_image_is_found_with_its_log_and_the_last_green_lab_is_built_again() {
     for report in ["nights/2/report.html", "nights/2/report.md"] {
         assert!(linked(&here, report)[0].contains("the cache is missing"), "{report}");
     }
+    assert!(here.read("nights/2/diagnostics/objects.yaml").contains("restartCount: 1"));
     let page = here.read("nights/2/report.html");
     assert!(
         ["Restarts", "main ended with exit code 3", "containerd://"].iter().all(|part| page.contains(part))

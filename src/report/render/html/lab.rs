@@ -94,11 +94,11 @@ pub fn happenings(story: &Story) -> Markup {
         html! { tr {
             td { span class={ "badge " (class(happening.gravity)) } { (format!("{:?}", happening.gravity)) } }
             (time(*at_ms))
-            td.name { (happening.object) }
-            td.detail { (happening.reason) }
+            td.name { (happening.reason) }
+            td.detail { (happening.object) }
         } }
     });
-    table(&["Type", "At", "Object", "Reason"], rows, story.happening_count - all.len())
+    table(&["Type", "At", "Reason", "Object"], rows, story.happening_count - all.len())
 }
 
 pub fn tested(story: &Story) -> Markup {
