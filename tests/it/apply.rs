@@ -3,6 +3,7 @@
 mod answers;
 mod earlier_owners;
 mod order;
+mod unchanged;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -43,6 +43,23 @@ fn input_past_a_limit_is_refused_with_the_limit() {
     here.run("check /dev/zero").exits(2).says(&["limit of 64 MiB"]);
 }
 
+/// If each level doubled the work, this would not end.
+#[apply(case!)]
+fn modules_that_share_their_imports_load_once() {
+    let here = Workspace::new();
+    for (level, side) in (0..50).flat_map(|level| [(level, "a"), (level, "b")]) {
+        let next = level + 1;
+        let text = format!(
+            r#"import "a{next}" as a; import "b{next}" as b; fn {side}{level}() {{ a::a{next}() + 1 }}"#
+        );
+        here.write(&format!("{side}{level}.rhai"), text);
+    }
+    here.write("a50.rhai", "fn a50() { 0 }").write("b50.rhai", "");
+    here.write("outer.rhai", r#"import "a49" as inner;"#);
+    let main = r#"import "a0" as top; import "outer" as outer; task("t", || print([top::a0(), outer::inner::a49()]));"#;
+    here.write("main.rhai", main).run("run main.rhai").exits(0).says(&["[50, 1]"]);
+}
+
 #[apply(case!)]
 fn a_script_that_runs_away_before_any_task_stops_at_ctrl_c() {
     let here = Workspace::new();

@@ -508,6 +508,22 @@ fn many_objects_in_many_waits_share_one_watch() {
 }
 
 #[apply(case!)]
+fn a_wait_lists_only_what_it_selects() {
+    let here = with_kind("parts", "Parted");
+    here.create(&manifest("parts.test/v1", "Parted", "a", "").replace("name: a", "name: a, labels: {b: c}"));
+    here.task(r#"object("Parted", "a").wait_exists(); objects("Parted", #{ labels: "b=c" }).wait_exists();"#)
+        .exits(0);
+    let lists = || {
+        let requests = Cluster::shared().requests().into_iter();
+        let own = requests.filter(|it| it["verb"] == "list" && it["objectRef"]["resource"] == "parteds");
+        own.map(|request| request["requestURI"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    for selector in ["metadata.name%3Da", "b%3Dc"] {
+        eventually(selector, || lists().iter().any(|uri| uri.contains(selector)));
+    }
+}
+
+#[apply(case!)]
 fn arguments_that_select_nothing_clear_are_refused() {
     for arguments in [
         "pods",

@@ -13,7 +13,7 @@ use super::discovery::{Resource, segment};
 use crate::base::error::{Error, Result, Stop};
 use crate::cluster::transport::api_error::{ApiError, ApiResult};
 use crate::cluster::transport::request::{Backoff, DEFAULT_PATIENCE, Request, TOUCHED};
-use crate::cluster::{CONCURRENCY, Cluster, KindName, LabelSelector, NAMESPACE, Scope, Selection, Subject};
+use crate::cluster::{CONCURRENCY, Cluster, KindName, NAMESPACE, Scope, Selection, Subject};
 use crate::event::{Action, lock, secrets};
 use crate::manifest::{Object, diff};
 
@@ -42,6 +42,13 @@ pub struct PatchOptions {
 pub struct Sweep {
     pub objects: Vec<Object>,
     pub unreadable: Vec<String>,
+}
+
+/// The selectors of a list.
+#[derive(Default)]
+pub struct Filter {
+    pub labels: String,
+    pub fields: String,
 }
 
 pub struct Listing {
@@ -76,7 +83,7 @@ impl Cluster {
         kind: KindName,
         namespaces: &BTreeSet<String>,
     ) -> (Vec<Object>, Option<Error>) {
-        let everything = LabelSelector::default();
+        let everything = Filter::default();
         let lists =
             stream::iter(namespaces).map(|name| self.list_kind(&kind, Some(name), &everything, GLANCE));
         let (mut objects, mut refusal) = (Vec::new(), None);
@@ -147,7 +154,7 @@ impl Cluster {
                 && resource.kind != "Event"
                 && is_wanted(&resource.group)
         });
-        let everything = LabelSelector::default();
+        let everything = Filter::default();
         let lists = stream::iter(kinds).map(async |resource| {
             (self.list_kind(&resource.name(), namespace, &everything, DEFAULT_PATIENCE).await, resource)
         });
@@ -233,13 +240,13 @@ impl Cluster {
         &self,
         kind: &KindName,
         namespace: Option<&str>,
-        labels: &LabelSelector,
+        filter: &Filter,
         patience: Duration,
     ) -> ApiResult<Option<Listing>> {
         let mut backoff = Backoff::within(patience);
         loop {
             let Some(resource) = self.resolve_within(kind, patience).await? else { return Ok(None) };
-            match self.list_page_by_page(resource, namespace, labels, patience).await {
+            match self.list_page_by_page(resource, namespace, filter, patience).await {
                 Err(error) if error.is_not_found() => self.forget_kinds().await,
                 listed => return listed.map(Some),
             }
@@ -257,11 +264,14 @@ impl Cluster {
         &self,
         resource: Arc<Resource>,
         namespace: Option<&str>,
-        labels: &LabelSelector,
+        filter: &Filter,
         patience: Duration,
     ) -> ApiResult<Listing> {
         let request = Request::get(resource.collection(namespace)?).patience(patience);
-        let request = request.query("labelSelector", labels).query("limit", 500);
+        let request = request
+            .query("labelSelector", &filter.labels)
+            .query("fieldSelector", &filter.fields)
+            .query("limit", 500);
         let (mut objects, mut next) = (Vec::new(), String::new());
         loop {
             let mut page = self.fetch(&request.clone().query("continue", next)).await?;
@@ -303,7 +313,8 @@ impl Cluster {
                 fetched => return Ok([fetched?].into_iter().filter(is_meant).collect()),
             }
         }
-        let listed = self.list_kind(&subject.kind, namespace, &subject.labels, DEFAULT_PATIENCE).await?;
+        let filter = Filter { labels: subject.labels.to_string(), ..Filter::default() };
+        let listed = self.list_kind(&subject.kind, namespace, &filter, DEFAULT_PATIENCE).await?;
         Ok(listed.into_iter().flat_map(|listing| listing.objects).filter(is_meant).collect())
     }
 }

@@ -249,7 +249,9 @@ impl Inventory {
             cluster.create_system_namespace().await?;
             match cluster.send(&create).await {
                 Err(error) if error.code == 409 || has_lost_namespace(&error) => {}
-                answer => return Ok(answer.map(drop)?),
+                Err(error) => return Err(error.into()),
+                Ok(_) if cluster.keep_system_namespace().await? => return Ok(()),
+                Ok(_) => cluster.create_system_namespace().await?,
             }
         }
         Ok(())
@@ -297,10 +299,15 @@ impl Recorder {
 
     /// Marks a manifest, and returns once the cluster holds the intent to create it.
     pub async fn announce(&self, cluster: &Cluster, manifest: &mut Object) -> Result<()> {
-        let Self { inventory, task } = self;
-        set_mark(manifest, &inventory.mark);
-        inventory.note(manifest.id(), &inventory.mark, Origin::Pending, [task.clone()]);
-        inventory.save(cluster).await
+        set_mark(manifest, &self.inventory.mark);
+        self.intend(manifest.id());
+        let is_stored = !lock(&self.inventory.state).unsaved.contains_key(&manifest.id());
+        if is_stored { Ok(()) } else { self.inventory.save(cluster).await }
+    }
+
+    /// The next `save` writes the intent to create it.
+    pub fn intend(&self, id: ObjectId) {
+        self.inventory.note(id, &self.inventory.mark, Origin::Pending, [self.task.clone()]);
     }
 
     /// `before` is the object as the apply found it. The entry is written by the next `save`.

@@ -13,12 +13,13 @@ use tokio_util::task::AbortOnDropHandle;
 use super::api_error::{ApiError, ApiResult, found};
 use super::request::Request;
 use crate::base::error::{Error, Result, bail};
-use crate::cluster::{Cluster, DeleteOptions, KindName, NAMESPACE, Scope, Selection, Subject};
+use crate::cluster::{Cluster, DEFAULT_TIMEOUT, Goal, KindName, NAMESPACE, Scope, Selection, Subject};
 use crate::event::lock;
 use crate::manifest::Object;
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases";
 const PATH: &str = "/apis/coordination.k8s.io/v1/namespaces/labrig-system/leases/labrig";
+const KEPT: &str = "labrig.dev/kept";
 const PROCESS: &str = "labrig.dev/process";
 
 /// A holder that has not renewed for this long is dead.
@@ -214,6 +215,21 @@ impl Cluster {
     }
 }
 
+impl Cluster {
+    /// Comes after a record has been created without the lock. Returns false if that is going with its namespace.
+    pub(in crate::cluster) async fn keep_system_namespace(&self) -> Result<bool> {
+        let touch = json!({"metadata": {"annotations": {KEPT: format!("{:08x}", rand::random::<u32>())}}});
+        let request = Request::new(Method::PATCH, format!("/api/v1/namespaces/{NAMESPACE}"))
+            .body("application/merge-patch+json", &touch)
+            .query("fieldManager", "labrig-keep");
+        match found(self.fetch(&request).await) {
+            // Such an account was given a namespace that somebody else has made.
+            Err(error) if error.code == 403 => Ok(true),
+            touched => Ok(touched?.is_some_and(|namespace| !namespace.is_deleting())),
+        }
+    }
+}
+
 impl Lease {
     pub async fn release(self) -> Result<()> {
         self.renewal.abort();
@@ -243,9 +259,23 @@ impl Lease {
         if !is_ours || records.iter().any(|record| record.name() != "kube-root-ca.crt") {
             return self.release().await;
         }
+        // Whoever has stored a record since has also touched the namespace.
+        let unchanged = json!({"preconditions": {"resourceVersion": namespace.resource_version()}});
+        let delete = Request::new(Method::DELETE, format!("/api/v1/namespaces/{NAMESPACE}"));
         self.renewal.abort();
+        let deleted = found(self.cluster.send(&delete.body("application/json", &unchanged)).await);
+        if let Err(error) = deleted {
+            // The conflict may be with an earlier try of this delete.
+            let present = self.cluster.list(&Selection::of([&namespace])).await?;
+            if error.code != 409 {
+                return Err(error.into());
+            } else if present.iter().any(|namespace| !namespace.is_deleting()) {
+                return self.release().await;
+            }
+        }
         self.renewal.await.ok();
-        self.cluster.delete(&Selection::of([&namespace]), &DeleteOptions::default()).await.map(drop)
+        let gone = Goal::Deleted([namespace.uid().into()].into());
+        self.cluster.wait(&Selection::of([&namespace]), &gone, DEFAULT_TIMEOUT).await.map(drop)
     }
 }
 

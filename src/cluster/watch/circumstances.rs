@@ -129,7 +129,7 @@ impl<'a> Circumstances<'a> {
         found.filter(|class| class.text("/volumeBindingMode") == "WaitForFirstConsumer")?;
 
         let pods = Subject::pods(claim.namespace(), LabelSelector::default());
-        let key = FeedKey { kind: pods.kind.clone(), namespace: Some(claim.namespace().into()) };
+        let key = FeedKey { kind: pods.kind.clone(), namespace: Some(claim.namespace().into()), part: None };
         let mirror = self.view.mirror(&key);
         self.is_loading |= mirror.sight.is_awaited();
         let mounts_it = |pod: &Arc<Object>| {
@@ -170,7 +170,7 @@ impl<'a> Circumstances<'a> {
     /// Looks up an object outside the selection, and follows it from then on.
     fn find(&mut self, id: &ObjectId, is_loading: &mut bool) -> Option<Arc<Object>> {
         let subject = Subject::from(id);
-        let mut key = FeedKey { kind: subject.kind.clone(), namespace: None };
+        let mut key = FeedKey { kind: subject.kind.clone(), namespace: None, part: None };
         if !self.view.follows(&key) && !id.namespace.is_empty() {
             key.namespace = Some(id.namespace.clone());
         }

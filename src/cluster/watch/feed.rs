@@ -11,16 +11,21 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
 
-use crate::cluster::objects::access::{Listing, received};
+use crate::cluster::objects::access::{Filter, Listing, received};
 use crate::cluster::objects::discovery::Resource;
 use crate::cluster::transport::api_error::{ApiError, ApiResult, found};
 use crate::cluster::transport::request::Request;
-use crate::cluster::{Cluster, KindName, LabelSelector};
+use crate::cluster::{Cluster, KindName, Subject};
 use crate::event::lock;
 use crate::manifest::Object;
 
 /// The server ends a watch after this long. One that outlives it has silently died.
 const WATCH_SECONDS: u64 = 60;
+
+/// Most waits are met by their list. A watch that is opened for them costs the next request its connection.
+const WATCH_DELAY: Duration = Duration::from_millis(20);
+/// For more subscribers at once, one list of everything is the cheaper.
+const MOST_OWN_LISTS: usize = 4;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -33,6 +38,15 @@ pub struct FeedKey {
     pub kind: KindName,
     /// `None` for all namespaces.
     pub namespace: Option<String>,
+    /// What a subscriber needs of its list, if not all. The watch is the same.
+    pub part: Option<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Named(String),
+    /// A label selector.
+    Labelled(String),
 }
 
 #[derive(Clone)]
@@ -56,6 +70,7 @@ pub struct Feed {
 }
 
 struct Subscriber {
+    key: FeedKey,
     updates: Updates,
     /// Changes up to this resource version are already in the subscriber's list.
     listed_at: u64,
@@ -91,7 +106,8 @@ impl Drop for Feed {
 
 impl Cluster {
     pub(in crate::cluster) fn subscribe(&self, key: &FeedKey, updates: Updates) -> Arc<Feed> {
-        let subscriber = Subscriber { updates, listed_at: 0 };
+        let subscriber = Subscriber { key: key.clone(), updates, listed_at: 0 };
+        let key = &FeedKey { part: None, ..key.clone() };
         let mut feeds = lock(&self.shared.feeds.0);
         if let Some(feed) = feeds.get(key).and_then(Weak::upgrade) {
             // The receiver lives as long as the feed does.
@@ -105,7 +121,7 @@ impl Cluster {
 
     /// One list, which does not depend on the shared watch being alive.
     pub(in crate::cluster) fn look_once(&self, key: &FeedKey, updates: Updates) -> Arc<Feed> {
-        self.start_feed(key, Subscriber { updates, listed_at: 0 }, true)
+        self.start_feed(key, Subscriber { key: key.clone(), updates, listed_at: 0 }, true)
     }
 
     fn start_feed(&self, key: &FeedKey, first: Subscriber, is_one_look: bool) -> Arc<Feed> {
@@ -171,6 +187,7 @@ impl Follower {
         let Some((resource, mut version)) = self.list_for(0).await?.filter(|_| !self.is_one_look) else {
             return Ok(());
         };
+        sleep(WATCH_DELAY).await;
         loop {
             self.watch(&resource, &mut version).await?;
             sleep(RETRY_PAUSE / 5).await;
@@ -223,19 +240,28 @@ impl Follower {
 
     /// Sends a list to the subscribers from index `first` on. Returns what to watch, and from which version.
     async fn list_for(&mut self, first: usize) -> ApiResult<Option<(Arc<Resource>, String)>> {
-        let (namespace, everything) = (self.key.namespace.as_deref(), LabelSelector::default());
-        // The retries are the feed's, so that its subscribers learn what they are waiting for.
-        let listed = self.cluster.list_kind(&self.key.kind, namespace, &everything, Duration::ZERO).await?;
-        let Some(Listing { resource, objects, version }) = listed else {
-            self.broadcast(&Update::Unserved, u64::MAX);
-            return Ok(None);
-        };
-        let update = Update::Listed(objects.into_iter().map(Arc::new).collect());
-        for subscriber in &mut self.subscribers[first..] {
-            subscriber.listed_at = version.parse().unwrap_or(0);
-            subscriber.updates.send((self.key.clone(), update.clone())).ok();
+        let (mut start, end) = (None, self.subscribers.len());
+        let parts: Option<Vec<_>> = (first..end)
+            .map(|at| Some((at..at + 1, self.subscribers[at].key.part.as_ref()?.filter())))
+            .collect();
+        let parts = parts.filter(|parts| (1..=MOST_OWN_LISTS).contains(&parts.len()));
+        for (served, filter) in parts.unwrap_or_else(|| vec![(first..end, Filter::default())]) {
+            let namespace = self.key.namespace.as_deref();
+            // The retries are the feed's, so that its subscribers learn what they are waiting for.
+            let listed = self.cluster.list_kind(&self.key.kind, namespace, &filter, Duration::ZERO).await?;
+            let Some(Listing { resource, objects, version }) = listed else {
+                self.broadcast(&Update::Unserved, u64::MAX);
+                return Ok(None);
+            };
+            let objects: Vec<_> = objects.into_iter().map(Arc::new).collect();
+            for subscriber in &mut self.subscribers[served] {
+                subscriber.listed_at = version.parse().unwrap_or(0);
+                let own = objects.iter().filter(|object| subscriber.wants(object)).cloned().collect();
+                subscriber.updates.send((subscriber.key.clone(), Update::Listed(own))).ok();
+            }
+            start.get_or_insert((resource, version));
         }
-        Ok(Some((resource, version)))
+        Ok(start)
     }
 
     fn admit(&mut self) {
@@ -244,8 +270,36 @@ impl Follower {
 
     fn broadcast(&mut self, update: &Update, version: u64) {
         self.subscribers.retain(|subscriber| {
-            version <= subscriber.listed_at
-                || subscriber.updates.send((self.key.clone(), update.clone())).is_ok()
+            let is_foreign =
+                matches!(update, Update::Changed(it) | Update::Deleted(it) if !subscriber.wants(it));
+            if version > subscriber.listed_at && !is_foreign {
+                subscriber.updates.send((subscriber.key.clone(), update.clone())).ok();
+            }
+            !subscriber.updates.is_closed()
         });
+    }
+}
+
+impl Subscriber {
+    /// One with a selector must also learn of an object that has lost its labels.
+    fn wants(&self, object: &Object) -> bool {
+        !matches!(&self.key.part, Some(Part::Named(name)) if name != object.name())
+    }
+}
+
+impl Part {
+    /// `None` where a field selector would need escapes.
+    pub fn of(subject: &Subject) -> Option<Self> {
+        match &subject.name {
+            Some(name) => (!name.contains([',', '=', '\\'])).then(|| Self::Named(name.clone())),
+            None => Some(subject.labels.to_string()).filter(|labels| !labels.is_empty()).map(Self::Labelled),
+        }
+    }
+
+    fn filter(&self) -> Filter {
+        match self {
+            Self::Named(name) => Filter { fields: format!("metadata.name={name}"), ..Filter::default() },
+            Self::Labelled(labels) => Filter { labels: labels.clone(), ..Filter::default() },
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::circumstances::LAST_LOOK;
-use super::feed::FeedKey;
+use super::feed::{FeedKey, Part};
 use super::tally::{Counter, Tally};
 use crate::base::error::{Error, Result, bail};
 use crate::base::text;
@@ -148,7 +148,7 @@ impl Cluster {
         let default = self.endpoint().default_namespace();
         let mut resources = HashMap::new();
         let mut namespaces = HashMap::<_, HashSet<_>>::new();
-        let mut subjects = Vec::new();
+        let (mut parts, mut subjects) = (HashMap::<_, HashSet<_>>::new(), Vec::new());
         for subject in &selection.0 {
             if !resources.contains_key(&subject.kind) {
                 resources.insert(&subject.kind, catalog.find(&subject.kind).map_err(of_selection)?);
@@ -159,11 +159,17 @@ impl Cluster {
             let namespace =
                 subject.scope.namespace(default).filter(|_| resource.is_none_or(|it| it.is_namespaced));
             namespaces.entry(kind.clone()).or_default().insert(namespace);
-            let key = FeedKey { kind: kind.clone(), namespace: namespace.map(String::from) };
+            let key = FeedKey {
+                kind: kind.clone(),
+                namespace: namespace.map(String::from),
+                part: Part::of(subject),
+            };
+            parts.entry(kind.clone()).or_default().insert(key.clone());
             subjects.push((Subject { kind, ..subject.located(resource, default) }, key));
         }
         for (_, key) in &mut subjects {
             key.namespace.take_if(|_| may_widen && namespaces[&key.kind].len() > 1);
+            key.part.take_if(|_| parts[&key.kind].len() > 1);
         }
         Ok(subjects)
     }

@@ -3,7 +3,7 @@
 //! Each file is compiled as if it began below the last line of the one before. A position then names
 //! its file too, which Rhai itself loses for a closure that is passed between modules.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
@@ -166,11 +166,19 @@ fn imports_of(ast: &AST) -> Vec<(Option<String>, String, Position)> {
 pub struct Resolver {
     sources: Arc<Sources>,
     modules: Mutex<HashMap<usize, Arc<Module>>>,
+    /// The `b` of each `a::b::c` in the scenario.
+    reached_through: HashSet<String>,
 }
 
 impl Resolver {
     pub fn new(sources: Arc<Sources>) -> Self {
-        Self { sources, modules: Mutex::default() }
+        let inner = |text: &str| {
+            let steps =
+                text.split("::").skip(1).map(str::trim).filter(|step| rhai::is_valid_identifier(step));
+            steps.map(String::from).collect::<Vec<_>>()
+        };
+        let reached_through = sources.0.iter().flat_map(|source| inner(&source.text)).collect();
+        Self { sources, modules: Mutex::default(), reached_through }
     }
 }
 
@@ -187,8 +195,14 @@ impl ModuleResolver for Resolver {
         if let Some(module) = lock(&self.modules).get(&index) {
             return Ok(module.clone());
         }
-        let module = Module::eval_ast_as_new(rhai::Scope::new(), &self.sources.0[index].ast, engine)
+        let mut module = Module::eval_ast_as_new(rhai::Scope::new(), &self.sources.0[index].ast, engine)
             .map_err(|error| EvalAltResult::ErrorInModule(path.into(), error, position))?;
+        // An importer indexes every path through a module's own imports, which doubles with each shared level.
+        let aliases: Vec<_> = module.iter_sub_modules().map(|(alias, _)| alias.to_owned()).collect();
+        for alias in aliases.into_iter().filter(|alias| !self.reached_through.contains(alias)) {
+            module.set_sub_module(alias, Module::new());
+        }
+        module.build_index();
         Ok(lock(&self.modules).entry(index).or_insert(module.into()).clone())
     }
 }

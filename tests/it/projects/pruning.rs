@@ -204,3 +204,22 @@ fn deletes_take_turns_and_an_apply_outwaits_the_removal_of_the_inventories_names
     assert_eq!(maps(&here), "third");
     assert!(here.exists("cm/inventory-third -n labrig-system"));
 }
+
+#[apply(case!)]
+fn an_inventory_that_is_made_while_the_last_one_goes_keeps_its_namespace() {
+    let cluster = Cluster::own();
+    let here = cluster.workspace();
+    here.write("first.yaml", map("first")).write("second.yaml", map("second"));
+    here.run("apply --app first -f first.yaml").exits(0);
+    let second = here.labrig("apply --app second -f second.yaml");
+    let (proxied, _plain) = crate::support::proxy::through(&here, move |exchange, server| {
+        if exchange.line().starts_with("DELETE /api/v1/namespaces/labrig-system?") {
+            succeed(second.clone());
+        }
+        exchange.forward(server, u64::MAX);
+    });
+    proxied.run("delete first").exits(0);
+    assert_eq!(maps(&here), "second");
+    assert!(here.exists("cm/inventory-second -n labrig-system"));
+    here.run("status").says(&["lock: free"]);
+}

@@ -8,6 +8,7 @@ mod prepare;
 mod read_ahead;
 mod repair;
 mod target;
+mod unchanged;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -181,6 +182,13 @@ impl<'a> Applying<'a> {
     /// Returns once new CRDs are established.
     async fn at_once(&self, phase: Vec<(usize, Object)>, applied: &mut Selection) -> Result<Vec<Failure>> {
         let mut known = self.cluster.read_ahead(&phase, self.namespace()).await;
+        if let Some(recorder) = self.recorder_of_writes().filter(|_| known.values().any(Option::is_none)) {
+            // Their intents go into the inventory in one write.
+            for (_, manifest) in phase.iter().filter(|(_, it)| matches!(known.get(&it.id()), Some(None))) {
+                recorder.intend(self.prepared(manifest, &*self.served(manifest).await?).id());
+            }
+            self.save_inventory().await?;
+        }
         let results = stream::iter(phase).map(|(place, manifest)| {
             let known = known.remove(&manifest.id());
             async move {

@@ -3,6 +3,7 @@
 use http::Method;
 use serde_json::{Map, Value, json};
 
+use super::unchanged::is_unchanged;
 use super::{ApplyOptions, REPAIR_MANAGER};
 use crate::cluster::Cluster;
 use crate::cluster::objects::access::received;
@@ -57,6 +58,9 @@ impl Target<'_> {
 
     async fn update(&self, live: &Object) -> ApiResult<Applied> {
         let ownership = self.adopt(live).await?;
+        if ownership.is_settled() && is_unchanged(live, self.manifest, &self.options.field_manager) {
+            return Ok(Applied::predicted(live.clone()));
+        }
         match self.send(self.cluster, self.manifest).await {
             // A dry run cannot adopt first, so its answer still has what the real apply would remove.
             Ok(applied) if self.cluster.is_dry_run && !ownership.is_settled() => {
