@@ -31,6 +31,7 @@ fuzz cases="20000":
 bench corpus=env("LABRIG_CORPUS", "../shared/corpus"):
     cargo build --release --locked
     python3 -B benches/speed.py "${CARGO_TARGET_DIR:-target}/release/labrig" "{{ corpus }}"
+    python3 -B benches/scale.py "${CARGO_TARGET_DIR:-target}/release/labrig"
     python3 -B benches/deploy.py "${CARGO_TARGET_DIR:-target}/release/labrig" "{{ corpus }}"
 
 # Measure the runner's memory over a 12-hour history; needs root
@@ -42,6 +43,6 @@ bench-soak:
 ci:
     .ci/run
 
-# Write docs/reference.md and docs/labrig.d.rhai from the script bindings
+# Write docs/reference/functions.md and docs/labrig.d.rhai from the script bindings
 reference:
     LABRIG_WRITE_REFERENCE=1 cargo test --lib the_reference_is_current

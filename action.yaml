@@ -1,5 +1,5 @@
 name: labrig
-description: Installs labrig, runs a scenario, explains a red run and uploads it. See docs/nightly.md.
+description: Installs labrig, runs a scenario, explains a red run and uploads it. See docs/guide/action.md.
 
 inputs:
   run:

@@ -36,6 +36,7 @@ def sandbox(labrig: str, *options: str) -> Iterator[Path]:
         tools = output_of([labrig, "sandbox", "tools"])
         os.environ["PATH"] = f"{tools}:{os.environ['PATH']}"
         os.environ["LABRIG_SANDBOX"] = f"{name}/sandbox"
+        os.environ["LABRIG_STATE"] = f"{name}/state"
         os.environ["KUBECACHEDIR"] = f"{name}/kubectl"
         up = [labrig, "sandbox", "up", "--owner", str(os.getpid()), *options]
         os.environ["KUBECONFIG"] = output_of(up)

@@ -26,8 +26,8 @@ def show(work: str, own: Cost, peer: Cost) -> None:
     )
 
 
-def config_maps(count: int) -> Path:
-    namespace = f"maps-{count}"
+def config_maps(count: int, suffix: str = "") -> Path:
+    namespace = f"maps-{count}{suffix}"
     output_of(["kubectl", "create", "namespace", namespace])
     path = Path(f"{namespace}.yaml")
     path.write_text(
@@ -100,10 +100,21 @@ def compare(labrig: str, corpus: Path) -> None:
         [labrig, "apply", "-k", base],
         [*KUBECTL_APPLY, "-k", base],
     ]
-    show("apply -k of kind/base, again", *in_turn(applies, ROUNDS))
-    maps = config_maps(1000)
-    applies = [[labrig, "apply", "-f", maps], [*KUBECTL_APPLY, "-f", maps]]
-    show("1,000 ConfigMaps, again", *in_turn(applies, ROUNDS))
+    own, peer, floor = in_turn([*applies, ["kustomize", "build", base]], ROUNDS)
+    show("apply -k of kind/base, again", own, peer)
+    print(f"  and {own.seconds / floor.seconds:.2f} times kustomize build alone")
+
+    def with_inventory(maps: Path) -> Command:
+        return [labrig, "apply", "--app", maps.stem, "-f", maps]
+
+    def pair(name: str) -> list[Command]:
+        ours, theirs = (config_maps(1000, f"-{name}-{side}") for side in "ab")
+        return [with_inventory(ours), [*KUBECTL_APPLY, "-f", theirs]]
+
+    show("1,000 ConfigMaps with an inventory, again", *in_turn(pair("again"), ROUNDS))
+    news = [[cost_of(command) for command in pair(str(n))] for n in range(3)]
+    news.sort(key=lambda costs: costs[0].seconds / costs[1].seconds)
+    show("the same, all new", *news[1])
 
     releases = ready_releases(9)
     tools = [[labrig, "wait"], ["kubectl", "wait", "--for=condition=Ready"]]

@@ -13,13 +13,13 @@ fn setting(name: String) -> ?;
 /// Whether the command line, a variable or `labrig.toml` gave the setting a value.
 fn is_set(name: String) -> bool;
 
-/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.
+/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](../guide/soak.md)). Without a body it groups its needs.
 fn task(name: String) -> ();
 
-/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.
+/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](../guide/soak.md)). Without a body it groups its needs.
 fn task(name: String, options: ?) -> ();
 
-/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.
+/// Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](../guide/soak.md)). Without a body it groups its needs.
 fn task(name: String, options: ?, body: ?) -> ();
 
 /// Declares a check that runs before any task, whichever were named. Guards run in the order written. Options: `when`, `timeout`, `about`.
@@ -178,16 +178,16 @@ fn dry_run(objects: Array) -> Array;
 /// Waits until the objects' kinds and webhooks answer a dry run, and returns why any was rejected. Option: `timeout` (2 minutes).
 fn dry_run(objects: Array, options: Map) -> Array;
 
-/// Installs or upgrades a [Helm release](helm.md), unless it is as wanted, and returns the selection to wait on. `chart` is a path, or what `helm` takes. Options: `namespace`, `version`, `repo`, `values` (a map), `values_files`, `timeout` (5 minutes), `flags` (more of `helm upgrade`'s).
+/// Installs or upgrades a [Helm release](../guide/helm.md), unless it is as wanted, and returns the selection to wait on. `chart` is a path, or what `helm` takes. Options: `namespace`, `version`, `repo`, `values` (a map), `values_files`, `timeout` (5 minutes), `flags` (more of `helm upgrade`'s).
 fn helm(release: String, chart: String) -> Selection;
 
-/// Installs or upgrades a [Helm release](helm.md), unless it is as wanted, and returns the selection to wait on. `chart` is a path, or what `helm` takes. Options: `namespace`, `version`, `repo`, `values` (a map), `values_files`, `timeout` (5 minutes), `flags` (more of `helm upgrade`'s).
+/// Installs or upgrades a [Helm release](../guide/helm.md), unless it is as wanted, and returns the selection to wait on. `chart` is a path, or what `helm` takes. Options: `namespace`, `version`, `repo`, `values` (a map), `values_files`, `timeout` (5 minutes), `flags` (more of `helm upgrade`'s).
 fn helm(release: String, chart: String, options: Map) -> Selection;
 
-/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](deploy.md#pins)), `timeout` (10 s).
+/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](../cobaltcore/deploy.md#pins)), `timeout` (10 s).
 fn resolve_pins(objects: Array) -> Array;
 
-/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](deploy.md#pins)), `timeout` (10 s).
+/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](../cobaltcore/deploy.md#pins)), `timeout` (10 s).
 fn resolve_pins(objects: Array, options: Map) -> Array;
 
 /// Returns the `pin`, its `digest`, its `state` and the `problem`. The state is `found`, `missing`, or `unknown` where the registry did not tell. Options: `mirror`, `timeout`, `registry` (a URL to ask in place of the image's host) and `revision`, which also returns the commit in the build's provenance.
@@ -256,7 +256,7 @@ fn delete(selection: Selection) -> Array;
 /// Deletes, waits until the objects are gone, and returns them. Custom resources go first, then Flux releases, then the rest, then namespaces and CRDs. What is absent counts as deleted. Options: `timeout`, `wait` (true), `grace_seconds`, and `allow_empty`, without which an empty array is an error.
 fn delete(selection: Selection, options: Map) -> Array;
 
-/// Declares the [inventory](ownership.md) in which every `apply` records what it created and what it found, in place of the project's. With `prune: false`, only the tasks that have `prune: true` prune.
+/// Declares the [inventory](../guide/ownership.md) in which every `apply` records what it created and what it found, in place of the project's. With `prune: false`, only the tasks that have `prune: true` prune.
 fn inventory(name: String, options: Map) -> ();
 
 /// The same, where every task prunes.
@@ -403,7 +403,7 @@ fn read_until(terminal: Terminal, pattern: String, options: Map) -> String;
 /// Gives the command 5 s to end, and hangs up.
 fn close(terminal: Terminal) -> ();
 
-/// Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, `signals`, `findings` and `targets`, the UIDs of what it was aimed at. A check that fails in `body` fails the fault. [faults.md](faults.md) lists the options.
+/// Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, `signals`, `findings` and `targets`, the UIDs of what it was aimed at. A check that fails in `body` fails the fault. [faults.md](../guide/faults.md) lists the options.
 fn observe(name: String, observers: Array, options: Map, body: FnPtr) -> Map;
 
 /// As `observe`, for a fault that the script judges itself: nothing is waited for, and `body` returns the `verdict` (`pass`, `fail` or `inconclusive`) and its `detail`, and may add `outage`, `recovery` and `findings`.

@@ -1,4 +1,4 @@
-# Roles for an account that is no cluster admin. access.md says which command needs which.
+# Roles for an account that is no cluster admin. reference/access.md says which command needs which.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -1,5 +1,5 @@
 //! labrig runs Rhai scenarios against a Kubernetes lab. The supported interface is the command
-//! line; `docs/architecture.md` describes the modules.
+//! line; `docs/development/architecture.md` describes the modules.
 
 mod base;
 mod bundle;

@@ -1,4 +1,4 @@
-# Two soaks a night, and an issue for each first cause. See docs/nightly.md.
+# Two soaks a night, and an issue for each first cause. See docs/cobaltcore/nightly.md.
 name: Nightly
 
 on:

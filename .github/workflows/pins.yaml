@@ -1,4 +1,4 @@
-# Finds a chart or an image that has gone before a user does. See docs/deploy.md#pins.
+# Finds a chart or an image that has gone before a user does. See docs/cobaltcore/deploy.md#pins.
 name: Pins
 
 on:

@@ -196,4 +196,6 @@ pub enum Command {
   labrig completions bash > ~/.local/share/bash-completion/completions/labrig
   labrig completions fish > ~/.config/fish/completions/labrig.fish")]
     Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a directory
+    ManPages { directory: PathBuf },
 }

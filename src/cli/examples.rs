@@ -7,7 +7,7 @@ use crate::script::{Inputs, Scenario};
 
 fn of_the_docs() -> Vec<String> {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
-    let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = walkdir::WalkDir::new(root.join("docs")).into_iter().map(|entry| entry.unwrap().into_path());
     // These speak of a project of their own, and tests/it/tutorial.rs runs them.
     let pages =
         pages.filter(|page| !["tutorial.md", "projects.md", "helm.md"].iter().any(|own| page.ends_with(own)));

@@ -52,6 +52,7 @@ fn dispatch(command: Command, common: Common) -> Result<u8> {
         command,
         Command::Init { .. }
             | Command::Completions { .. }
+            | Command::ManPages { .. }
             | Command::Report(_)
             | Command::Judge(_)
             | Command::Compare(_)
@@ -108,6 +109,10 @@ fn dispatch(command: Command, common: Common) -> Result<u8> {
             clap_complete::generate(shell, &mut Arguments::command(), "labrig", &mut script);
             write_stdout(String::from_utf8_lossy(&script).trim_end()).map(|()| 0)
         }
+        Command::ManPages { directory } => std::fs::create_dir_all(&directory)
+            .and_then(|()| clap_mangen::generate_to(Arguments::command(), &directory))
+            .context(format!("cannot write to {}", directory.display()))
+            .map(|()| 0),
         Command::Sandbox(command) => sandbox::run(command),
     }
 }

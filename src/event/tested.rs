@@ -103,8 +103,10 @@ impl Fact {
         format!("{} {}", self.object, self.part).trim_end().into()
     }
 
-    pub fn digests(&self) -> Vec<&str> {
-        self.running.iter().filter_map(|id| id.rsplit(':').next()).collect()
+    /// Those that run, else the one that is asked for.
+    fn digests(&self) -> Vec<&str> {
+        let asked = Some(&self.value).filter(|value| self.running.is_empty() && value.contains('@'));
+        self.running.iter().chain(asked).filter_map(|id| id.rsplit(':').next()).collect()
     }
 
     /// With the start of each running digest that the value does not have itself.

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::compare::Comparison;
 use super::fold::story::Story;
-use super::render::{html, junit, markdown, metrics, results};
+use super::history::History;
+use super::render::{history, html, junit, markdown, metrics, results};
 use crate::event::log;
 
 fn number() -> impl Strategy<Value = u64> {
@@ -25,7 +26,8 @@ fn name() -> impl Strategy<Value = &'static str> {
 
 fn event() -> impl Strategy<Value = Value> {
     let kinds = "task_started task_finished checked fault_started fault_injected fault_lifted fault_judged sampled \
-                 sampled sampled observing signalled gap waiting warning output replay interrupted run_finished";
+                 sampled sampled observing signalled gap waiting warning output replay interrupted run_finished \
+                 tested happened saved";
     let words = (
         select(kinds.split(' ').collect::<Vec<_>>()),
         select(&["pass", "fail", "inconclusive"]),
@@ -42,6 +44,10 @@ fn event() -> impl Strategy<Value = Value> {
                 "detail": name, "signal": if kind == "interrupted" { json!(first as u8) } else { json!(name) },
                 "wait": first, "sequence": first, "started_ms": first, "latency_ms": second, "since_ms": first,
                 "outage_ms": first, "recovery_ms": second, "observers": [], "signals": [], "findings": [name],
+                "facts": [{"about": "image", "object": name, "value": task, "running": [name]}],
+                "when": if ok { "1970-01-01T00:00:00Z" } else { "9999-12-30T00:00:00Z" }, "gravity": "restart",
+                "object": name, "reason": name, "failed_ms": first, "files": [name], "excerpt": name,
+                "logs": [{"path": name, "pod": name, "container": task, "is_previous": ok, "is_suspect": ok}],
             })
         },
     )
@@ -83,6 +89,21 @@ proptest! {
         prop_assert_eq!(super::fold::verdict::document(&story.summary)["first_cause"].is_null(), headline == "PASS");
         prop_assert!(Comparison::new(&story.summary, &other.summary).render().starts_with("before"));
         prop_assert_eq!(Comparison::new(&story.summary, &story.summary).exit_code(false), 0);
+    }
+
+    #[test]
+    fn any_logs_give_a_history(mut logs in prop::collection::vec(log(), 1..4), cut: Index) {
+        let (folder, length) = (tempfile::tempdir().unwrap(), cut.index(logs[0].len()));
+        logs[0].truncate(length);
+        let directories: Vec<_> = (0..logs.len()).map(|index| folder.path().join(index.to_string())).collect();
+        for (directory, log) in directories.iter().zip(&logs) {
+            crate::base::paths::write(&directory.join(log::FILE_NAME), log).unwrap();
+        }
+        let all = History::read(directories);
+        prop_assert_eq!(all.runs.len() + all.left_out.len(), logs.len());
+        prop_assert_eq!(history::render(&all).contains("Red since"), !all.streaks.is_empty());
+        prop_assert!(!html::history::render(&all, folder.path()).contains("NaN"));
+        prop_assert!(history::document(&all)["checks"].is_array());
     }
 
     #[test]

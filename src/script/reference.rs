@@ -7,7 +7,7 @@ use super::host::api::parse_signature;
 fn page() -> String {
     let mut page = String::from(
         "# Script reference\n\n\
-         Generated from the bindings by `just reference`. [scripting.md](scripting.md) explains the language.\n\
+         Generated from the bindings by `just reference`. [scripting.md](../guide/scripting.md) explains the language.\n\
          A parameter with `?` may be left out. Any function can be called as a method of its first argument.\n",
     );
     for section in engine::new().1.chunk_by(|a, b| a.section == b.section) {
@@ -39,7 +39,7 @@ pub fn definitions() -> String {
 
 #[test]
 fn the_reference_is_current() {
-    for (name, content) in [("reference.md", page()), ("labrig.d.rhai", definitions())] {
+    for (name, content) in [("reference/functions.md", page()), ("labrig.d.rhai", definitions())] {
         let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs").join(name);
         if std::env::var_os("LABRIG_WRITE_REFERENCE").is_some() {
             std::fs::write(&path, &content).unwrap();

@@ -221,7 +221,8 @@ mod tests {
         );
 
         let mut now = Record::default();
-        now.add(&[image("Deployment a/old", "proxy:1", &["proxy@sha256:ff"], "")], None);
+        let not_yet_running = image("Deployment a/web", "web:3@sha256:03", &[], "");
+        now.add(&[image("Deployment a/old", "proxy:1", &["proxy@sha256:ff"], ""), not_yet_running], None);
         let shortfall = like.shortfall(&now).unwrap();
         let named: Vec<_> =
             shortfall.lines().skip(1).filter_map(|line| line.split_whitespace().nth(2)).collect();

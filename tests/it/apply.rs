@@ -1,4 +1,4 @@
-//! Apply, on a real API server. `trap_N` is a known way in which such tools go wrong; see `docs/testing.md`.
+//! Apply, on a real API server. `trap_N` is a known way in which such tools go wrong; see `docs/development/testing.md`.
 
 mod answers;
 mod earlier_owners;

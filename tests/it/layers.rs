@@ -1,4 +1,4 @@
-//! The layout that `docs/architecture.md` describes, of the source and of the scenarios.
+//! The layout that `docs/development/architecture.md` describes, of the source and of the scenarios.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -86,7 +86,7 @@ fn circles(mut graph: BTreeMap<String, BTreeSet<String>>) -> Vec<String> {
 
 #[apply(case!)]
 fn imports_point_down_the_table() {
-    let page = std::fs::read_to_string(source("docs/architecture.md")).unwrap();
+    let page = std::fs::read_to_string(source("docs/development/architecture.md")).unwrap();
     let rows: Vec<&str> =
         page.lines().filter_map(|line| line.strip_prefix("| `")?.split('|').next()).collect();
     let row_of = |module: &str| {

@@ -1,4 +1,4 @@
-//! The integration tests: the `labrig` binary against real servers. See `docs/testing.md`.
+//! The integration tests: the `labrig` binary against real servers. See `docs/development/testing.md`.
 
 #[macro_use]
 extern crate macro_rules_attribute;

@@ -48,7 +48,7 @@ fn every_object_passes_strict_validation_but_the_listed_kinds() {
 
 #[apply(case!)]
 fn the_docs_list_the_kinds_that_are_not_validated() {
-    let docs = fs::read_to_string(source("docs/overlays.md")).unwrap();
+    let docs = fs::read_to_string(source("docs/cobaltcore/overlays.md")).unwrap();
     let table = docs.split_once("Why no CRD here can validate it").unwrap().1.split("\n\n").next().unwrap();
     let first_cells = table.lines().skip(2).map(|line| line.split('|').nth(1).unwrap());
     let documented: BTreeSet<_> =

@@ -8,7 +8,7 @@ spec:
   sourceRef: {kind: GitRepository, name: k-orc, namespace: flux-system}
   path: ./config/default
   images:
-    # A build of the source's commit. The registry keeps one for 28 days: see "The K-ORC pin" in docs/overlays.md.
+    # A build of the source's commit. The registry keeps one for 28 days: see "The K-ORC pin" in docs/cobaltcore/overlays.md.
     - name: controller
       newName: quay.io/orc/openstack-resource-controller
       newTag: branch-main

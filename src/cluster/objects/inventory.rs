@@ -371,3 +371,25 @@ fn parse(stored: &Object) -> Result<BTreeMap<ObjectId, Entry>> {
         })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_damage_panics_or_drops_an_entry(name in "\\PC{0,8}", place: prop::sample::Index, damage in "\\PC{0,3}") {
+            let (id, tasks) = (ObjectId::new("", "Pod", "", &name), Default::default());
+            let mut line = json!(Entry { id: id.clone(), uid: "u".into(), origin: Origin::Created, tasks }).to_string();
+            line.insert_str(line.floor_char_boundary(place.index(line.len())), &damage);
+            match parse(&Object(json!({"data": {"version": VERSION, "key": line}}))) {
+                Ok(entries) => prop_assert!(entries.len() == 1 && (!damage.is_empty() || entries.contains_key(&id))),
+                Err(error) => prop_assert!(!damage.is_empty() && error.message.contains("the entry key is damaged")),
+            }
+        }
+    }
+}

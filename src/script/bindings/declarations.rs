@@ -45,7 +45,7 @@ pub fn register(api: &mut Api) {
     api.add(
         "task(name, options?, body?)",
         "Declares a task. `options` is an array of the tasks it needs, or a map of `needs`, `after`, `when`, \
-         `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](soak.md)). Without a body it groups its needs.",
+         `on_request`, `alone`, `timeout`, `prune`, `about` and `soak` (see [soak.md](../guide/soak.md)). Without a body it groups its needs.",
         |declaring, position, name, second, third| declare(declaring, position, name, [second, third], false),
     );
     api.add(

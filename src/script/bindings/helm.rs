@@ -22,7 +22,7 @@ use crate::script::host::task::Task;
 pub fn register(api: &mut Api) {
     api.add(
         "helm(release, chart, options?)",
-        "Installs or upgrades a [Helm release](helm.md), unless it is as wanted, and returns the selection to wait \
+        "Installs or upgrades a [Helm release](../guide/helm.md), unless it is as wanted, and returns the selection to wait \
          on. `chart` is a path, or what `helm` takes. Options: `namespace`, `version`, `repo`, `values` (a map), \
          `values_files`, `timeout` (5 minutes), `flags` (more of `helm upgrade`'s).",
         release,

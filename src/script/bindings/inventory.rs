@@ -17,7 +17,7 @@ pub fn register(api: &mut Api) {
     api.section("Ownership");
     api.add(
         "inventory(name, options)",
-        "Declares the [inventory](ownership.md) in which every `apply` records what it created and what it found, in \
+        "Declares the [inventory](../guide/ownership.md) in which every `apply` records what it created and what it found, in \
          place of the project's. With `prune: false`, only the tasks that have `prune: true` prune.",
         |declaring: Declaring, name: String, Data(Options { prune })| {
             declaring.0.borrow_mut().prunes = prune;

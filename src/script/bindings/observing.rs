@@ -26,7 +26,7 @@ pub fn register(api: &mut Api) {
         "Waits for a healthy baseline, calls `body`, which injects, lifts what is held, waits for recovery \
          and records the fault's verdict. Returns `verdict`, `detail`, `outage`, `recovery`, `observers`, \
          `signals`, `findings` and `targets`, the UIDs of what it was aimed at. A check that fails in `body` fails \
-         the fault. [faults.md](faults.md) lists the options.",
+         the fault. [faults.md](../guide/faults.md) lists the options.",
         observe,
     );
     api.add(

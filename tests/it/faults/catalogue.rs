@@ -42,7 +42,7 @@ fn on_real_openstack() {
 
     crate::soak::real_lab::a_short_soak_passes_and_a_fault_that_leaks_fails(&here);
     a_guest_gets_its_own_servers_uuid(&here);
-    here.write("example.rhai", example("docs/faults.md", "rhai"));
+    here.write("example.rhai", example("docs/guide/faults.md", "rhai"));
     here.run("run example.rhai").exits(0).says(&["PASS fault agent-survives on n1"]);
     here.act_as("breaker", &["read", "fault"]);
     here.run("fault run agent-kill live-migration")

@@ -58,12 +58,12 @@ fn the_bundled_one_holds_only_where_there_is_no_other_project() {
 
 #[apply(case!)]
 fn the_examples_of_the_docs_work() {
-    let here = offline("", &example("docs/helm.md", "rhai"));
-    here.write("labrig.toml", example("docs/projects.md", "toml"))
+    let here = offline("", &example("docs/guide/helm.md", "rhai"));
+    here.write("labrig.toml", example("docs/guide/projects.md", "toml"))
         .write("scenarios/other.rhai", r#"setting("REPLICAS", 1, "");"#);
     here.write(
         "scenarios/profile.rhai",
-        format!("import \"cobaltcore/profile\";\n{}", example("docs/projects.md", "rhai")),
+        format!("import \"cobaltcore/profile\";\n{}", example("docs/guide/projects.md", "rhai")),
     );
     here.write("charts/cache/Chart.yaml", "{apiVersion: v2, name: cache, version: 1.0.0}");
     here.write(

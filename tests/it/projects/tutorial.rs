@@ -7,7 +7,7 @@ use crate::support::{Cluster, source};
 
 #[apply(case!)]
 fn a_stack_is_deployed_resumed_edited_pruned_and_deleted() {
-    let page = std::fs::read_to_string(source("docs/tutorial.md")).unwrap();
+    let page = std::fs::read_to_string(source("docs/guide/tutorial.md")).unwrap();
     let page = page.split_once("## A stack to break").unwrap().0;
     let cluster = Cluster::own();
     let here = cluster.workspace();

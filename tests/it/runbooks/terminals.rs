@@ -59,7 +59,7 @@ fn a_console_gives_exit_codes_and_fails_without_a_login() {
         .never_says(&["not-the-one"]);
     let printed = r#"[{"code":0,"output":"lab-1"},{"code":3,"output":"a\nb"},{"code":1,"output":""}]"#;
     lab.run("run console.rhai type").exits(0).says(&[printed]);
-    lab.write("example.rhai", crate::support::example("docs/runbooks.md", "rhai"));
+    lab.write("example.rhai", crate::support::example("docs/cobaltcore/runbooks.md", "rhai"));
     lab.run("run example.rhai").exits(0).says(&["Linux"]);
     lab.quirks(&["slow-boot"]);
     lab.run("run console.rhai reset").exits(0);
