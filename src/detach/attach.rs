@@ -14,6 +14,7 @@ use crate::base::error::{Blame, Context, Error, Result, bail};
 use crate::base::text;
 use crate::cluster::{ApplyOptions, Cluster, DEFAULT_TIMEOUT, DeleteOptions, Goal, LogOptions, Selection};
 use crate::manifest::Object;
+use crate::readiness;
 use crate::report::screen;
 
 const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -54,8 +55,11 @@ pub async fn attach(cluster: &Cluster, name: &str, stops: bool, directory: &Path
         silent.wait(&job, &Goal::Ready, YEAR).await
     };
     let trouble = tokio::select! { ended = ended => ended.err(), never = follower.follow() => never };
-    if let Some(error) = trouble.as_ref().filter(|error| !error.is(Blame::Lab)) {
-        return Err(error.clone());
+    // Whatever else has ended the wait, a run that goes on is left alone.
+    if let Some(error) = &trouble
+        && silent.list(&job).await?.iter().any(|job| readiness::outcome(job).is_none())
+    {
+        return Err(error.clone().blamed_on(Blame::Harness));
     }
     tokio::time::timeout(Duration::from_secs(10), follower.show_newest()).await.ok();
     let exit_code = fetch(&silent, &anchor, directory).await.map_err(|error| {

@@ -57,7 +57,7 @@ async fn start(cluster: &Cluster, Launch { order, archive, image, roles }: &Laun
             ["ImagePullBackOff", "InvalidImageName"].iter().any(|it| status.reason.contains(it));
         Ok(if cannot_pull { Status::failed(status.reason) } else { status })
     };
-    cluster.wait(&pods, &Goal::Predicate { what: "it runs".into(), judge: &judge }, DEFAULT_TIMEOUT).await?;
+    cluster.wait(&pods, &Goal::ReadyBy(&judge), DEFAULT_TIMEOUT).await?;
     let log = cluster.log_until(&cluster.get(&pods).await?, STARTED, DEFAULT_TIMEOUT).await?;
     if !log.is_complete {
         bail!("the pod did not start the run\n{}", text::listing(log.lines));

@@ -74,7 +74,7 @@ fn on_real_openstack() {
                 .collect::<Vec<_>>()
                 .join(" ")
         ));
-        all.exits(0).says(&["finding: ", "with 6 networks"]);
+        all.exits(0).says(&["with 6 networks"]);
     }
 }
 

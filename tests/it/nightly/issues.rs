@@ -215,3 +215,23 @@ fn the_action_runs_compares_with_the_last_green_run_and_files() {
     nights.step("3", "run", &[("RUN", "run s.rhai PAUSE=1h"), ("TIMEOUT", "3s")]).exits(143);
     nights.step("4", "run", &[("RUN", "run s.rhai"), ("NAME", "../a")]).exits(2);
 }
+
+#[apply(full_case!)]
+fn the_action_shrinks_a_red_soak() {
+    let (nights, cluster) = (Nights::new(), crate::support::Cluster::own());
+    let catalogue = r#"import "lib/soak" as soak;
+        for name in ["fine", "culprit"] {
+            let is_fine = name == "fine";
+            soak::fault(name, #{ recovery: "60s" }, |plan| disturb("it", || expect("all is well", is_fine), || true));
+        }
+        soak::declare(#{}, || [signal("lab", || ready(""))]);"#;
+    let steps = ["fine", "culprit"].map(|name| crate::soak::shop::step(&[(name, 0, 60)]));
+    let plan = crate::soak::shop::plan(&steps, json!({"SOAK_SETTLE": "300ms"}));
+    nights.here.write("catalogue.rhai", catalogue).write("plan.json", plan);
+    let lab = format!("--target external --kubeconfig {}", cluster.kubeconfig().display());
+    nights
+        .step("1", "run", &[("RUN", "soak --replay plan.json --yes"), ("LAB", &lab), ("SHRINK", "3m")])
+        .exits(1);
+    nights.step("1", "explain", &[]).exits(0).says(&["no green run"]);
+    assert!(nights.last_body().contains("it fails with 1 of 2 faults"), "{}", nights.last_body());
+}
