@@ -184,10 +184,10 @@ fn helm(release: String, chart: String) -> Selection;
 /// Installs or upgrades a [Helm release](../guide/helm.md), unless it is as wanted, and returns the selection to wait on. `chart` is a path, or what `helm` takes. Options: `namespace`, `version`, `repo`, `values` (a map), `values_files`, `timeout` (5 minutes), `flags` (more of `helm upgrade`'s).
 fn helm(release: String, chart: String, options: Map) -> Selection;
 
-/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](../cobaltcore/deploy.md#pins)), `timeout` (10 s).
+/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (a URL that is asked in place of each registry), `timeout` (10 s).
 fn resolve_pins(objects: Array) -> Array;
 
-/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (see [deploy.md](../cobaltcore/deploy.md#pins)), `timeout` (10 s).
+/// Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. Options: `skip` (names of objects), `mirror` (a URL that is asked in place of each registry), `timeout` (10 s).
 fn resolve_pins(objects: Array, options: Map) -> Array;
 
 /// Returns the `pin`, its `digest`, its `state` and the `problem`. The state is `found`, `missing`, or `unknown` where the registry did not tell. Options: `mirror`, `timeout`, `registry` (a URL to ask in place of the image's host) and `revision`, which also returns the commit in the build's provenance.

@@ -18,7 +18,6 @@ fn on_real_pods() {
     playing::overlapping_faults_pass_by_their_joint_bounds(&shop);
     playing::each_check_fails_where_it_should(&shop);
     playing::sigterm_lifts_the_faults_and_still_reports(&shop);
-    chaos_yaml::experiments_are_played_with_and_without_chaos_mesh(&shop);
 }
 
 #[apply(full_case!)]
@@ -26,4 +25,10 @@ fn with_gaps_and_a_search() {
     let Some(shop) = shop::Shop::open("soaks") else { return };
     gaps::a_soak_outlives_its_own_gaps(&shop);
     shrinking::a_lab_that_does_not_recover_ends_the_search(&shop);
+}
+
+#[apply(full_case!)]
+fn from_a_catalogue_in_yaml() {
+    let Some(shop) = shop::Shop::open("soaks") else { return };
+    chaos_yaml::experiments_are_played_with_and_without_chaos_mesh(&shop);
 }

@@ -20,7 +20,7 @@ pub fn register(api: &mut Api) {
         "Asks at once about each chart of a Flux release and each image with a tag or digest, but not for a \
          suspended object. Returns for each the object's `kind`, `namespace` and `name`, `is_chart`, and what \
          `resolve_image` does; for a chart also its `version`, and `kubernetes`, the range that it admits. \
-         Options: `skip` (names of objects), `mirror` (see [deploy.md](../cobaltcore/deploy.md#pins)), `timeout` (10 s).",
+         Options: `skip` (names of objects), `mirror` (a URL that is asked in place of each registry), `timeout` (10 s).",
         |task: Task, objects: Vec<Object>, Data(options): Data<PinOptions>| {
             let resolver = resolver(&options.mirror, "", options.timeout)?;
             task.scope.block_on(async { Ok(Data(resolver.objects(&objects, &options.skip).await)) })

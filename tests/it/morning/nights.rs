@@ -51,8 +51,9 @@ fn publish(cluster: &Cluster, release: &str) -> String {
 
 #[apply(case!)]
 fn a_moved_image_is_found_with_its_log_and_the_last_green_lab_is_built_again() {
-    let Some(_load) = has_root("the nights").then(shared_machine) else { return };
-    let cluster = Cluster::with_nodes();
+    let Some(cluster) = &has_root("the nights").then(|| Cluster::own_with_nodes(shared_machine())) else {
+        return;
+    };
     let (here, good) = (cluster.namespace("nights"), publish(cluster, "good"));
     std::fs::copy(source("tests/support/image_registry.pl"), cluster.state.join("volumes/registry/serve.pl"))
         .unwrap();

@@ -148,7 +148,7 @@ fn a_lab_without_an_inventory_is_adopted_first(here: &Workspace) {
     here.get("clusterrole/their-hook");
 }
 
-#[apply(case!)]
+#[apply(full_case!)]
 fn a_clusters_own_cert_manager_and_gateway_crds_are_used_and_stay() {
     let Some(lab) = Lab::start("the cluster with its own cert-manager", "--platform --delay 0") else {
         return;

@@ -69,11 +69,13 @@ fn claim(load: Load) -> Share {
 /// Beside one quiet test or two heavy ones runs one light test. With none of those, three do.
 fn grant(claims: &mut [Claim]) {
     for index in 0..claims.len() {
+        let claimed = |load| claims.iter().filter(|claim| claim.load == load).count();
         let running = |load| claims.iter().filter(|claim| claim.is_granted && claim.load == load).count();
         let (light, heavy, quiet) = (running(Load::Light), running(Load::Heavy), running(Load::Quiet));
         claims[index].is_granted |= match claims[index].load {
             Load::Light => light < if claims.iter().all(|claim| claim.load == Load::Light) { 3 } else { 1 },
-            Load::Heavy => quiet == 0 && heavy < 2,
+            // One does not begin alone while a quiet test could use the time.
+            Load::Heavy => quiet == 0 && heavy < 2 && (claimed(Load::Heavy) > 1 || claimed(Load::Quiet) == 0),
             Load::Quiet => quiet + heavy == 0,
         };
     }
