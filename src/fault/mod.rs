@@ -7,6 +7,7 @@ mod undo;
 
 pub use inject::injection::{Fault, InjectOptions, Injection};
 pub use inject::node_image;
+pub use inject::scope::is_throwaway;
 pub use inject::scope::protect;
 pub use observe::asking::{Asking, Question};
 pub use observe::observer::{Console, Observer};

@@ -17,7 +17,7 @@ use crate::report::render::results;
 use crate::script::Scenario;
 use crate::soak::PLAN_FILE;
 use crate::target::{Target, TargetName, Wanted};
-use crate::witness;
+use crate::{fault, witness};
 
 const IMAGE: &str = "LABRIG_IMAGE";
 
@@ -68,12 +68,23 @@ pub fn launch(common: &Common, scenario: &Scenario, controls: &Controls) -> Resu
         scenario.settings().iter().map(|setting| setting.name.as_str()).chain(scenario.profile.consents());
     let mut environment: BTreeMap<_, _> =
         variables.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect();
+    let given = common.inputs()?.given;
+    let has_go_ahead =
+        scenario.profile.traits.go_ahead.as_ref().is_some_and(|it| given.typed(&it.variable).is_some());
+    let may_ask =
+        !(common.yes || has_go_ahead) && scenario.calls(&["observe", "conduct", "ask_before_faults"]);
     let name = name_for(&scenario.origin().name());
     session::single_task(common, "detach", target, false, |scope, lab| {
         let (archive, files) = scope.block_on(detach::pack(&needed, &private_paths(common)))?;
         let commit = scope.block_on(async { Ok(witness::commit_of(common.checkout().as_deref()).await) })?;
         environment.extend(commit.map(|commit| (witness::COMMIT.into(), commit)));
         let cluster = scope.block_on(lab.cluster(&scope.events))?;
+        if may_ask && !scope.block_on(async { Ok(fault::is_throwaway(&cluster).await) })? {
+            bail!(
+                "its faults on {} need a yes, and a detached run has no terminal: pass --yes",
+                cluster.endpoint()
+            );
+        }
         let order = Order {
             version: env!("CARGO_PKG_VERSION").into(),
             name: name.clone(),

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use super::node_image;
 use crate::base::error::{Blame, Result, bail};
 use crate::cluster::{Cluster, KindName, NAMESPACE, Scope, Selection, Subject};
 use crate::fault::undo::record::MARK;
 use crate::fault::undo::saved;
+use crate::http_client;
 use crate::manifest::Object;
 
 /// Beside `default`, `kube-*` and labrig's own.
@@ -16,6 +18,19 @@ const INJECT: &str = "/metadata/annotations/chaos-mesh.org~1inject";
 
 pub fn protect(namespaces: Vec<String>) {
     PROTECTED.get_or_init(|| namespaces);
+}
+
+/// A sandbox or a kind cluster that a kubeconfig leads to. A server on loopback alone may be a tunnel to anywhere.
+pub async fn is_throwaway(cluster: &Cluster) -> bool {
+    let endpoint = cluster.endpoint();
+    let is_local = http_client::parse_url(&endpoint.server()).is_ok_and(|url| http_client::is_local(&url));
+    if is_local && endpoint.context == "labrig-sandbox" {
+        return true;
+    }
+    let tells =
+        |node: &Object| node_image::is_sandbox(node) || node.text("/spec/providerID").starts_with("kind://");
+    let nodes = cluster.list(&Subject::every(KindName::exact("", "Node"), Scope::All).into()).await;
+    nodes.is_ok_and(|nodes| nodes.iter().any(tells))
 }
 
 /// What `selection` matches now. Matching nothing, or anything out of bounds, is the script's mistake.

@@ -163,7 +163,7 @@ fn it_can_be_stopped_and_keeps_to_its_roles_and_a_start_that_fails_leaves_nothin
     {
         run(lab.soak(&format!("--detach --image {image}"))).exits(2).says(&[why]);
     }
-    let name = succeed(lab.soak(&format!("--detach --image {IMAGE} --cluster-role view")));
+    let name = succeed(lab.soak(&format!("--detach --image {IMAGE} --cluster-role view --yes")));
     lab.here.run(&format!("attach {name}")).exits(2).says(&["forbidden"]);
     lab.await_nothing_left();
 }
@@ -184,6 +184,9 @@ fn what_cannot_run_detached_is_refused_before_anything_is_made() {
     ] {
         here.run(arguments).exits(2).says(&[why]);
     }
+    succeed(here.kubectl("config rename-context labrig-sandbox production"));
+    here.write("b.rhai", r#"task("b", || ask_before_faults());"#);
+    here.run("run b.rhai --detach --image a").exits(2).says(&["pass --yes"]);
     std::fs::File::create(here.write("labrig.toml", "name = 'a'").path("large"))
         .unwrap()
         .set_len(1 << 30)

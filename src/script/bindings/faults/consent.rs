@@ -5,11 +5,10 @@ use std::sync::Mutex;
 use rhai::Position;
 
 use crate::base::error::{Result, bail};
-use crate::cluster::{Cluster, KindName, Scope, Subject};
+use crate::cluster::Subject;
 use crate::event::lock;
-use crate::fault::node_image;
-use crate::http_client;
-use crate::manifest::{Object, ObjectId};
+use crate::fault::is_throwaway;
+use crate::manifest::ObjectId;
 use crate::script::host::api::Api;
 use crate::script::host::profile::GoAhead;
 use crate::script::host::task::Task;
@@ -61,19 +60,6 @@ fn ask(task: &Task, action: &str) -> Result<()> {
         return Ok(());
     }
     task.scope.confirm(&format!("{action} on {server} (context {context})?"))
-}
-
-/// A sandbox or a kind cluster that a kubeconfig leads to. A server on loopback alone may be a tunnel to anywhere.
-async fn is_throwaway(cluster: &Cluster) -> bool {
-    let endpoint = cluster.endpoint();
-    let is_local = http_client::parse_url(&endpoint.server()).is_ok_and(|url| http_client::is_local(&url));
-    if is_local && endpoint.context == "labrig-sandbox" {
-        return true;
-    }
-    let tells =
-        |node: &Object| node_image::is_sandbox(node) || node.text("/spec/providerID").starts_with("kind://");
-    let nodes = cluster.list(&Subject::every(KindName::exact("", "Node"), Scope::All).into()).await;
-    nodes.is_ok_and(|nodes| nodes.iter().any(tells))
 }
 
 fn has_go_ahead(task: &Task) -> Result<bool> {
