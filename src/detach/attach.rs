@@ -100,7 +100,7 @@ impl Follower<'_> {
             is_repeating = is_repeating && self.shown.contains(&line);
             if !is_repeating {
                 let shown = text::printable(&line);
-                screen::run(move || screen::progress(&shown));
+                screen::post(move || screen::progress(&shown));
                 self.shown.push_back(line);
                 self.shown.drain(..self.shown.len().saturating_sub(OVERLAP));
             }

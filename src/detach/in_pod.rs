@@ -70,7 +70,7 @@ async fn run() -> Result<u8> {
     let order = unpack()?;
     let (run, out) = (on_volume(RUN).display().to_string(), ["--target", "external", "--out"]);
     if File::create_new(on_volume(BEGUN)).is_ok() {
-        screen::run(|| screen::progress(STARTED));
+        screen::post(|| screen::progress(STARTED));
         let words = out.into_iter().chain([&*run]).chain(order.words.iter().map(String::as_str));
         match labrig(&order, words.collect(), &mut termination).await? {
             Ended::WithPod => return Ok(1),
@@ -79,7 +79,7 @@ async fn run() -> Result<u8> {
         }
     }
     if !on_volume(EXIT_CODE).exists() {
-        screen::run(|| {
+        screen::post(|| {
             screen::progress("the run was cut off: its faults are undone, and it does not begin again")
         });
         let recovered = labrig(&order, vec!["recover"], &mut termination).await?;

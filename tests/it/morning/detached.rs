@@ -11,7 +11,7 @@ use crate::soak::shop::{plan, step};
 use crate::support::cluster::{OwnCluster, manifest};
 use crate::support::command::{run, succeed};
 use crate::support::machine::shared_machine;
-use crate::support::{Cluster, LABRIG, Workspace, eventually, has_root};
+use crate::support::{Cluster, LABRIG, Running, Workspace, eventually, has_root};
 
 const IMAGE: &str = "localhost/labrig/runner:1";
 const PASSWORD: &str = "a-long-password";
@@ -98,6 +98,8 @@ impl Lab {
         let (here, name) = (&self.here, self.detach());
         here.run("status").says(&[&format!("detached run: {name}")]);
         here.start(&format!("attach {name}")).until("injected: ").signal(Signal::SIGKILL).finish();
+        let on_a_terminal = ["-c", "import pty, sys; pty.spawn(sys.argv[1:])", LABRIG, "attach", &name];
+        Running::start(here.command("python3", &on_a_terminal).env("TERM", "xterm")).until("injected: ");
         let job = succeed(here.kubectl("get jobs,pods,configmaps --namespace labrig-system --output yaml"));
         assert!(!job.contains(PASSWORD));
         let aim = r#"conduct("f", [signal("s", || ready(""))], #{}, || inject(kill_pods(objects("Pod", #{ namespace: "labrig-system", labels: "job-name" }))))"#;
