@@ -703,7 +703,7 @@ fn command(arguments: Array, options: Map) -> Map;
 /// Whether a program is on the `PATH`.
 fn has_program(name: String) -> bool;
 
-/// The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.
+/// The machine's `os` (`linux`, `macos`), `kernel` release, `is_root`, current `dir`, and whether it is the pod of a detached run: `is_detached`.
 fn machine() -> Map;
 
 /// A path that is relative to this script, as an absolute one.

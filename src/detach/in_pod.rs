@@ -60,6 +60,10 @@ pub fn in_pod(command: InPod, runtime: &Handle) -> Result<u8> {
     Ok(0)
 }
 
+pub fn is_in_pod() -> bool {
+    Path::new(ORDER).join(ORDER_FILE).exists()
+}
+
 fn on_volume(name: &str) -> PathBuf {
     Path::new(VOLUME).join(name)
 }

@@ -8,6 +8,6 @@ mod objects;
 
 pub use attach::{Fetched, attach};
 pub use baggage::pack;
-pub use in_pod::{InPod, in_pod};
+pub use in_pod::{InPod, in_pod, is_in_pod};
 pub use launch::{Launch, launch};
 pub use objects::{Order, names};

@@ -37,7 +37,9 @@ fn is_made(lab, name) {
 }
 
 private fn lack(lab, name) {
-    let needs_metrics = name == "memory-growth" && lab.load == () && !breaking::is_on_sandbox();
+    // A sandbox's processes show in this machine's /proc, and not in a pod's.
+    let needs_metrics = name == "memory-growth" && lab.load == ()
+        && (machine().is_detached || !breaking::is_on_sandbox());
     // Namespaces that were named and are empty are a mistake, which the check reports.
     if name == "ready" && !is_set("SOAK_NAMESPACES") && workloads::every(lab).is_empty() {
         "the lab has no workload"

@@ -39,13 +39,15 @@ pub fn register(api: &mut Api) {
     });
     api.add(
         "machine() -> Map",
-        "The machine's `os` (`linux`, `macos`), `kernel` release, `is_root` and current `dir`.",
+        "The machine's `os` (`linux`, `macos`), `kernel` release, `is_root`, current `dir`, and whether it is the pod \
+         of a detached run: `is_detached`.",
         || {
             let kernel =
                 nix::sys::utsname::uname().context("uname")?.release().to_string_lossy().into_owned();
             let dir = std::env::current_dir().context("the current directory")?.display().to_string();
             let is_root = nix::unistd::geteuid().is_root();
-            Ok(Data(json!({"os": std::env::consts::OS, "kernel": kernel, "is_root": is_root, "dir": dir})))
+            let (os, is_detached) = (std::env::consts::OS, crate::detach::is_in_pod());
+            Ok(Data(json!({"os": os, "kernel": kernel, "is_root": is_root, "dir": dir, "is_detached": is_detached})))
         },
     );
     api.add("beside(path)", "A path that is relative to this script, as an absolute one.", |at: Located| {

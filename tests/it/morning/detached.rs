@@ -21,7 +21,7 @@ let password = setting("PASSWORD", "", "", #{ secret: true });
 fn gate() { object("ConfigMap", "gate") }
 soak::fault("shut", #{ recovery: "60s" }, |plan| {
     expect("it has its files and its password", read_file("data/note.txt") == "here" && password.len() == 15);
-    print(`${password}, and ignored.txt: ${file_exists("ignored.txt")}`);
+    print(`${password}, and ignored.txt: ${file_exists("ignored.txt")}, in a pod: ${machine().is_detached}`);
     inject(patch_field(gate(), "/data/state", "shut"));
     eventually("the word", || object("ConfigMap", "go").exists(), #{ timeout: minutes(5) });
 });
@@ -108,7 +108,7 @@ impl Lab {
         here.task(aim).exits(2).says(&["where no fault goes"]);
 
         let attached = here.run(&format!("attach {name} --out nights/far")).exits(0).never_says(&[PASSWORD]);
-        attached.says(&["[redacted], and ignored.txt: false", "PASS catalogue"]);
+        attached.says(&["[redacted], and ignored.txt: false, in a pod: true", "PASS catalogue"]);
         run(self.soak("--out nights/near")).exits(0);
         assert_eq!(self.files("nights/far"), self.files("nights/near"));
         assert_eq!(here.read("nights/far/plan.json"), here.read("nights/near/plan.json"));
