@@ -1,6 +1,7 @@
 //! `history.html`. It links to the runs' own files, and says the most of it without them.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use maud::{Markup, html};
@@ -25,10 +26,9 @@ struct Page<'a> {
 /// `directory` is where the page will lie.
 pub fn render(history: &History, directory: &Path) -> String {
     let (own, runs) = (Page { history, directory }, &history.runs);
-    let verdict = match runs.last() {
-        _ if !history.streaks.is_empty() => Verdict::Fail,
-        latest => latest.map_or(Verdict::Inconclusive, |run| run.verdict),
-    };
+    let latest: BTreeMap<_, _> = runs.iter().map(|run| (&run.series, run.verdict)).collect();
+    let streaks = history.streaks.iter().map(|_| Verdict::Fail);
+    let verdict = latest.into_values().chain(streaks).max().unwrap_or(Verdict::Inconclusive);
     let headline = verdict.to_string().to_uppercase();
     let counted = |count: usize| if count == 0 { "none".into() } else { count.to_string() };
     let totals = [
