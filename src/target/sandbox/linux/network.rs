@@ -70,6 +70,8 @@ pub fn configure_node(node: Node, all: impl Iterator<Item = Node>) -> Result<()>
     let others = all.filter(|other| *other != node);
     commands.extend(others.map(|other| format!("route add {} via {}", other.pod_cidr(), other.address())));
     ip(Path::new("/"), &commands.join("\n"))?;
+    // For this node's namespace only. A connection could else take a migration port before that is reserved.
+    files::write("/proc/sys/net/ipv4/ip_local_port_range", "32768 49151")?;
     enable_forwarding()
 }
 
