@@ -132,6 +132,10 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
+pub fn shell_line(words: &[String]) -> String {
+    words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+}
+
 /// Whether `name` stands in `text` by itself, or as a part of a name with hyphens.
 pub fn mentions(text: &str, name: &str) -> bool {
     let is_alone = |(at, _)| {

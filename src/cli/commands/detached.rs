@@ -98,8 +98,9 @@ pub fn launch(common: &Common, scenario: &Scenario, controls: &Controls) -> Resu
         scope.events.note(format!("sending {files} ({size} KiB), to run as {}", roles.join(" and ")));
         detach::launch(scope, &cluster, &Launch { order, archive, image, roles })?;
         let words = [vec!["labrig".into(), "attach".into(), name.clone()], common.lab_words()].concat();
-        let words: Vec<_> = words.iter().map(|word| text::shell_word(word)).collect();
-        scope.events.note(format!("it runs. To follow it and fetch its result: {}", words.join(" ")));
+        scope
+            .events
+            .note(format!("it runs. To follow it and fetch its result: {}", text::shell_line(&words)));
         scope.events.emit(Kind::Output { text: name });
         Ok(())
     })

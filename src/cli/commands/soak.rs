@@ -163,7 +163,7 @@ pub fn load_catalogue(
 /// `labrig soak` with these words, on the cluster that `common` names.
 pub fn command(common: &Common, words: Vec<String>) -> String {
     let words = [vec!["labrig".into(), "soak".into()], words, common.lab_words()].concat();
-    words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ")
+    text::shell_line(&words)
 }
 
 /// It needs no file of the run, which may have been on another machine.

@@ -90,5 +90,5 @@ fn rebuild(green: &Summary, run: &Run) -> Option<String> {
         info.settings.iter().filter(|(_, value)| info.scenario == "deploy" && !value.contains(secrets::MASK));
     words.extend(settings.map(|(name, value)| format!("{name}={value}")));
     words.iter().all(|word| !word.contains('\0')).then_some(())?;
-    Some(words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" "))
+    Some(text::shell_line(&words))
 }
